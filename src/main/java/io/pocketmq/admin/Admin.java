@@ -1,0 +1,158 @@
+package io.pocketmq.admin;
+
+import io.pocketmq.consumer.DeadLetter;
+import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.message.StoredMessage;
+import io.pocketmq.producer.PendingTransaction;
+import io.pocketmq.producer.TransactionState;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * Manages topics, groups and held messages, and reports on the store. Thread-safe. A change has been forced to the disk
+ * when its call returns, and running consumers follow it. A topic that does not exist is an {@link
+ * UnknownTopicException}, and a group that does not exist is an {@link IllegalArgumentException}.
+ */
+public interface Admin {
+    /**
+     * Creates a topic with 1 to 4,096 queues. Repeating it does nothing.
+     *
+     * @throws IllegalStateException if the topic exists with another number of queues
+     */
+    void createTopic(String topic, int queues);
+
+    /**
+     * Changes the number of queues that are written to. Ordered groups finish everything from before the change first,
+     * so keys stay in order. Queues that are no longer written to can still be read.
+     */
+    void resizeTopic(String topic, int queues);
+
+    /** Deletes a topic with its messages, offsets and held messages. Its subscribers carry on if it is created again. */
+    void deleteTopic(String topic);
+
+    /** Sets whether a topic can be read and written. Consumers of a topic that cannot be read wait. */
+    void setPermission(String topic, Permission permission);
+
+    /** Returns the topics, sorted by name. */
+    List<TopicInfo> topics();
+
+    /** Returns the groups, sorted by name. A named broadcast member is a group of its own, {@code group@member}. */
+    List<GroupInfo> groups();
+
+    /** Returns one group, with its members and their queues. */
+    GroupInfo group(String group);
+
+    /** Returns the names of the groups that consume a topic, sorted. */
+    List<String> groupsOf(String topic);
+
+    /** Copies a group's offsets to another, which is created if need be. Held messages are not copied. */
+    void cloneGroup(String source, String target);
+
+    /**
+     * Deletes a group with its offsets and held messages.
+     *
+     * @throws IllegalStateException if it has a live member
+     */
+    void deleteGroup(String group);
+
+    /**
+     * Switches a group's retries off, or on again. While they are off, a failure becomes a dead letter at once, and
+     * messages that wait for a retry get their last attempt now, so that the rest can flow.
+     */
+    void setRetriesEnabled(String group, boolean enabled);
+
+    /** Returns how far a group is behind. To count the matching backlog, it scans what the group has not finished. */
+    GroupLag lag(String group);
+
+    /** Calls a listener with the lag of every group, once a period, until the returned handle or the store is closed. */
+    LagWatch watchLag(Duration period, Consumer<GroupLag> listener);
+
+    /**
+     * Moves a group, live or stopped, in every queue of a topic, and returns its new offsets. What a running handler then
+     * acknowledges or sends is ignored. Held messages at or after the target are dropped, since they come again; moving
+     * ahead also drops the retrying and parked ones that it passes.
+     */
+    Map<MessageQueue, Long> resetOffsets(String group, String topic, StartPosition position);
+
+    /** Does what {@link #resetOffsets} does, but only in queues where that moves the group back. */
+    Map<MessageQueue, Long> rewindOffsets(String group, String topic, StartPosition position);
+
+    /**
+     * Does what {@link #resetOffsets} does, in one queue and to an exact offset.
+     *
+     * @throws IllegalArgumentException if the offset is outside the queue's bounds
+     */
+    void resetOffset(String group, MessageQueue queue, long offset);
+
+    /**
+     * Moves a stopped group's backlog in one topic to another, wider one, and returns how many messages it moved. Keys
+     * keep their order and messages their ids. Each message is moved once, even if the relay is cut short and run again.
+     *
+     * @throws IllegalStateException if the group has a live member, or holds messages of the topic
+     */
+    long relay(String group, String fromTopic, String toTopic);
+
+    /** Returns up to {@code max} of a group's dead letters, oldest first. */
+    List<DeadLetter> deadLetters(String group, int max);
+
+    /** Delivers a dead letter to its group again, from attempt 1. Returns false if the group has no such dead letter. */
+    boolean redrive(String group, MessageId id);
+
+    /** Redrives all of a group's dead letters, and returns how many there were. */
+    long redriveAll(String group);
+
+    /** Drops a dead letter, which releases the messages parked behind it. Returns false if there is no such dead letter. */
+    boolean discard(String group, MessageId id);
+
+    /** Discards all of a group's dead letters, and returns how many there were. */
+    long discardAll(String group);
+
+    /** Returns up to {@code max} of the scheduled messages, soonest first. */
+    List<ScheduledMessage> scheduled(int max);
+
+    /** Returns the undecided transactions, oldest first. */
+    List<PendingTransaction> transactions();
+
+    /**
+     * Commits or rolls back a transaction. Repeating a recent decision does nothing.
+     *
+     * @throws IllegalArgumentException if the decision is {@code UNKNOWN}, or there is no such transaction
+     * @throws IllegalStateException if it was decided the other way
+     */
+    void resolveTransaction(String group, String transactionId, TransactionState decision);
+
+    /** Finds a message that has entered a queue, and is still in it or held by a group. */
+    Optional<StoredMessage> findById(MessageId id);
+
+    /** Finds up to {@code max} messages with a key that were stored from one instant to another inclusive, oldest first. */
+    List<StoredMessage> findByKey(String topic, String key, Instant from, Instant to, int max);
+
+    /** Finds the message at an offset. */
+    Optional<StoredMessage> findByOffset(MessageQueue queue, long offset);
+
+    /** Returns what has become of a message in each group that consumes its topic, sorted by group. */
+    Map<String, MessageState> states(StoredMessage message);
+
+    /** Returns the store's health and counters. It is cheap. */
+    StoreStatus status();
+
+    /** Returns what had to be done to open the store. */
+    RecoveryReport recovery();
+
+    /** Checks the log, indexes, checkpoints and offsets against each other. It reads the whole store, and changes nothing. */
+    VerifyReport verify();
+
+    /**
+     * Copies the store as it is at one moment, while it runs, to a directory that opens as a store.
+     *
+     * @throws IllegalArgumentException if the directory exists and is not empty
+     */
+    void backup(Path directory);
+}

@@ -1,0 +1,31 @@
+package io.pocketmq.admin;
+
+import io.pocketmq.consumer.Ordering;
+import io.pocketmq.filter.MessageFilter;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A group's subscription and live members. */
+public interface GroupInfo {
+    /** Returns the name. */
+    String name();
+
+    /** Returns the filter of each subscribed topic; none for a group that has only had offsets committed. */
+    Map<String, MessageFilter> subscription();
+
+    /** Returns what the group keeps in order. */
+    Ordering ordering();
+
+    /** Returns whether failures are retried. */
+    boolean retriesEnabled();
+
+    /** Returns the live members, sorted by id. */
+    List<MemberInfo> members();
+
+    /** Returns why the group takes no new messages although it has members, if that is so. */
+    Optional<String> pausedBecause();
+
+    /** Returns how many messages the group has acknowledged since the store was opened. */
+    long consumed();
+}

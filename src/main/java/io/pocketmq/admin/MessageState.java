@@ -1,0 +1,17 @@
+package io.pocketmq.admin;
+
+/** What has become of a message in one group. */
+public enum MessageState {
+    /** The group is past it: it was acknowledged, discarded or skipped. */
+    CONSUMED,
+    /** The group's filter does not pass it. */
+    FILTERED,
+    /** The group has not finished it yet. */
+    WAITING,
+    /** It failed, and will be tried again. */
+    RETRYING,
+    /** It waits behind an earlier message with its key. */
+    PARKED,
+    /** It is a dead letter. */
+    DEAD
+}

@@ -1,0 +1,16 @@
+package io.pocketmq.admin;
+
+/** A topic's settings. */
+public interface TopicInfo {
+    /** Returns the name. */
+    String name();
+
+    /** Returns how many queues are written to. */
+    int queues();
+
+    /** Returns how many queues can be read, which is more than {@link #queues()} after shrinking. */
+    int readableQueues();
+
+    /** Returns what may be done with the topic. */
+    Permission permission();
+}

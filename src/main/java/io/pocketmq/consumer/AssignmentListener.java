@@ -1,0 +1,13 @@
+package io.pocketmq.consumer;
+
+import io.pocketmq.message.MessageQueue;
+import java.util.Set;
+
+/** Learns which queues a member owns. Its calls come one at a time, in order. What it throws is logged. */
+public interface AssignmentListener {
+    /** Learns that the member has taken these queues. */
+    default void assigned(Set<MessageQueue> queues) {}
+
+    /** Learns that the member has finished with these queues, and has committed what it handled. */
+    default void revoked(Set<MessageQueue> queues) {}
+}

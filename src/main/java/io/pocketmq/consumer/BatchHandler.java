@@ -1,0 +1,10 @@
+package io.pocketmq.consumer;
+
+import java.util.List;
+
+/** Handles several messages at once. With {@link Ordering#QUEUE} they are of one queue, in order; with {@link Ordering#KEY}, of different keys. */
+@FunctionalInterface
+public interface BatchHandler {
+    /** Handles at least one message. Return to acknowledge them; throw to fail them all. */
+    void handle(List<Delivery> deliveries) throws Exception;
+}

@@ -1,0 +1,74 @@
+package io.pocketmq.consumer;
+
+import io.pocketmq.filter.MessageFilter;
+import java.time.Duration;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+
+/**
+ * Describes one member of a consumer group. Not thread-safe. A bad value is an {@link IllegalArgumentException} at once.
+ *
+ * <p>The topics, filters, ordering and broadcast mode are the group's subscription. Starting a member with a different
+ * one while another is live is an {@link IllegalStateException} that shows both.
+ */
+public interface ConsumerBuilder {
+    /** Takes every message of a topic, which need not exist yet. */
+    ConsumerBuilder subscribe(String topic);
+
+    /** Takes the messages of a topic that pass a filter. The others count as finished. */
+    ConsumerBuilder subscribe(String topic, MessageFilter filter);
+
+    /** Sets what is kept in order. The default is {@link Ordering#QUEUE}. */
+    ConsumerBuilder ordering(Ordering ordering);
+
+    /** Sets how many handler calls may run at once. The default is 4. */
+    ConsumerBuilder concurrency(int workers);
+
+    /** Sets where to start in queues for which the group has no offset. The default is the earliest message. */
+    ConsumerBuilder startFrom(StartPosition position);
+
+    /** Sets how failures are retried. The default depends on the {@link Ordering}. */
+    ConsumerBuilder retry(RetryPolicy policy);
+
+    /** Gives every member every message. A member keeps its offsets across restarts only if it has a {@link #name}. */
+    ConsumerBuilder broadcast();
+
+    /** Sets the member's id, which must be unique among the group's live members. It is spelt like a topic name. */
+    ConsumerBuilder name(String memberName);
+
+    /** Sets how queues are shared. The strategy of the longest-serving member applies. */
+    ConsumerBuilder allocation(AllocationStrategy strategy);
+
+    /** Reports the queues that this member gains and loses. */
+    ConsumerBuilder onAssignment(AssignmentListener listener);
+
+    /** Reports each dead letter that this member makes, after it is recorded. What the callback throws is logged. */
+    ConsumerBuilder onDeadLetter(Consumer<DeadLetter> callback);
+
+    /** Lets later messages with a dead letter's key be handled, where by default they are parked behind it. */
+    ConsumerBuilder continueAfterDeadLetter();
+
+    /** Bounds what the member reads ahead of its handlers. The defaults are 1,024 messages and 16 MiB. */
+    ConsumerBuilder prefetch(int maxMessages, long maxBytes);
+
+    /** Runs handlers on your executor, such as one of virtual threads. It is not shut down with the consumer. */
+    ConsumerBuilder executor(Executor executor);
+
+    /** Sets how long an idle worker spins before it sleeps: more CPU for less latency. The default is 20 microseconds. */
+    ConsumerBuilder spin(Duration duration);
+
+    /** Sets how long a handler call may run before it is reported as stuck. The default is a minute. */
+    ConsumerBuilder stuckAfter(Duration duration);
+
+    /** Sets how many {@link Delivery#send} steps may lead to a message, from 1 to 65,535. The default is 64. */
+    ConsumerBuilder maxHops(int hops);
+
+    /** Joins the group, and calls the handler with each message. */
+    PushConsumer start(MessageHandler handler);
+
+    /** Joins the group, and calls the handler with up to {@code maxMessages} that are ready. */
+    PushConsumer startBatch(int maxMessages, BatchHandler handler);
+
+    /** Joins the group as a member that asks for messages itself. Its ordering must be {@link Ordering#QUEUE}. */
+    PullConsumer pull();
+}

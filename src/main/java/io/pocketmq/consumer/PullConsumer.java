@@ -1,0 +1,53 @@
+package io.pocketmq.consumer;
+
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.message.StoredMessage;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * A member of a group that asks for messages and commits them itself. Thread-safe. A queue passes to another member only
+ * when nothing polled from it is uncommitted. After close, calls throw {@link IllegalStateException}.
+ */
+public interface PullConsumer extends AutoCloseable {
+    /**
+     * Returns up to {@code maxMessages}, in order within each queue, waiting up to the timeout for the first. An
+     * interrupt ends the wait with no messages, and the thread stays interrupted.
+     */
+    List<StoredMessage> poll(int maxMessages, Duration timeout);
+
+    /** Marks everything that was polled as finished. */
+    void commit();
+
+    /** Goes back to the last commit, so that what was polled since comes again. */
+    void rewind();
+
+    /**
+     * Takes exactly these queues of the subscribed topics, and leaves the rest to the other members.
+     *
+     * @throws IllegalStateException if another member has assigned itself one of them
+     */
+    void assign(Collection<MessageQueue> queues);
+
+    /**
+     * Moves the group's offset in a queue, as a reset does.
+     *
+     * @throws IllegalStateException if the member does not own the queue
+     */
+    void seek(MessageQueue queue, long offset);
+
+    /** Polls nothing from a queue until it is resumed. */
+    void pause(MessageQueue queue);
+
+    /** Undoes {@link #pause}. */
+    void resume(MessageQueue queue);
+
+    /** Returns the queues that the member owns now. */
+    Set<MessageQueue> assignment();
+
+    /** Leaves the group, without committing. It can be repeated. */
+    @Override
+    void close();
+}

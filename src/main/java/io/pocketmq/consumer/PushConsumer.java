@@ -1,0 +1,29 @@
+package io.pocketmq.consumer;
+
+import io.pocketmq.message.MessageQueue;
+import java.util.Set;
+
+/** A running member of a group. Thread-safe. After close, calls that change it throw {@link IllegalStateException}. */
+public interface PushConsumer extends AutoCloseable {
+    /** Returns the member's id. */
+    String id();
+
+    /** Returns the queues that the member owns now. */
+    Set<MessageQueue> assignment();
+
+    /** Starts no more handler calls until {@link #resume()}. The member keeps its queues. */
+    void pause();
+
+    /** Undoes {@link #pause()}. */
+    void resume();
+
+    /** Changes how many handler calls may run at once. */
+    void setConcurrency(int workers);
+
+    /**
+     * Leaves the group. It waits up to five seconds for running handlers and commits their work, then interrupts them,
+     * and their messages are delivered again. It can be repeated, and called from a handler.
+     */
+    @Override
+    void close();
+}

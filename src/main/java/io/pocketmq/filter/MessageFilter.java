@@ -1,0 +1,12 @@
+package io.pocketmq.filter;
+
+import io.pocketmq.message.MessageContent;
+
+/** Chooses messages. Filters are immutable, and equal when they differ only in spelling. */
+public sealed interface MessageFilter permits TagFilter {
+    /** Returns whether the message passes. */
+    boolean matches(MessageContent message);
+
+    /** Returns the filter's text in a standard spelling, which parses to an equal filter. */
+    String expression();
+}

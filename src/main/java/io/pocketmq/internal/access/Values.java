@@ -1,0 +1,116 @@
+package io.pocketmq.internal.access;
+
+import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.message.SendResult;
+import io.pocketmq.message.StoredMessage;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes and opens the values of {@code io.pocketmq.message}. Their constructors are hidden, because whatever is public
+ * is kept for good; constant method handles reach them at no cost once compiled, and need no mutable static hook.
+ */
+public final class Values {
+    private static final MethodHandle NEW_ID = constructor(MessageId.class, long.class, long.class);
+    private static final MethodHandle NEW_RESULT =
+            constructor(SendResult.class, long.class, long.class, MessageQueue.class, long.class);
+    private static final MethodHandle NEW_STORED = constructor(
+            StoredMessage.class,
+            long.class,
+            long.class,
+            MessageQueue.class,
+            long.class,
+            long.class,
+            int.class,
+            Payload.class);
+    private static final VarHandle ID_STORE = field(MessageId.class, "store", long.class);
+    private static final VarHandle ID_POSITION = field(MessageId.class, "position", long.class);
+    private static final VarHandle MESSAGE_PAYLOAD = field(Message.class, "payload", Payload.class);
+    private static final VarHandle STORED_PAYLOAD = field(StoredMessage.class, "payload", Payload.class);
+    private static final VarHandle STORED_ORIGIN = field(StoredMessage.class, "origin", long.class);
+    private static final VarHandle STORED_HOPS = field(StoredMessage.class, "hops", int.class);
+
+    private Values() {}
+
+    public static MessageId id(long store, long position) {
+        try {
+            return (MessageId) NEW_ID.invokeExact(store, position);
+        } catch (Throwable e) {
+            throw unchecked(e);
+        }
+    }
+
+    /** Makes a send's result; a null queue means that the message is scheduled. */
+    public static SendResult result(long store, long position, @Nullable MessageQueue queue, long offset) {
+        try {
+            return (SendResult) NEW_RESULT.invokeExact(store, position, queue, offset);
+        } catch (Throwable e) {
+            throw unchecked(e);
+        }
+    }
+
+    public static StoredMessage stored(
+            long store, long origin, MessageQueue queue, long offset, long storedAtMillis, int hops, Payload payload) {
+        try {
+            return (StoredMessage) NEW_STORED.invokeExact(store, origin, queue, offset, storedAtMillis, hops, payload);
+        } catch (Throwable e) {
+            throw unchecked(e);
+        }
+    }
+
+    public static long store(MessageId id) {
+        return (long) ID_STORE.get(id);
+    }
+
+    public static long position(MessageId id) {
+        return (long) ID_POSITION.get(id);
+    }
+
+    public static Payload payload(Message message) {
+        return (Payload) MESSAGE_PAYLOAD.get(message);
+    }
+
+    public static Payload payload(StoredMessage message) {
+        return (Payload) STORED_PAYLOAD.get(message);
+    }
+
+    /** Returns the position half of the message's id. */
+    public static long origin(StoredMessage message) {
+        return (long) STORED_ORIGIN.get(message);
+    }
+
+    /** Returns how many handlers' sends led to the message. */
+    public static int hops(StoredMessage message) {
+        return (int) STORED_HOPS.get(message);
+    }
+
+    private static MethodHandle constructor(Class<?> type, Class<?>... parameters) {
+        try {
+            return MethodHandles.privateLookupIn(type, MethodHandles.lookup())
+                    .findConstructor(type, MethodType.methodType(void.class, parameters));
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(type.getName(), e);
+        }
+    }
+
+    private static VarHandle field(Class<?> type, String name, Class<?> fieldType) {
+        try {
+            return MethodHandles.privateLookupIn(type, MethodHandles.lookup()).findVarHandle(type, name, fieldType);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(type.getName(), e);
+        }
+    }
+
+    private static RuntimeException unchecked(Throwable e) {
+        if (e instanceof Error error) {
+            throw error;
+        }
+        return new IllegalStateException(e);
+    }
+}

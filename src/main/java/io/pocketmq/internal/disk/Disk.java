@@ -1,0 +1,48 @@
+package io.pocketmq.internal.disk;
+
+import io.pocketmq.error.StorageException;
+import io.pocketmq.error.StoreFullException;
+import java.util.List;
+
+/**
+ * The files of one store. A name is relative, with at most one folder ({@code log/0001.log}); the root folder is the
+ * empty name. Thread-safe, and immune to interrupts: a caller's interrupt flag changes nothing and is kept.
+ *
+ * <p>A power cut may undo any change to a file until the file is forced, and any creation, rename or deletion until its
+ * folder is forced. Running out of space is a {@link StoreFullException}, a file that is not there is a {@link
+ * MissingFileException}, and every other failure is a {@link StorageException}.
+ */
+public interface Disk extends AutoCloseable {
+    /** Returns a name as a person would look for it, such as a full path. */
+    String describe(String name);
+
+    /** Returns the sorted names of the plain files in a folder, without the folder; none if it does not exist. */
+    List<String> list(String folder);
+
+    /** Makes a folder, durably, unless it exists. */
+    void createFolder(String folder);
+
+    /** Makes an empty file, in place of any with that name. Its folder must exist. */
+    DiskFile create(String name);
+
+    DiskFile open(String name);
+
+    long length(String name);
+
+    /** Renames atomically within a folder, in place of any file with the new name. */
+    void rename(String from, String to);
+
+    /** Deletes a file, if it exists. Its open handles and mappings stay usable. */
+    void delete(String name);
+
+    void forceFolder(String folder);
+
+    /** Returns whether writing over allocated bytes can need new space, so that a write to a mapping is not safe. */
+    default boolean isCopyOnWrite() {
+        return false;
+    }
+
+    /** Gives up the directory's lock. The caller has closed its files and mappings. It can be repeated. */
+    @Override
+    void close();
+}

@@ -1,0 +1,27 @@
+package io.pocketmq.internal.disk;
+
+/**
+ * A file seen as memory, coherent with its handles. Numbers are little-endian, and no access allocates. Threads may use
+ * it at once, and order their accesses themselves. The caller writes only where real bytes were written before, and makes
+ * sure that no access races with or follows {@link #close()}: either mistake can crash the JVM.
+ */
+public interface Mapping extends AutoCloseable {
+    void get(int position, byte[] target, int offset, int length);
+
+    void put(int position, byte[] source, int offset, int length);
+
+    int getInt(int position);
+
+    long getLong(int position);
+
+    void putInt(int position, int value);
+
+    void putLong(int position, long value);
+
+    /** Makes a range durable, however it was written. */
+    void force(int position, int length);
+
+    /** Unmaps at once. It never fails, and can be repeated. */
+    @Override
+    void close();
+}

@@ -1,0 +1,231 @@
+package io.pocketmq.internal.payload;
+
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The key, tag, properties and body of a message, encoded as they are stored. Immutable.
+ *
+ * <pre>
+ *  0  int32   the tag's String.hashCode(), or 0
+ *  4  int32   length of the properties
+ *  8  uint16  length of the key plus 1, or 0 for no key
+ * 10  uint8   length of the tag
+ * 11  key, tag, properties, and the body up to the end
+ *
+ * a property: uint16 length, name, uint16 length, value
+ * </pre>
+ */
+public final class Payload {
+    public static final int HEADER_BYTES = 11;
+
+    private static final int PROPERTIES_LENGTH = 4;
+    private static final int KEY_LENGTH = 8;
+    private static final int TAG_LENGTH = 10;
+    private static final byte[] NONE = {};
+
+    private final byte[] bytes;
+    private final int start;
+    private final int length;
+
+    // Decoded on first use. A race only repeats the work: each value is immutable.
+    private @Nullable String key;
+    private @Nullable Map<String, String> properties;
+    private int keyHash;
+
+    /** Wraps bytes that nobody changes while the payload is in use. */
+    public Payload(byte[] bytes, int start, int length) {
+        this.bytes = bytes;
+        this.start = start;
+        this.length = length;
+    }
+
+    /** Checks the limits that hold for every store, and encodes. */
+    public static Payload encode(
+            @Nullable String key, @Nullable String tag, Map<String, String> properties, byte[] body) {
+        byte[] keyBytes = key == null ? NONE : Limits.utf8("key", key);
+        byte[] tagBytes = tag == null ? NONE : Limits.utf8("tag", tag);
+        byte[] propertyBytes = properties.isEmpty() ? NONE : encode(properties);
+        Limits.bytes("key", keyBytes.length, Limits.KEY_BYTES);
+        Limits.bytes("tag", tagBytes.length, Limits.TAG_BYTES);
+        Limits.bytes("body", body.length, Limits.BODY_BYTES);
+
+        byte[] bytes = new byte[HEADER_BYTES + keyBytes.length + tagBytes.length + propertyBytes.length + body.length];
+        LittleEndian.putInt(bytes, 0, tag == null ? 0 : tag.hashCode());
+        LittleEndian.putInt(bytes, PROPERTIES_LENGTH, propertyBytes.length);
+        LittleEndian.putShort(bytes, KEY_LENGTH, key == null ? 0 : keyBytes.length + 1);
+        bytes[TAG_LENGTH] = (byte) tagBytes.length;
+        int at = copy(keyBytes, bytes, HEADER_BYTES);
+        copy(body, bytes, copy(propertyBytes, bytes, copy(tagBytes, bytes, at)));
+
+        Payload payload = new Payload(bytes, 0, bytes.length);
+        payload.key = key;
+        payload.keyHash = Murmur2.hash(keyBytes, 0, keyBytes.length);
+        return payload;
+    }
+
+    private static byte[] encode(Map<String, String> properties) {
+        List<byte[]> texts = new ArrayList<>();
+        long total = 0;
+        for (Map.Entry<String, String> property : properties.entrySet()) {
+            byte[] name = Limits.utf8("property name", property.getKey());
+            byte[] value = Limits.utf8("property value", property.getValue());
+            texts.add(name);
+            texts.add(value);
+            total += (long) name.length + value.length;
+        }
+        Limits.bytes("text of the properties", total, Limits.PROPERTY_BYTES);
+        byte[] bytes = new byte[(int) total + Short.BYTES * texts.size()];
+        int at = 0;
+        for (byte[] text : texts) {
+            LittleEndian.putShort(bytes, at, text.length);
+            at = copy(text, bytes, at + Short.BYTES);
+        }
+        return bytes;
+    }
+
+    private static int copy(byte[] source, byte[] target, int at) {
+        System.arraycopy(source, 0, target, at, source.length);
+        return at + source.length;
+    }
+
+    public static int tagHash(byte[] bytes, int start) {
+        return LittleEndian.getInt(bytes, start);
+    }
+
+    /** Returns the length of the key, which follows the header, or -1 if there is none. */
+    public static int keyLength(byte[] bytes, int start) {
+        return LittleEndian.getUnsignedShort(bytes, start + KEY_LENGTH) - 1;
+    }
+
+    public static int tagStart(byte[] bytes, int start) {
+        return start + HEADER_BYTES + Math.max(0, keyLength(bytes, start));
+    }
+
+    public static int tagLength(byte[] bytes, int start) {
+        return bytes[start + TAG_LENGTH] & 0xff;
+    }
+
+    public static int bodyStart(byte[] bytes, int start) {
+        return tagStart(bytes, start) + tagLength(bytes, start) + LittleEndian.getInt(bytes, start + PROPERTIES_LENGTH);
+    }
+
+    /** Returns whether every length inside the payload stays within it. */
+    public static boolean isWellFormed(byte[] bytes, int start, int length) {
+        if (length < HEADER_BYTES) {
+            return false;
+        }
+        int at = tagStart(bytes, start) + tagLength(bytes, start);
+        long end = (long) at + LittleEndian.getInt(bytes, start + PROPERTIES_LENGTH);
+        if (end < at || end > (long) start + length) {
+            return false;
+        }
+        int texts = 0;
+        for (; at + Short.BYTES <= end; texts++) {
+            at += Short.BYTES + LittleEndian.getUnsignedShort(bytes, at);
+        }
+        return at == end && texts % 2 == 0;
+    }
+
+    public int length() {
+        return length;
+    }
+
+    public void copyTo(byte[] target, int at) {
+        System.arraycopy(bytes, start, target, at, length);
+    }
+
+    public boolean hasKey() {
+        return keyLength(bytes, start) >= 0;
+    }
+
+    public @Nullable String key() {
+        String decoded = key;
+        if (decoded == null && hasKey()) {
+            decoded = text(start + HEADER_BYTES, keyLength(bytes, start));
+            key = decoded;
+        }
+        return decoded;
+    }
+
+    /** Returns the {@link Murmur2} hash of the key, if there is one. */
+    public int keyHash() {
+        int hash = keyHash;
+        if (hash == 0) {
+            hash = Murmur2.hash(bytes, start + HEADER_BYTES, Math.max(0, keyLength(bytes, start)));
+            keyHash = hash;
+        }
+        return hash;
+    }
+
+    public @Nullable String tag() {
+        int tagLength = tagLength(bytes, start);
+        return tagLength == 0 ? null : text(tagStart(bytes, start), tagLength);
+    }
+
+    public Map<String, String> properties() {
+        Map<String, String> decoded = properties;
+        if (decoded == null) {
+            Map<String, String> found = new LinkedHashMap<>();
+            int end = bodyStart(bytes, start);
+            for (int at = tagStart(bytes, start) + tagLength(bytes, start); at < end; ) {
+                int valueAt = after(at);
+                found.put(prefixedText(at), prefixedText(valueAt));
+                at = after(valueAt);
+            }
+            decoded = Collections.unmodifiableMap(found);
+            properties = decoded;
+        }
+        return decoded;
+    }
+
+    public int bodyLength() {
+        return start + length - bodyStart(bytes, start);
+    }
+
+    public byte[] body() {
+        return Arrays.copyOfRange(bytes, bodyStart(bytes, start), start + length);
+    }
+
+    private int after(int at) {
+        return at + Short.BYTES + LittleEndian.getUnsignedShort(bytes, at);
+    }
+
+    private String prefixedText(int at) {
+        return text(at + Short.BYTES, LittleEndian.getUnsignedShort(bytes, at));
+    }
+
+    private String text(int at, int textLength) {
+        return new String(bytes, at, textLength, StandardCharsets.UTF_8);
+    }
+
+    /** Returns whether the content is the same, whatever the order of the properties. */
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Payload p
+                && Objects.equals(key(), p.key())
+                && Objects.equals(tag(), p.tag())
+                && properties().equals(p.properties())
+                && Arrays.equals(body(), p.body());
+    }
+
+    @Override
+    public int hashCode() {
+        return 31 * keyHash() + length;
+    }
+
+    @Override
+    public String toString() {
+        String keyText = key();
+        String tagText = tag();
+        return (keyText == null ? "" : "key=" + Limits.quote(keyText) + ", ")
+                + (tagText == null ? "" : "tag=" + tagText + ", ") + bodyLength() + " bytes";
+    }
+}

@@ -1,0 +1,11 @@
+package io.pocketmq.producer;
+
+import io.pocketmq.message.MessageId;
+import java.util.List;
+
+/** Your own transaction, run between preparing messages and deciding them. */
+@FunctionalInterface
+public interface LocalTransaction {
+    /** Does the work, given the ids of the prepared messages, and returns how it ended. */
+    TransactionState run(List<MessageId> ids) throws Exception;
+}

@@ -1,0 +1,89 @@
+package io.pocketmq.producer;
+
+import io.pocketmq.error.NotPermittedException;
+import io.pocketmq.error.OutcomeUnknownException;
+import io.pocketmq.error.PocketMQException;
+import io.pocketmq.error.StoreFullException;
+import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.SendResult;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Sends messages. Thread-safe, and an interrupt does not disturb it. Every call that writes can fail with:
+ *
+ * <ul>
+ *   <li>{@link IllegalArgumentException}, for a message over a limit;
+ *   <li>{@link IllegalStateException}, after close;
+ *   <li>{@link UnknownTopicException}, {@link NotPermittedException}, {@link StoreFullException} or {@link
+ *       StorageException}, and then nothing was written;
+ *   <li>{@link OutcomeUnknownException}, and then the messages may or may not have been stored.
+ * </ul>
+ */
+public interface Producer {
+    /** Sends to the queue that the key chooses. Messages without a key rotate over the queues. */
+    SendResult send(Message message);
+
+    /** Sends to the queue that a selector chooses. */
+    SendResult send(Message message, QueueSelector selector);
+
+    /** Sends all of the messages or none, in order. They may have different topics, and take at most 64 MiB together. */
+    List<SendResult> sendAll(List<Message> messages);
+
+    /**
+     * Sends without waiting for the disk. One thread's messages keep their order. A bad argument is thrown at once; any
+     * other failure completes the future.
+     */
+    CompletableFuture<SendResult> sendAsync(Message message);
+
+    /** Cancels a scheduled message. Returns true only if this call did so, and it will then never be delivered. */
+    boolean cancel(MessageId id);
+
+    /**
+     * Durably stores messages that stay invisible until the transaction is committed.
+     *
+     * @param group names the checker to ask if the transaction is left undecided
+     * @param transactionId your own name for the transaction, of 1 to 1,024 UTF-8 bytes
+     * @throws IllegalStateException if the group has an undecided transaction with that id
+     */
+    Transaction prepare(String group, String transactionId, List<Message> messages);
+
+    /**
+     * Prepares messages, runs your own transaction, and applies and returns its decision.
+     *
+     * @throws PocketMQException with the cause, if the callback throws; the transaction is then checked back
+     */
+    default TransactionState sendInTransaction(
+            String group, String transactionId, List<Message> messages, LocalTransaction local) {
+        Limits.present("local transaction", local);
+        try (Transaction transaction = prepare(group, transactionId, messages)) {
+            TransactionState state;
+            try {
+                state = Objects.requireNonNullElse(local.run(transaction.ids()), TransactionState.UNKNOWN);
+            } catch (Exception e) {
+                if (e instanceof InterruptedException) {
+                    Thread.currentThread().interrupt();
+                }
+                throw new PocketMQException(
+                        "The local transaction " + Limits.quote(transactionId) + " failed, and will be checked back",
+                        e);
+            }
+            if (state == TransactionState.COMMIT) {
+                transaction.commit();
+            } else if (state == TransactionState.ROLLBACK) {
+                transaction.rollback();
+            }
+            return state;
+        }
+    }
+
+    /**
+     * Sets who decides the group's transactions that were closed undecided or found at open. It is asked at once, and
+     * then at intervals that double from a second to a minute, until it answers. It replaces any earlier checker.
+     */
+    void checkTransactions(String group, TransactionChecker checker);
+}

@@ -1,0 +1,28 @@
+package io.pocketmq.producer;
+
+import io.pocketmq.message.MessageId;
+import java.util.List;
+
+/** Prepared messages that wait for a decision. The first decision stands, whoever makes it. Thread-safe. */
+public interface Transaction extends AutoCloseable {
+    /** Returns the ids of the messages, in the order in which they were given. */
+    List<MessageId> ids();
+
+    /**
+     * Publishes all of the messages at once; their delays count from now. Repeating it does nothing.
+     *
+     * @throws IllegalStateException if the transaction was rolled back
+     */
+    void commit();
+
+    /**
+     * Drops the messages. Repeating it does nothing.
+     *
+     * @throws IllegalStateException if the transaction was committed
+     */
+    void rollback();
+
+    /** Leaves the transaction to its group's checker, if it is still undecided. */
+    @Override
+    void close();
+}
