@@ -3,7 +3,7 @@ package io.pocketmq.filter;
 import io.pocketmq.message.MessageContent;
 
 /** Chooses messages. Filters are immutable, and equal when they differ only in spelling. */
-public sealed interface MessageFilter permits TagFilter {
+public sealed interface MessageFilter permits SqlFilter, TagFilter {
     /** Returns whether the message passes. */
     boolean matches(MessageContent message);
 

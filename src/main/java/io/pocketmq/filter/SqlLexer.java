@@ -1,0 +1,161 @@
+package io.pocketmq.filter;
+
+import io.pocketmq.internal.payload.Limits;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+
+/** Cuts the text of a SQL filter into tokens, and words the errors that point into it. */
+final class SqlLexer {
+    enum Kind {
+        NAME,
+        KEYWORD,
+        SYMBOL,
+        NUMBER,
+        TEXT,
+        END
+    }
+
+    /** A token. The value of a keyword is in upper case, and that of a text is without its quotes. */
+    record Token(Kind kind, String value, int start, int end) {
+        /** Returns whether this is the symbol or the word, which is given in upper case. */
+        boolean is(String spelling) {
+            return kind == Kind.NAME ? upperCase(value).equals(spelling) : kind != Kind.TEXT && value.equals(spelling);
+        }
+    }
+
+    /** LIKE and ESCAPE are left out: RocketMQ lets properties have those names. */
+    private static final Set<String> KEYWORDS = Set.of(
+            "AND", "OR", "NOT", "IS", "NULL", "TRUE", "FALSE", "BETWEEN", "IN", "CONTAINS", "STARTSWITH", "ENDSWITH");
+
+    private static final List<String> SYMBOLS = List.of("<>", "<=", ">=", "<", ">", "=", "(", ")", ",", "+", "-");
+    private static final int BYTE_ORDER_MARK = 0xFEFF;
+
+    private final String text;
+    private int at;
+
+    SqlLexer(String text) {
+        this.text = text;
+    }
+
+    static boolean isNamePart(int c) {
+        return Character.isLetterOrDigit(c) || c == '_' || c == '$';
+    }
+
+    Token next() {
+        skipSpace();
+        int start = at;
+        if (at == text.length()) {
+            return new Token(Kind.END, "", start, at);
+        }
+        int c = text.codePointAt(at);
+        if (c == '\'') {
+            return quoted();
+        } else if (digitAt(at) || (c == '.' && digitAt(at + 1))) {
+            return number();
+        } else if (isNamePart(c) && !Character.isDigit(c)) {
+            return word();
+        } else if (text.startsWith("==", at)) {
+            throw error(at, "write \"=\" for \"==\"");
+        }
+        for (String symbol : SYMBOLS) {
+            if (text.startsWith(symbol, at)) {
+                at += symbol.length();
+                return new Token(Kind.SYMBOL, symbol, start, at);
+            }
+        }
+        String advice =
+                switch (c) {
+                    case '!' -> ": write \"<>\" or NOT";
+                    case '"' -> ": text goes in single quotes";
+                    case '&' -> ": write AND";
+                    case '|' -> ": write OR, or use a TagFilter";
+                    case '*' -> ": TRUE passes every message";
+                    default -> "";
+                };
+        throw error(at, Limits.quote(Character.toString(c)) + " is not allowed" + advice);
+    }
+
+    /** Names a token for an error. */
+    String describe(Token token) {
+        return token.kind() == Kind.END ? "the end" : Limits.quote(text.substring(token.start(), token.end()));
+    }
+
+    IllegalArgumentException error(int index, String problem) {
+        int line = 1;
+        int lineStart = 0;
+        for (int i = 0; i < index; i++) {
+            if (text.charAt(i) == '\n' || (text.charAt(i) == '\r' && !text.startsWith("\n", i + 1))) {
+                line++;
+                lineStart = i + 1;
+            }
+        }
+        return new IllegalArgumentException("The SQL filter " + Limits.quote(text) + " is wrong at "
+                + (line == 1 ? "" : "line " + line + ", ") + "column " + (text.codePointCount(lineStart, index) + 1)
+                + ": " + problem);
+    }
+
+    private void skipSpace() {
+        while (at < text.length()) {
+            char c = text.charAt(at);
+            if (Character.isWhitespace(c) || Character.isSpaceChar(c) || c == BYTE_ORDER_MARK) {
+                at++;
+            } else if (text.startsWith("--", at)) {
+                while (at < text.length() && text.charAt(at) != '\n' && text.charAt(at) != '\r') {
+                    at++;
+                }
+            } else if (text.startsWith("/*", at)) {
+                int close = text.indexOf("*/", at + 2);
+                if (close < 0) {
+                    throw error(at, "the comment is never closed");
+                }
+                at = close + 2;
+            } else {
+                return;
+            }
+        }
+    }
+
+    private Token quoted() {
+        int start = at;
+        do {
+            at = text.indexOf('\'', at + 1) + 1;
+            if (at == 0) {
+                throw error(start, "the quote is never closed");
+            }
+        } while (text.startsWith("'", at));
+        return new Token(Kind.TEXT, text.substring(start + 1, at - 1).replace("''", "'"), start, at);
+    }
+
+    private Token number() {
+        int start = at;
+        int whole = Decimal.afterDigits(text, at);
+        at = Decimal.afterExponent(text, text.startsWith(".", whole) ? Decimal.afterDigits(text, whole + 1) : whole);
+        String digits = text.substring(start, at);
+        if (at == whole && (text.startsWith("L", at) || text.startsWith("l", at))) {
+            at++;
+        }
+        return new Token(Kind.NUMBER, digits, start, at);
+    }
+
+    private Token word() {
+        int start = at;
+        while (at < text.length() && isNamePart(text.codePointAt(at))) {
+            at = text.offsetByCodePoints(at, 1);
+        }
+        String word = text.substring(start, at);
+        String upper = upperCase(word);
+        return KEYWORDS.contains(upper)
+                ? new Token(Kind.KEYWORD, upper, start, at)
+                : new Token(Kind.NAME, word, start, at);
+    }
+
+    private boolean digitAt(int index) {
+        return index < text.length() && text.charAt(index) >= '0' && text.charAt(index) <= '9';
+    }
+
+    /** Folds only ASCII words, because a dotless i or a long s would fold into a keyword. */
+    private static String upperCase(String word) {
+        return word.chars().allMatch(c -> c < 0x80) ? word.toUpperCase(Locale.ROOT) : word;
+    }
+}

@@ -1,0 +1,282 @@
+package io.pocketmq.filter;
+
+import io.pocketmq.filter.SqlLexer.Kind;
+import io.pocketmq.filter.SqlLexer.Token;
+import io.pocketmq.filter.SqlNode.Level;
+import io.pocketmq.filter.SqlNode.Type;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.function.BiPredicate;
+import java.util.function.Supplier;
+
+/**
+ * Parses a SQL filter by recursive descent, and checks its types.
+ *
+ * <pre>
+ * or       = and {OR and}
+ * and      = not {AND not}
+ * not      = NOT not | equality
+ * equality = relation [("=" | "&lt;&gt;") relation | IS [NOT] NULL]
+ * relation = signed [order signed | [NOT] (BETWEEN signed AND signed | IN list | LIKE text [ESCAPE text] | substring text)]
+ * signed   = {"+" | "-"} (literal | name | "(" or ")")
+ * </pre>
+ *
+ * Each NOT is one level of nesting, and so is each parenthesis that does not directly follow one.
+ */
+final class SqlParser {
+    private static final int MAX_DEPTH = 100;
+    private static final long MAX_EXPONENT = 1_000_000_000;
+
+    private final SqlLexer lexer;
+    private Token token;
+    private boolean afterNot;
+    private int depth;
+
+    private SqlParser(String text) {
+        lexer = new SqlLexer(text);
+        token = lexer.next();
+    }
+
+    static SqlNode parse(String text) {
+        SqlParser parser = new SqlParser(text);
+        Token start = parser.token;
+        SqlNode condition = parser.or();
+        if (parser.token.kind() != Kind.END) {
+            throw parser.expected("AND, OR or the end");
+        }
+        return parser.require(Type.BOOLEAN, condition, start);
+    }
+
+    private SqlNode or() {
+        return junction(Level.OR, () -> junction(Level.AND, this::not));
+    }
+
+    private SqlNode junction(Level level, Supplier<SqlNode> operand) {
+        List<SqlNode> terms = new ArrayList<>();
+        do {
+            Token start = token;
+            SqlNode term = operand.get();
+            if (terms.isEmpty() && !token.is(level.name())) {
+                return term;
+            } else if (term instanceof SqlNode.Junction inner && inner.level() == level) {
+                terms.addAll(inner.terms());
+            } else {
+                terms.add(require(Type.BOOLEAN, term, start));
+            }
+        } while (accept(level.name()));
+        return new SqlNode.Junction(level, List.copyOf(terms));
+    }
+
+    private SqlNode not() {
+        if (!token.is("NOT")) {
+            return equality();
+        }
+        return new SqlNode.Not(nested(1, () -> operand(Type.BOOLEAN, this::not)));
+    }
+
+    private SqlNode equality() {
+        Token leftStart = token;
+        SqlNode left = relation();
+        if (accept("IS")) {
+            boolean negated = accept("NOT");
+            expect("NULL");
+            return new SqlNode.IsNull(left, negated);
+        } else if (!token.is("=") && !token.is("<>")) {
+            return left;
+        }
+        boolean negated = advance().is("<>");
+        Token rightStart = token;
+        SqlNode right = relation();
+        if (left.type() == Type.NULL || right.type() == Type.NULL) {
+            Token culprit = left.type() == Type.NULL ? leftStart : rightStart;
+            throw lexer.error(culprit.start(), "a comparison with NULL is never true: write IS NULL or IS NOT NULL");
+        }
+        Type type = left.type() == Type.PROPERTY ? right.type() : left.type();
+        return new SqlNode.Equality(left, negated, require(type, right, rightStart), type);
+    }
+
+    private SqlNode relation() {
+        Token start = token;
+        SqlNode left = signed();
+        if (token.is("<") || token.is("<=") || token.is(">") || token.is(">=")) {
+            require(Type.NUMBER, left, start);
+            return new SqlNode.Order(left, advance().value(), operand(Type.NUMBER, this::signed));
+        }
+        boolean negated = accept("NOT");
+        if (accept("BETWEEN")) {
+            return between(require(Type.NUMBER, left, start), negated);
+        } else if (accept("IN")) {
+            return in(require(Type.TEXT, left, start), negated);
+        } else if (accept("LIKE")) {
+            return like(require(Type.TEXT, left, start), negated);
+        } else if (token.is("CONTAINS")) {
+            return substring(require(Type.TEXT, left, start), negated, String::contains);
+        } else if (token.is("STARTSWITH")) {
+            return substring(require(Type.TEXT, left, start), negated, String::startsWith);
+        } else if (token.is("ENDSWITH")) {
+            return substring(require(Type.TEXT, left, start), negated, String::endsWith);
+        } else if (negated) {
+            throw expected("BETWEEN, IN, LIKE, CONTAINS, STARTSWITH or ENDSWITH");
+        }
+        return left;
+    }
+
+    private SqlNode between(SqlNode operand, boolean negated) {
+        Token start = token;
+        SqlNode low = operand(Type.NUMBER, this::signed);
+        expect("AND");
+        SqlNode high = operand(Type.NUMBER, this::signed);
+        if (low instanceof SqlNode.NumberLiteral from
+                && high instanceof SqlNode.NumberLiteral to
+                && from.value().compareTo(to.value()) > 0) {
+            throw lexer.error(start.start(), "the bounds of BETWEEN are in reverse order");
+        }
+        return new SqlNode.Between(operand, negated, low, high);
+    }
+
+    private SqlNode in(SqlNode operand, boolean negated) {
+        SortedSet<String> values = new TreeSet<>();
+        expect("(");
+        do {
+            values.add(text());
+        } while (accept(","));
+        expect(")");
+        return new SqlNode.In(operand, negated, values);
+    }
+
+    private SqlNode like(SqlNode operand, boolean negated) {
+        Token start = token;
+        String pattern = text();
+        String escape = "";
+        if (accept("ESCAPE")) {
+            Token escapeStart = token;
+            escape = text();
+            if (escape.codePointCount(0, escape.length()) != 1) {
+                throw lexer.error(escapeStart.start(), "ESCAPE takes exactly one character");
+            }
+        }
+        LikePattern compiled = LikePattern.compile(pattern, escape);
+        if (compiled == null) {
+            throw lexer.error(start.start(), "the escape character must be followed by %, _ or itself");
+        }
+        return new SqlNode.Match(operand, negated, "LIKE", pattern, escape, text -> compiled.matches(text) != negated);
+    }
+
+    private SqlNode substring(SqlNode operand, boolean negated, BiPredicate<String, String> test) {
+        String operator = advance().value();
+        String part = text();
+        return new SqlNode.Match(
+                operand, negated, operator, part, "", text -> !part.isEmpty() && test.test(text, part) != negated);
+    }
+
+    private SqlNode signed() {
+        if (!token.is("+") && !token.is("-")) {
+            return primary();
+        }
+        boolean negative = false;
+        while (token.is("+") || token.is("-")) {
+            negative ^= advance().is("-");
+        }
+        SqlNode operand = operand(Type.NUMBER, this::primary);
+        if (operand instanceof SqlNode.NumberLiteral literal) {
+            return new SqlNode.NumberLiteral(literal.value().negateIf(negative));
+        } else if (operand instanceof SqlNode.Signed inner) {
+            return new SqlNode.Signed(inner.negative() != negative, inner.property());
+        }
+        return new SqlNode.Signed(negative, (SqlNode.Property) operand);
+    }
+
+    private SqlNode primary() {
+        if (token.is("(")) {
+            SqlNode inner = nested(afterNot ? 0 : 1, this::or);
+            expect(")");
+            return inner;
+        } else if (token.kind() == Kind.NAME) {
+            return new SqlNode.Property(advance().value());
+        } else if (token.kind() == Kind.TEXT) {
+            return new SqlNode.TextLiteral(text());
+        } else if (token.kind() == Kind.NUMBER) {
+            Decimal value = Objects.requireNonNull(Decimal.parse(token.value()));
+            if (Math.abs(value.exponent()) > MAX_EXPONENT) {
+                throw lexer.error(token.start(), "the number's exponent is beyond " + MAX_EXPONENT);
+            }
+            advance();
+            return new SqlNode.NumberLiteral(value);
+        } else if (token.is("TRUE") || token.is("FALSE")) {
+            return new SqlNode.TruthLiteral(Truth.of(advance().is("TRUE")));
+        } else if (accept("NULL")) {
+            return new SqlNode.TruthLiteral(Truth.UNKNOWN);
+        }
+        throw expected("a property name, a value or \"(\"");
+    }
+
+    /** Passes the present token, and parses what it opens. */
+    private SqlNode nested(int levels, Supplier<SqlNode> inner) {
+        depth += levels;
+        if (depth > MAX_DEPTH) {
+            throw lexer.error(token.start(), "it is nested " + depth + " deep, over the limit of " + MAX_DEPTH);
+        }
+        advance();
+        SqlNode node = inner.get();
+        depth -= levels;
+        return node;
+    }
+
+    private SqlNode operand(Type type, Supplier<SqlNode> parser) {
+        Token start = token;
+        return require(type, parser.get(), start);
+    }
+
+    private SqlNode require(Type type, SqlNode node, Token start) {
+        Type found = node.type();
+        if (found != type && found != Type.PROPERTY && !(found == Type.NULL && type == Type.BOOLEAN)) {
+            throw lexer.error(start.start(), "expected " + describe(type) + ", but found " + describe(found));
+        }
+        return node;
+    }
+
+    private static String describe(Type type) {
+        return switch (type) {
+            case PROPERTY -> "a property";
+            case TEXT -> "text";
+            case NUMBER -> "a number";
+            case BOOLEAN -> "a condition";
+            case NULL -> "NULL";
+        };
+    }
+
+    private String text() {
+        if (token.kind() != Kind.TEXT) {
+            throw expected("text in single quotes");
+        }
+        return advance().value();
+    }
+
+    private void expect(String spelling) {
+        if (!accept(spelling)) {
+            throw expected("\"" + spelling + "\"");
+        }
+    }
+
+    private boolean accept(String spelling) {
+        boolean found = token.is(spelling);
+        if (found) {
+            advance();
+        }
+        return found;
+    }
+
+    private Token advance() {
+        Token passed = token;
+        afterNot = passed.is("NOT");
+        token = lexer.next();
+        return passed;
+    }
+
+    private IllegalArgumentException expected(String what) {
+        return lexer.error(token.start(), "expected " + what + ", but found " + lexer.describe(token));
+    }
+}
