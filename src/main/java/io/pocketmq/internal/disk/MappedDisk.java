@@ -1,0 +1,328 @@
+package io.pocketmq.internal.disk;
+
+import static java.nio.file.StandardOpenOption.READ;
+
+import io.pocketmq.error.StorageException;
+import io.pocketmq.error.StoreLockedException;
+import java.io.Closeable;
+import java.io.File;
+import java.io.IOException;
+import java.nio.channels.AsynchronousFileChannel;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A directory of real files. The two files of its {@link DirectoryLock} are hidden: they are never listed and cannot be
+ * opened, so that no walk over the store can drop the lock.
+ *
+ * <p>A writable handle takes two descriptors, a read-only handle one, and a writer's mapping none. Opening and mapping
+ * go by name, so they exclude renaming and deleting, and a handle follows its file's name.
+ */
+public final class MappedDisk implements Disk {
+    private final Path directory;
+    private final @Nullable DirectoryLock lock;
+    private final boolean copyOnWrite;
+
+    /** The writable handles that are open. Its monitor guards the set and every use of a name. */
+    private final Set<RealFile> handles = new HashSet<>();
+
+    private volatile boolean closed;
+
+    private MappedDisk(Path directory, @Nullable DirectoryLock lock, boolean copyOnWrite) {
+        this.directory = directory;
+        this.lock = lock;
+        this.copyOnWrite = copyOnWrite;
+    }
+
+    /**
+     * Takes a directory for writing, and creates it if need be.
+     *
+     * @throws StoreLockedException if it is open for writing, here or in another process
+     * @throws StorageException if it is not a directory, or cannot be written
+     */
+    public static MappedDisk openForWriting(Path directory) {
+        Path absolute = checked(directory);
+        createDurably(absolute);
+        boolean copyOnWrite = Volumes.isCopyOnWrite(absolute);
+        return new MappedDisk(absolute, DirectoryLock.acquire(absolute), copyOnWrite);
+    }
+
+    /**
+     * Opens a directory that may be read-only or have a live writer. It takes no lock, refuses every change, and serves
+     * mappings by positional reads, which no truncation can turn into a crash.
+     *
+     * @throws StorageException if there is no such directory
+     */
+    public static MappedDisk openForReading(Path directory) {
+        Path absolute = checked(directory);
+        try {
+            Files.readAttributes(absolute, BasicFileAttributes.class);
+        } catch (NoSuchFileException e) {
+            throw new StorageException("The store directory " + absolute + " does not exist", e);
+        } catch (IOException e) {
+            throw Failures.of("read the store directory", absolute, e);
+        }
+        return new MappedDisk(absolute, null, false);
+    }
+
+    @Override
+    public String describe(String name) {
+        return directory.resolve(name).toString();
+    }
+
+    @Override
+    public List<String> list(String folder) {
+        Path path = directory.resolve(folder);
+        List<String> names = new ArrayList<>();
+        try (DirectoryStream<Path> entries = Files.newDirectoryStream(path)) {
+            for (Path entry : entries) {
+                String name = entry.getFileName().toString();
+                if (!(folder.isEmpty() && DirectoryLock.owns(name)) && mayBePlainFile(entry)) {
+                    names.add(name);
+                }
+            }
+        } catch (NoSuchFileException e) {
+            return names;
+        } catch (IOException e) {
+            throw Failures.of("list", path, e);
+        } catch (DirectoryIteratorException e) {
+            throw new StorageException("Cannot list " + path + ": " + e.getMessage(), e);
+        }
+        Collections.sort(names);
+        return names;
+    }
+
+    @Override
+    public void createFolder(String folder) {
+        Path path = pathToChange(folder);
+        if (!Files.isDirectory(path)) {
+            createDirectory(path);
+            force(directory);
+        }
+    }
+
+    @Override
+    public DiskFile create(String name) {
+        Path path = pathToChange(name);
+        synchronized (handles) {
+            try {
+                // Truncating the old file instead would make its mappings fault.
+                if (Files.deleteIfExists(path)) {
+                    renameHandles(path, null);
+                }
+                return register(RealFile.create(this, path));
+            } catch (IOException e) {
+                throw Failures.ofGrowing("create", path, e);
+            }
+        }
+    }
+
+    @Override
+    public DiskFile open(String name) {
+        Path path = path(name);
+        try {
+            if (lock == null) {
+                return ReadOnlyFile.open(path);
+            }
+            synchronized (handles) {
+                return register(RealFile.open(this, path));
+            }
+        } catch (IOException e) {
+            throw Failures.of("open", path, e);
+        }
+    }
+
+    @Override
+    public long length(String name) {
+        Path path = directory.resolve(name);
+        try {
+            return Files.size(path);
+        } catch (IOException e) {
+            throw Failures.of("read the length of", path, e);
+        }
+    }
+
+    @Override
+    public void rename(String from, String to) {
+        Path source = pathToChange(from);
+        Path target = pathToChange(to);
+        synchronized (handles) {
+            try {
+                Files.move(source, target, StandardCopyOption.ATOMIC_MOVE);
+            } catch (NoSuchFileException e) {
+                throw Failures.of("rename", source, e);
+            } catch (IOException e) {
+                throw Failures.ofGrowing("rename", source, e);
+            }
+            if (!source.equals(target)) {
+                renameHandles(target, null);
+                renameHandles(source, target);
+            }
+        }
+    }
+
+    @Override
+    public void delete(String name) {
+        Path path = pathToChange(name);
+        // The last close frees the blocks, which is slow. Holding the file moves that out of the monitor.
+        Closeable held = hold(path);
+        try {
+            synchronized (handles) {
+                Files.deleteIfExists(path);
+                renameHandles(path, null);
+            }
+        } catch (IOException e) {
+            throw Failures.of("delete", path, e);
+        } finally {
+            Handles.close(held);
+        }
+    }
+
+    @Override
+    public void forceFolder(String folder) {
+        force(pathToChange(folder));
+    }
+
+    @Override
+    public boolean isCopyOnWrite() {
+        return copyOnWrite;
+    }
+
+    @Override
+    public void close() {
+        synchronized (handles) {
+            closed = true;
+            if (lock != null) {
+                lock.release();
+            }
+        }
+    }
+
+    Mapping map(RealFile file, int length) {
+        synchronized (handles) {
+            return RealMapping.map(file.currentPath(), length);
+        }
+    }
+
+    void forget(RealFile file) {
+        synchronized (handles) {
+            handles.remove(file);
+        }
+    }
+
+    private RealFile register(RealFile file) {
+        handles.add(file);
+        return file;
+    }
+
+    private void renameHandles(Path from, @Nullable Path to) {
+        for (RealFile handle : handles) {
+            handle.renamed(from, to);
+        }
+    }
+
+    private Path path(String name) {
+        if (DirectoryLock.owns(name)) {
+            throw new StorageException(describe(name) + " is part of the directory's lock, and holds no data");
+        }
+        if (closed && lock != null) {
+            throw Failures.closed("The store in " + directory);
+        }
+        return directory.resolve(name);
+    }
+
+    private Path pathToChange(String name) {
+        if (lock == null) {
+            throw ReadOnlyFile.refusal(describe(name));
+        }
+        return path(name);
+    }
+
+    private static @Nullable Closeable hold(Path path) {
+        try {
+            return Files.isRegularFile(path) ? AsynchronousFileChannel.open(path, READ) : null;
+        } catch (IOException e) {
+            return null; // The deletion works without it, or reports the cause itself.
+        }
+    }
+
+    /** An entry that cannot be examined is listed, so that opening it reports why: it is never quietly absent. */
+    private static boolean mayBePlainFile(Path entry) {
+        try {
+            return Files.readAttributes(entry, BasicFileAttributes.class).isRegularFile();
+        } catch (IOException e) {
+            return !(e instanceof NoSuchFileException);
+        }
+    }
+
+    private static Path checked(Path directory) {
+        if (!directory.getFileSystem().equals(FileSystems.getDefault())) {
+            throw new StorageException("Cannot use " + directory.toUri()
+                    + " as a store directory: it is not on the operating system's file system");
+        }
+        Path absolute = directory.toAbsolutePath();
+        if (Files.exists(absolute) && !Files.isDirectory(absolute)) {
+            throw new StorageException("Cannot use " + absolute + " as a store directory: it is a file");
+        }
+        return absolute;
+    }
+
+    /** A store is only as durable as the entries that lead to it, so each new directory is forced into its parent. */
+    private static void createDurably(Path directory) {
+        Path parent = directory.getParent();
+        if (parent == null || Files.isDirectory(directory)) {
+            return;
+        }
+        createDurably(parent);
+        createDirectory(directory);
+        try {
+            force(parent);
+        } catch (StorageException e) {
+            if (!(e.getCause() instanceof AccessDeniedException)) {
+                throw e;
+            }
+            LoggerFactory.getLogger(MappedDisk.class).debug("{} can be written but not read or forced", parent, e);
+        }
+    }
+
+    private static void createDirectory(Path path) {
+        try {
+            Files.createDirectory(path);
+        } catch (FileAlreadyExistsException e) {
+            if (!Files.isDirectory(path)) {
+                throw new StorageException("Cannot create the directory " + path + ": it is a file", e);
+            }
+        } catch (IOException e) {
+            throw Failures.ofGrowing("create the directory", path, e);
+        }
+    }
+
+    private static void force(Path folder) {
+        if (File.separatorChar == '\\') {
+            return; // Java cannot open a folder on Windows, where NTFS journals its entries.
+        }
+        try (AsynchronousFileChannel channel = AsynchronousFileChannel.open(folder, READ)) {
+            channel.force(true);
+        } catch (IOException e) {
+            // Some shared folders have no such operation, and say so with EINVAL.
+            if (!Failures.reason(e).startsWith("Invalid argument")) {
+                throw Failures.of("force", folder, e);
+            }
+        }
+    }
+}

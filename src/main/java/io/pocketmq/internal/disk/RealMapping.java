@@ -1,0 +1,99 @@
+package io.pocketmq.internal.disk;
+
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteOrder;
+import java.nio.MappedByteBuffer;
+import java.nio.channels.ClosedByInterruptException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** A shared, writable mapping of a real file. It holds no descriptor. */
+final class RealMapping implements Mapping {
+    private final Path path;
+    private final Mapper.Region region;
+    private final MappedByteBuffer buffer;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    private RealMapping(Path path, Mapper.Region region) {
+        this.path = path;
+        this.region = region;
+        this.buffer = region.buffer();
+        buffer.order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    /** Maps through a channel of its own, so that an interrupt closes nothing shared and only costs another try. */
+    static RealMapping map(Path path, int length) {
+        boolean interrupted = false;
+        try {
+            while (true) {
+                interrupted |= Thread.interrupted();
+                try (FileChannel channel = FileChannel.open(path, READ, WRITE)) {
+                    return new RealMapping(path, Mapper.map(channel, length));
+                } catch (ClosedByInterruptException e) {
+                    interrupted = true;
+                } catch (IOException e) {
+                    throw Failures.of("map", path, e);
+                }
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    @Override
+    public void get(int position, byte[] target, int offset, int length) {
+        buffer.get(position, target, offset, length);
+    }
+
+    @Override
+    public void put(int position, byte[] source, int offset, int length) {
+        buffer.put(position, source, offset, length);
+    }
+
+    @Override
+    public int getInt(int position) {
+        return buffer.getInt(position);
+    }
+
+    @Override
+    public long getLong(int position) {
+        return buffer.getLong(position);
+    }
+
+    @Override
+    public void putInt(int position, int value) {
+        buffer.putInt(position, value);
+    }
+
+    @Override
+    public void putLong(int position, long value) {
+        buffer.putLong(position, value);
+    }
+
+    @Override
+    public void force(int position, int length) {
+        try {
+            if (length > 0) {
+                buffer.force(position, length);
+            }
+        } catch (UncheckedIOException e) {
+            throw Failures.of("force", path, new IOException(e.getMessage(), e));
+        }
+    }
+
+    @Override
+    public void close() {
+        if (closed.compareAndSet(false, true)) {
+            // A late access that is ordered after this now fails its bounds check instead of crashing the JVM.
+            buffer.limit(0);
+            Mapper.unmap(region);
+        }
+    }
+}
