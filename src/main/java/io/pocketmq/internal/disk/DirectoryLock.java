@@ -54,7 +54,8 @@ final class DirectoryLock {
             acquired = true;
             return new DirectoryLock(guard, lock);
         } catch (OverlappingFileLockException e) {
-            throw locked(directory, "this process (pid " + ProcessHandle.current().pid() + ")");
+            throw locked(
+                    directory, "this process (pid " + ProcessHandle.current().pid() + ")");
         } catch (IOException e) {
             throw Failures.ofGrowing("write to the store directory", directory, e);
         } finally {

@@ -38,7 +38,8 @@ final class Volumes {
             return Files.getFileStore(directory).type();
         }
         try (InputStream in = new FileInputStream(mounts)) {
-            return typeIn(new String(in.readAllBytes(), UTF_8), directory.toRealPath().toString());
+            return typeIn(
+                    new String(in.readAllBytes(), UTF_8), directory.toRealPath().toString());
         }
     }
 

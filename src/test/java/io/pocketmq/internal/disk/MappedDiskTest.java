@@ -31,7 +31,8 @@ class MappedDiskTest extends DiskContract {
     void aSecondWriterIsRefusedUnderAnySpellingUntilTheFirstCloses() {
         assertThatThrownBy(() -> MappedDisk.openForWriting(directory.resolve("../there/.")))
                 .isInstanceOf(StoreLockedException.class)
-                .hasMessageContaining("this process (pid " + ProcessHandle.current().pid());
+                .hasMessageContaining(
+                        "this process (pid " + ProcessHandle.current().pid());
         disk.close();
 
         assertThatThrownBy(() -> disk.create("a")).hasMessageContaining("closed");
