@@ -81,7 +81,9 @@ record Decimal(int sign, String digits, long exponent) implements Comparable<Dec
             return Integer.compare(sign, other.sign);
         }
         return sign
-                * (exponent != other.exponent ? Long.compare(exponent, other.exponent) : digits.compareTo(other.digits));
+                * (exponent != other.exponent
+                        ? Long.compare(exponent, other.exponent)
+                        : digits.compareTo(other.digits));
     }
 
     /** Spells the magnitude as a person would. */

@@ -64,15 +64,14 @@ final class SqlLexer {
                 return new Token(Kind.SYMBOL, symbol, start, at);
             }
         }
-        String advice =
-                switch (c) {
-                    case '!' -> ": write \"<>\" or NOT";
-                    case '"' -> ": text goes in single quotes";
-                    case '&' -> ": write AND";
-                    case '|' -> ": write OR, or use a TagFilter";
-                    case '*' -> ": TRUE passes every message";
-                    default -> "";
-                };
+        String advice = switch (c) {
+            case '!' -> ": write \"<>\" or NOT";
+            case '"' -> ": text goes in single quotes";
+            case '&' -> ": write AND";
+            case '|' -> ": write OR, or use a TagFilter";
+            case '*' -> ": TRUE passes every message";
+            default -> "";
+        };
         throw error(at, Limits.quote(Character.toString(c)) + " is not allowed" + advice);
     }
 

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 sealed interface SqlNode {
     /** What a node yields. A property can be read as any of the others. */
-    enum Type {
+    enum ValueType {
         PROPERTY,
         TEXT,
         NUMBER,
@@ -30,8 +30,8 @@ sealed interface SqlNode {
         VALUE
     }
 
-    default Type type() {
-        return Type.BOOLEAN;
+    default ValueType type() {
+        return ValueType.BOOLEAN;
     }
 
     default Level level() {
@@ -54,8 +54,8 @@ sealed interface SqlNode {
 
     record Property(String name) implements SqlNode {
         @Override
-        public Type type() {
-            return Type.PROPERTY;
+        public ValueType type() {
+            return ValueType.PROPERTY;
         }
 
         @Override
@@ -87,8 +87,8 @@ sealed interface SqlNode {
 
     record TextLiteral(String value) implements SqlNode {
         @Override
-        public Type type() {
-            return Type.TEXT;
+        public ValueType type() {
+            return ValueType.TEXT;
         }
 
         @Override
@@ -104,8 +104,8 @@ sealed interface SqlNode {
 
     record NumberLiteral(Decimal value) implements SqlNode {
         @Override
-        public Type type() {
-            return Type.NUMBER;
+        public ValueType type() {
+            return ValueType.NUMBER;
         }
 
         @Override
@@ -122,8 +122,8 @@ sealed interface SqlNode {
     /** TRUE, FALSE or NULL. */
     record TruthLiteral(Truth value) implements SqlNode {
         @Override
-        public Type type() {
-            return value == Truth.UNKNOWN ? Type.NULL : Type.BOOLEAN;
+        public ValueType type() {
+            return value == Truth.UNKNOWN ? ValueType.NULL : ValueType.BOOLEAN;
         }
 
         @Override
@@ -140,8 +140,8 @@ sealed interface SqlNode {
     /** A property with a sign, which makes it a number. */
     record Signed(boolean negative, Property property) implements SqlNode {
         @Override
-        public Type type() {
-            return Type.NUMBER;
+        public ValueType type() {
+            return ValueType.NUMBER;
         }
 
         @Override
@@ -198,7 +198,7 @@ sealed interface SqlNode {
     }
 
     /** {@code =} or {@code <>}, with both sides read as one type. */
-    record Equality(SqlNode left, boolean negated, SqlNode right, Type readAs) implements SqlNode {
+    record Equality(SqlNode left, boolean negated, SqlNode right, ValueType readAs) implements SqlNode {
         @Override
         public Level level() {
             return Level.EQUALITY;
@@ -317,7 +317,7 @@ sealed interface SqlNode {
         }
     }
 
-    private static @Nullable Object read(SqlNode node, Type type, MessageContent message) {
+    private static @Nullable Object read(SqlNode node, ValueType type, MessageContent message) {
         return switch (type) {
             case PROPERTY, TEXT -> node.text(message);
             case NUMBER -> node.number(message);

@@ -3,7 +3,7 @@ package io.pocketmq.filter;
 import io.pocketmq.filter.SqlLexer.Kind;
 import io.pocketmq.filter.SqlLexer.Token;
 import io.pocketmq.filter.SqlNode.Level;
-import io.pocketmq.filter.SqlNode.Type;
+import io.pocketmq.filter.SqlNode.ValueType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -47,7 +47,7 @@ final class SqlParser {
         if (parser.token.kind() != Kind.END) {
             throw parser.expected("AND, OR or the end");
         }
-        return parser.require(Type.BOOLEAN, condition, start);
+        return parser.require(ValueType.BOOLEAN, condition, start);
     }
 
     private SqlNode or() {
@@ -64,7 +64,7 @@ final class SqlParser {
             } else if (term instanceof SqlNode.Junction inner && inner.level() == level) {
                 terms.addAll(inner.terms());
             } else {
-                terms.add(require(Type.BOOLEAN, term, start));
+                terms.add(require(ValueType.BOOLEAN, term, start));
             }
         } while (accept(level.name()));
         return new SqlNode.Junction(level, List.copyOf(terms));
@@ -74,7 +74,7 @@ final class SqlParser {
         if (!token.is("NOT")) {
             return equality();
         }
-        return new SqlNode.Not(nested(1, () -> operand(Type.BOOLEAN, this::not)));
+        return new SqlNode.Not(nested(1, () -> operand(ValueType.BOOLEAN, this::not)));
     }
 
     private SqlNode equality() {
@@ -90,11 +90,11 @@ final class SqlParser {
         boolean negated = advance().is("<>");
         Token rightStart = token;
         SqlNode right = relation();
-        if (left.type() == Type.NULL || right.type() == Type.NULL) {
-            Token culprit = left.type() == Type.NULL ? leftStart : rightStart;
+        if (left.type() == ValueType.NULL || right.type() == ValueType.NULL) {
+            Token culprit = left.type() == ValueType.NULL ? leftStart : rightStart;
             throw lexer.error(culprit.start(), "a comparison with NULL is never true: write IS NULL or IS NOT NULL");
         }
-        Type type = left.type() == Type.PROPERTY ? right.type() : left.type();
+        ValueType type = left.type() == ValueType.PROPERTY ? right.type() : left.type();
         return new SqlNode.Equality(left, negated, require(type, right, rightStart), type);
     }
 
@@ -102,22 +102,22 @@ final class SqlParser {
         Token start = token;
         SqlNode left = signed();
         if (token.is("<") || token.is("<=") || token.is(">") || token.is(">=")) {
-            require(Type.NUMBER, left, start);
-            return new SqlNode.Order(left, advance().value(), operand(Type.NUMBER, this::signed));
+            require(ValueType.NUMBER, left, start);
+            return new SqlNode.Order(left, advance().value(), operand(ValueType.NUMBER, this::signed));
         }
         boolean negated = accept("NOT");
         if (accept("BETWEEN")) {
-            return between(require(Type.NUMBER, left, start), negated);
+            return between(require(ValueType.NUMBER, left, start), negated);
         } else if (accept("IN")) {
-            return in(require(Type.TEXT, left, start), negated);
+            return in(require(ValueType.TEXT, left, start), negated);
         } else if (accept("LIKE")) {
-            return like(require(Type.TEXT, left, start), negated);
+            return like(require(ValueType.TEXT, left, start), negated);
         } else if (token.is("CONTAINS")) {
-            return substring(require(Type.TEXT, left, start), negated, String::contains);
+            return substring(require(ValueType.TEXT, left, start), negated, String::contains);
         } else if (token.is("STARTSWITH")) {
-            return substring(require(Type.TEXT, left, start), negated, String::startsWith);
+            return substring(require(ValueType.TEXT, left, start), negated, String::startsWith);
         } else if (token.is("ENDSWITH")) {
-            return substring(require(Type.TEXT, left, start), negated, String::endsWith);
+            return substring(require(ValueType.TEXT, left, start), negated, String::endsWith);
         } else if (negated) {
             throw expected("BETWEEN, IN, LIKE, CONTAINS, STARTSWITH or ENDSWITH");
         }
@@ -126,9 +126,9 @@ final class SqlParser {
 
     private SqlNode between(SqlNode operand, boolean negated) {
         Token start = token;
-        SqlNode low = operand(Type.NUMBER, this::signed);
+        SqlNode low = operand(ValueType.NUMBER, this::signed);
         expect("AND");
-        SqlNode high = operand(Type.NUMBER, this::signed);
+        SqlNode high = operand(ValueType.NUMBER, this::signed);
         if (low instanceof SqlNode.NumberLiteral from
                 && high instanceof SqlNode.NumberLiteral to
                 && from.value().compareTo(to.value()) > 0) {
@@ -180,7 +180,7 @@ final class SqlParser {
         while (token.is("+") || token.is("-")) {
             negative ^= advance().is("-");
         }
-        SqlNode operand = operand(Type.NUMBER, this::primary);
+        SqlNode operand = operand(ValueType.NUMBER, this::primary);
         if (operand instanceof SqlNode.NumberLiteral literal) {
             return new SqlNode.NumberLiteral(literal.value().negateIf(negative));
         } else if (operand instanceof SqlNode.Signed inner) {
@@ -225,20 +225,20 @@ final class SqlParser {
         return node;
     }
 
-    private SqlNode operand(Type type, Supplier<SqlNode> parser) {
+    private SqlNode operand(ValueType type, Supplier<SqlNode> parser) {
         Token start = token;
         return require(type, parser.get(), start);
     }
 
-    private SqlNode require(Type type, SqlNode node, Token start) {
-        Type found = node.type();
-        if (found != type && found != Type.PROPERTY && !(found == Type.NULL && type == Type.BOOLEAN)) {
+    private SqlNode require(ValueType type, SqlNode node, Token start) {
+        ValueType found = node.type();
+        if (found != type && found != ValueType.PROPERTY && !(found == ValueType.NULL && type == ValueType.BOOLEAN)) {
             throw lexer.error(start.start(), "expected " + describe(type) + ", but found " + describe(found));
         }
         return node;
     }
 
-    private static String describe(Type type) {
+    private static String describe(ValueType type) {
         return switch (type) {
             case PROPERTY -> "a property";
             case TEXT -> "text";

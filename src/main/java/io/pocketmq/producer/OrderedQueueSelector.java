@@ -3,6 +3,7 @@ package io.pocketmq.producer;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.payload.Murmur2;
 import io.pocketmq.message.Message;
+import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.util.concurrent.ThreadLocalRandom;
 
@@ -75,13 +76,14 @@ public final class OrderedQueueSelector implements QueueSelector {
         if (key != null || rule == Rule.SINGLE_QUEUE) {
             return queueFor(key == null ? "" : key, queueCount);
         }
+        Limits.between("queue count", queueCount, 1, Integer.MAX_VALUE);
         return ThreadLocalRandom.current().nextInt(queueCount);
     }
 
     private static int modulo(String key, int queueCount) {
         try {
-            return new java.math.BigInteger(key.strip())
-                    .mod(java.math.BigInteger.valueOf(queueCount))
+            return new BigInteger(key.strip())
+                    .mod(BigInteger.valueOf(queueCount))
                     .intValue();
         } catch (NumberFormatException e) {
             throw new IllegalArgumentException(
