@@ -1,5 +1,6 @@
 package io.pocketmq.internal.access;
 
+import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
@@ -29,6 +30,8 @@ public final class Values {
             long.class,
             int.class,
             Payload.class);
+    private static final MethodHandle NEW_RETRY = constructor(RetryPolicy.class, long[].class, int.class);
+    private static final VarHandle RETRY_DELAYS = field(RetryPolicy.class, "delayMillis", long[].class);
     private static final VarHandle ID_STORE = field(MessageId.class, "store", long.class);
     private static final VarHandle ID_POSITION = field(MessageId.class, "position", long.class);
     private static final VarHandle MESSAGE_PAYLOAD = field(Message.class, "payload", Payload.class);
@@ -62,6 +65,19 @@ public final class Values {
         } catch (Throwable e) {
             throw unchecked(e);
         }
+    }
+
+    /** Makes a policy from the waits before its first retries, of which the last repeats. */
+    public static RetryPolicy retry(long[] delayMillis, int maxRetries) {
+        try {
+            return (RetryPolicy) NEW_RETRY.invokeExact(delayMillis.clone(), maxRetries);
+        } catch (Throwable e) {
+            throw unchecked(e);
+        }
+    }
+
+    public static long[] delays(RetryPolicy policy) {
+        return ((long[]) RETRY_DELAYS.get(policy)).clone();
     }
 
     public static long store(MessageId id) {
