@@ -1,0 +1,86 @@
+package io.pocketmq.brokers;
+
+import org.apache.rocketmq.broker.BrokerController;
+import org.apache.rocketmq.common.BrokerConfig;
+import org.apache.rocketmq.common.MQVersion;
+import org.apache.rocketmq.common.namesrv.NamesrvConfig;
+import org.apache.rocketmq.namesrv.NamesrvController;
+import org.apache.rocketmq.remoting.netty.NettyClientConfig;
+import org.apache.rocketmq.remoting.netty.NettyServerConfig;
+import org.apache.rocketmq.remoting.protocol.RemotingCommand;
+import org.apache.rocketmq.store.config.MessageStoreConfig;
+
+/** Runs a RocketMQ name server and one broker, on loopback only. Its arguments are a directory and the first of four ports. */
+final class RocketMQMain {
+    static final String BROKER = "broker-a";
+    private static final String LOOPBACK = "127.0.0.1";
+
+    private RocketMQMain() {}
+
+    public static void main(String[] args) throws Exception {
+        Child.dieWithParent();
+        // Without it the name server takes the broker for an ancient one, and reads no topics from it.
+        System.setProperty(RemotingCommand.REMOTING_VERSION_KEY, Integer.toString(MQVersion.CURRENT_VERSION));
+        int port = Integer.parseInt(args[1]);
+        // The name server's own client would otherwise probe it by an outward address.
+        NettyClientConfig silent = new NettyClientConfig();
+        silent.setScanAvailableNameSrv(false);
+        NamesrvController names = new NamesrvController(new NamesrvConfig(), listener(port), silent);
+        require(names.initialize());
+        names.start();
+
+        // The broker also listens two ports below its own.
+        BrokerController broker =
+                new BrokerController(brokerConfig(port), listener(port + 3), new NettyClientConfig(), store(args[0]));
+        require(broker.initialize());
+        broker.start();
+        Child.eventually().until(() -> {
+            broker.registerBrokerAll(true, false, true);
+            return names.getRouteInfoManager().pickupTopicRouteData(BROKER) != null;
+        });
+        System.out.println("ready");
+    }
+
+    private static NettyServerConfig listener(int port) {
+        NettyServerConfig config = new NettyServerConfig();
+        config.setBindAddress(LOOPBACK);
+        config.setListenPort(port);
+        return config;
+    }
+
+    private static BrokerConfig brokerConfig(int nameServerPort) {
+        BrokerConfig config = new BrokerConfig();
+        config.setBrokerName(BROKER);
+        config.setBrokerIP1(LOOPBACK);
+        config.setBrokerIP2(LOOPBACK);
+        config.setNamesrvAddr(LOOPBACK + ":" + nameServerPort);
+        config.setRecallMessageEnable(true);
+        config.setTransactionTimeOut(1000);
+        config.setTransactionCheckInterval(1000);
+        config.setTransactionOpBatchInterval(100);
+        // Checks come 30 times as often as by default, so allow as many more.
+        config.setTransactionCheckMax(450);
+        // On a busy machine it would turn away whatever has waited for 200 ms.
+        config.setBrokerFastFailureEnable(false);
+        return config;
+    }
+
+    private static MessageStoreConfig store(String directory) {
+        MessageStoreConfig config = new MessageStoreConfig();
+        config.setStorePathRootDir(directory);
+        config.setMappedFileSizeCommitLog(16 << 20);
+        config.setMaxHashSlotNum(10_000);
+        config.setMaxIndexNum(400_000);
+        config.setTimerPrecisionMs(100);
+        config.setOsPageCacheBusyTimeOutMills(60_000);
+        // By default it deletes unread messages once the disk is 85% full.
+        config.setCleanFileForciblyEnable(false);
+        return config;
+    }
+
+    private static void require(boolean initialized) {
+        if (!initialized) {
+            throw new IllegalStateException("RocketMQ did not initialize");
+        }
+    }
+}

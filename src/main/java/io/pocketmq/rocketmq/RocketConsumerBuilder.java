@@ -1,0 +1,83 @@
+package io.pocketmq.rocketmq;
+
+import io.pocketmq.consumer.AllocationStrategy;
+import io.pocketmq.consumer.BatchHandler;
+import io.pocketmq.consumer.ConsumerBuilder;
+import io.pocketmq.consumer.MessageHandler;
+import io.pocketmq.consumer.Ordering;
+import io.pocketmq.consumer.PullConsumer;
+import io.pocketmq.consumer.PushConsumer;
+import io.pocketmq.consumer.RetryPolicy;
+import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.spec.AbstractConsumerBuilder;
+import io.pocketmq.internal.spec.MemberSpec;
+
+/** Collects a member's settings, and refuses those that RocketMQ cannot honour. */
+final class RocketConsumerBuilder extends AbstractConsumerBuilder {
+    private final RocketBroker broker;
+
+    RocketConsumerBuilder(String group, RocketBroker broker) {
+        super(Names.group(group));
+        this.broker = broker;
+    }
+
+    @Override
+    public ConsumerBuilder subscribe(String topic, MessageFilter filter) {
+        return super.subscribe(Names.topic(topic), filter);
+    }
+
+    @Override
+    public ConsumerBuilder ordering(Ordering ordering) {
+        if (ordering == Ordering.KEY) {
+            throw new IllegalArgumentException("RocketMQ cannot park one key while the others flow, so it has no"
+                    + " Ordering.KEY: use Ordering.QUEUE, which also keeps each key in order");
+        }
+        return super.ordering(ordering);
+    }
+
+    @Override
+    public ConsumerBuilder concurrency(int workers) {
+        return super.concurrency(Member.checkConcurrency(workers));
+    }
+
+    @Override
+    public ConsumerBuilder allocation(AllocationStrategy strategy) {
+        if (!Limits.present("allocation strategy", strategy).equals(AllocationStrategy.range())) {
+            throw new IllegalArgumentException("On RocketMQ each member works out its own share, a topic at a time and"
+                    + " without knowing the present owners, so the only allocation is AllocationStrategy.range()");
+        }
+        return super.allocation(strategy);
+    }
+
+    @Override
+    public PushConsumer start(MessageHandler handler) {
+        Limits.present("handler", handler);
+        return startBatch(1, deliveries -> handler.handle(deliveries.get(0)));
+    }
+
+    @Override
+    public PushConsumer startBatch(int maxMessages, BatchHandler handler) {
+        Limits.between("batch size", maxMessages, 1, Integer.MAX_VALUE);
+        Limits.present("handler", handler);
+        MemberSpec spec = spec();
+        RetryPolicy retry = spec.retryOrDefault();
+        if (spec.ordering() == Ordering.QUEUE) {
+            if (retry.maxRetries() != Integer.MAX_VALUE && !spec.continueAfterDeadLetter()) {
+                throw new IllegalArgumentException(Attempt.CANNOT_PARK + ", or retry without limit");
+            }
+        } else if (spec.broadcast() && spec.name() == null) {
+            throw new IllegalArgumentException("RocketMQ drops the failed messages of an unordered broadcast member:"
+                    + " give the member a name, or use Ordering.QUEUE");
+        } else if (retry.maxRetries() > 0) {
+            Attempt.checkTimerDelay(retry.delayAfter(retry.maxRetries()));
+        }
+        return broker.start(spec, maxMessages, handler);
+    }
+
+    @Override
+    public PullConsumer pull() {
+        throw new IllegalStateException("RocketMQ's pull consumer gives a queue away while polled messages are"
+                + " uncommitted, which breaks their order: use start or startBatch");
+    }
+}

@@ -1,0 +1,221 @@
+package io.pocketmq.rocketmq;
+
+import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.SendResult;
+import io.pocketmq.producer.OrderedQueueSelector;
+import io.pocketmq.producer.Producer;
+import io.pocketmq.producer.QueueSelector;
+import io.pocketmq.producer.Transaction;
+import io.pocketmq.producer.TransactionChecker;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import org.apache.rocketmq.common.message.MessageExt;
+import org.apache.rocketmq.common.message.MessageQueue;
+
+/** The producer of a broker on RocketMQ. Thread-safe. */
+final class RocketProducer implements Producer, AutoCloseable {
+    private final Connection connection;
+    private final InstantSource clock = InstantSource.system();
+    private final Recalls recalls = new Recalls(clock);
+    private final SendQueue sendQueue = new SendQueue();
+    private final Transactions transactions;
+
+    /** The first half of every id that this producer makes. */
+    private final long idPrefix = new SecureRandom().nextLong();
+
+    private final AtomicLong idCount = new AtomicLong();
+    private final AtomicInteger rotation = new AtomicInteger();
+    private volatile boolean closed;
+
+    RocketProducer(Connection connection) {
+        this.connection = connection;
+        this.transactions = new Transactions(connection);
+    }
+
+    @Override
+    public SendResult send(Message message) {
+        return send(message, OrderedQueueSelector.murmur2());
+    }
+
+    @Override
+    public SendResult send(Message message, QueueSelector selector) {
+        MessageExt wire = encode(message);
+        Limits.present("selector", selector);
+        sendQueue.drain();
+        return transmit(message, wire, selector);
+    }
+
+    @Override
+    public CompletableFuture<SendResult> sendAsync(Message message) {
+        MessageExt wire = encode(message);
+        return sendQueue.submit(() -> transmit(message, wire, OrderedQueueSelector.murmur2()));
+    }
+
+    private SendResult transmit(Message message, MessageExt wire, QueueSelector selector) {
+        MessageQueue queue = choose(message, selector);
+        long dueMillis = schedule(message, wire);
+        var sent = connection.send(wire, queue);
+        MessageId id = Wire.id(wire);
+        if (sent.getRecallHandle() != null) {
+            recalls.put(new Recalls.Handle(id, message.topic(), sent.getRecallHandle(), dueMillis));
+        } else if (dueMillis <= clock.millis()) {
+            return placed(id, queue, sent.getQueueOffset());
+        }
+        return Values.result(idPrefix, Values.position(id), null, 0);
+    }
+
+    /** Sets the broker's timer, and returns the due time by our clock; zero if there is none. */
+    private long schedule(Message message, MessageExt wire) {
+        Duration delay = message.delay();
+        Instant deliverAt = message.deliverAt();
+        if (delay != null) {
+            long millis = Limits.delayMillis("delay", delay);
+            wire.setDelayTimeMs(millis);
+            return clock.millis() + millis;
+        }
+        if (deliverAt != null) {
+            long millis = Limits.epochMillis(deliverAt)
+                    + (deliverAt.truncatedTo(ChronoUnit.MILLIS).equals(deliverAt) ? 0 : 1);
+            wire.setDeliverTimeMs(millis);
+            return millis;
+        }
+        return 0;
+    }
+
+    @Override
+    public List<SendResult> sendAll(List<Message> messages) {
+        ensureOpen();
+        List<MessageExt> wires =
+                Limits.present("messages", messages).stream().map(this::encode).toList();
+        if (wires.size() <= 1) {
+            return messages.stream().map(this::send).toList();
+        }
+        Limits.bytes(
+                "batch for RocketMQ",
+                wires.stream().mapToLong(Wire::batchedBytes).sum(),
+                Wire.BODY_BYTES);
+        MessageQueue queue = onlyQueue(messages);
+        sendQueue.drain();
+        long first = connection.send(wires, queue).getQueueOffset();
+        return IntStream.range(0, wires.size())
+                .mapToObj(i -> placed(Wire.id(wires.get(i)), queue, first + i))
+                .toList();
+    }
+
+    /** Returns the one queue that takes a whole batch. Messages without a key go along with the others. */
+    private MessageQueue onlyQueue(List<Message> messages) {
+        String refusal = "RocketMQ stores a batch all or none only within one queue, and without delays, but this one ";
+        if (messages.stream().anyMatch(RocketProducer::isDelayed)) {
+            throw new IllegalArgumentException(refusal + "has a delayed message");
+        }
+        if (messages.stream().map(Message::topic).distinct().count() > 1) {
+            throw new IllegalArgumentException(refusal + "has several topics");
+        }
+        List<MessageQueue> queues = messages.stream()
+                .filter(message -> message.key() != null)
+                .map(message -> choose(message, OrderedQueueSelector.murmur2()))
+                .distinct()
+                .toList();
+        if (queues.size() > 1) {
+            throw new IllegalArgumentException(refusal + "has keys for " + queues.size() + " queues");
+        }
+        return queues.isEmpty() ? choose(messages.get(0), OrderedQueueSelector.murmur2()) : queues.get(0);
+    }
+
+    @Override
+    public boolean cancel(MessageId id) {
+        ensureOpen();
+        if (Values.store(Limits.present("message id", id)) != idPrefix) {
+            throw new IllegalArgumentException("Message " + id + " was not sent through this Broker, and RocketMQ"
+                    + " cancels only with a handle that it gives to the sender");
+        }
+        Recalls.Handle handle = recalls.take(id);
+        if (handle == null) {
+            return false;
+        }
+        try {
+            return connection.recall(handle.topic(), handle.text());
+        } catch (RuntimeException e) {
+            recalls.put(handle);
+            throw e;
+        }
+    }
+
+    @Override
+    public Transaction prepare(String group, String transactionId, List<Message> messages) {
+        if (Limits.present("messages", messages).size() != 1) {
+            throw new IllegalArgumentException("A transaction on RocketMQ holds exactly one message, since it decides"
+                    + " each on its own, but this has " + messages.size());
+        }
+        Message message = messages.get(0);
+        MessageExt wire = encode(message);
+        if (isDelayed(message)) {
+            throw new IllegalArgumentException("RocketMQ does not support a delay inside a transaction");
+        }
+        Names.group(group);
+        Limits.present("transaction id", transactionId);
+        Limits.bytes("transaction id", Limits.utf8("transaction id", transactionId).length, Limits.KEY_BYTES);
+        Wire.text("transaction id", transactionId);
+        sendQueue.drain();
+        return transactions.prepare(group, transactionId, wire, choose(message, OrderedQueueSelector.murmur2()));
+    }
+
+    @Override
+    public void checkTransactions(String group, TransactionChecker checker) {
+        ensureOpen();
+        transactions.setChecker(Names.group(group), Limits.present("checker", checker));
+    }
+
+    private MessageExt encode(Message message) {
+        ensureOpen();
+        Limits.present("message", message);
+        return Wire.encode(message.topic(), Values.id(idPrefix, idCount.incrementAndGet()), message);
+    }
+
+    private MessageQueue choose(Message message, QueueSelector selector) {
+        Connection.Route route = connection.route(message.topic());
+        if (message.key() == null
+                && selector instanceof OrderedQueueSelector
+                && !selector.equals(OrderedQueueSelector.singleQueue())) {
+            return route.live()
+                    .get(Math.floorMod(rotation.getAndIncrement(), route.live().size()));
+        }
+        int count = route.all().size();
+        return route.all().get((int) Limits.between("selector's queue", selector.select(message, count), 0, count - 1));
+    }
+
+    private SendResult placed(MessageId id, MessageQueue queue, long offset) {
+        var ours =
+                new io.pocketmq.message.MessageQueue(queue.getTopic(), Connection.number(connection.instance(), queue));
+        return Values.result(idPrefix, Values.position(id), ours, offset);
+    }
+
+    private static boolean isDelayed(Message message) {
+        return message.delay() != null || message.deliverAt() != null;
+    }
+
+    private void ensureOpen() {
+        if (closed) {
+            throw RocketBroker.closedError();
+        }
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        try (transactions) {
+            sendQueue.close();
+        }
+    }
+}

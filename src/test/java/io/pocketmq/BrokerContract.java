@@ -1,0 +1,569 @@
+package io.pocketmq;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+
+import io.pocketmq.consumer.AssignmentListener;
+import io.pocketmq.consumer.ConsumerBuilder;
+import io.pocketmq.consumer.DeadLetter;
+import io.pocketmq.consumer.Delivery;
+import io.pocketmq.consumer.MessageHandler;
+import io.pocketmq.consumer.Ordering;
+import io.pocketmq.consumer.PushConsumer;
+import io.pocketmq.consumer.RetryPolicy;
+import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.filter.SqlFilter;
+import io.pocketmq.filter.TagFilter;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.message.SendResult;
+import io.pocketmq.message.StoredMessage;
+import io.pocketmq.producer.OrderedQueueSelector;
+import io.pocketmq.producer.PendingTransaction;
+import io.pocketmq.producer.Producer;
+import io.pocketmq.producer.Transaction;
+import io.pocketmq.producer.TransactionState;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionFactory;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** What code written against {@link Broker} can count on, wherever it runs. Topics have four queues. */
+public abstract class BrokerContract {
+    private static final Duration SOON = Duration.ofMillis(50);
+
+    protected final String topic = "topic-" + UUID.randomUUID();
+    protected final String group = "group-" + UUID.randomUUID();
+    protected final List<StoredMessage> received = new CopyOnWriteArrayList<>();
+    protected Broker broker;
+    protected Producer producer;
+
+    /** Opens a broker that creates a topic at its first send. */
+    protected abstract Broker open() throws Exception;
+
+    @BeforeEach
+    final void openBroker() throws Exception {
+        broker = open();
+        producer = broker.producer();
+    }
+
+    @AfterEach
+    final void closeBroker() {
+        broker.close();
+    }
+
+    protected static ConditionFactory eventually() {
+        return Awaitility.await()
+                .pollInSameThread()
+                .pollInterval(Duration.ofMillis(20))
+                .atMost(Duration.ofSeconds(90));
+    }
+
+    /** Starts a message whose key puts it in line with all the others that start here. */
+    protected final Message.Builder inLine(String body) {
+        return Message.builder(topic).key("key").body(body);
+    }
+
+    protected final ConsumerBuilder member() {
+        return broker.consumer(group).subscribe(topic);
+    }
+
+    protected final void collect(Delivery delivery) {
+        received.add(delivery.message());
+    }
+
+    protected static List<String> bodies(List<StoredMessage> messages) {
+        return messages.stream().map(StoredMessage::bodyAsString).toList();
+    }
+
+    protected final void awaitBodies(String... expected) {
+        eventually().untilAsserted(() -> assertThat(received).hasSizeGreaterThanOrEqualTo(expected.length));
+        assertThat(bodies(received)).containsExactly(expected);
+    }
+
+    private void sendInLine(String... bodies) {
+        for (String body : bodies) {
+            producer.send(inLine(body).build());
+        }
+    }
+
+    @Test
+    final void aMessageArrivesAsItWasSentAndWhereTheResultSaid() {
+        byte[] body = new byte[100_000];
+        new Random(1).nextBytes(body);
+        Message full = Message.builder(topic)
+                .key("order 17 é")
+                .tag("paid in €")
+                .property("region", " eu\nwest ")
+                .property("名前", "😀")
+                .body(body)
+                .build();
+        Map<MessageId, SendResult> results = new HashMap<>();
+        Map<MessageId, Message> sent = new HashMap<>();
+        for (Message message : List.of(full, Message.builder(topic).build())) {
+            SendResult result = producer.send(message);
+            results.put(result.id(), result);
+            sent.put(result.id(), message);
+        }
+
+        member().start(this::collect);
+
+        eventually().until(() -> received.size() == 2);
+        for (StoredMessage arrived : received) {
+            Message message = sent.remove(arrived.id());
+            assertThat(arrived.key()).isEqualTo(message.key());
+            assertThat(arrived.tag()).isEqualTo(message.tag());
+            assertThat(arrived.properties()).isEqualTo(message.properties());
+            assertThat(arrived.body()).isEqualTo(message.body());
+            assertThat(arrived.queue()).isEqualTo(results.get(arrived.id()).queue());
+            assertThat(arrived.offset()).isEqualTo(results.get(arrived.id()).offset());
+        }
+    }
+
+    @Test
+    final void keysAndSelectorsChooseTheQueue() {
+        for (String key : List.of("21", "foobar", "abc", "a-little-bit-long-string")) {
+            assertThat(producer.send(Message.builder(topic).key(key).build()).queue())
+                    .isEqualTo(new MessageQueue(
+                            topic, OrderedQueueSelector.murmur2().queueFor(key, 4)));
+        }
+        Message keyless = Message.builder(topic).build();
+        assertThat(IntStream.range(0, 4).map(i -> producer.send(keyless).queue().id()))
+                .containsExactlyInAnyOrder(0, 1, 2, 3);
+        assertThat(producer.send(keyless, (message, count) -> count - 1).queue().id())
+                .isEqualTo(3);
+        assertThatIllegalArgumentException().isThrownBy(() -> producer.send(keyless, (message, count) -> count));
+    }
+
+    @Test
+    final void oneThreadsSendsKeepTheirOrderHoweverTheyAreMade() {
+        sendInLine("0");
+        List<CompletableFuture<SendResult>> futures = IntStream.range(1, 50)
+                .mapToObj(i -> producer.sendAsync(inLine("" + i).build()))
+                .toList();
+        List<SendResult> batch =
+                producer.sendAll(List.of(inLine("50").build(), inLine("51").build()));
+        Thread.currentThread().interrupt();
+        sendInLine("52");
+        assertThat(Thread.interrupted()).isTrue();
+
+        member().start(this::collect);
+
+        awaitBodies(IntStream.range(0, 53).mapToObj(Integer::toString).toArray(String[]::new));
+        assertThat(futures.get(48).join().id()).isEqualTo(received.get(49).id());
+        assertThat(batch).extracting(SendResult::offset).containsExactly(50L, 51L);
+        assertThat(batch)
+                .extracting(SendResult::id)
+                .containsExactly(received.get(50).id(), received.get(51).id());
+    }
+
+    @Test
+    final void aConsumerCanStartBeforeItsTopicExists() {
+        member().startFrom(StartPosition.latest()).start(this::collect);
+        sendInLine("first");
+        awaitBodies("first");
+    }
+
+    @Test
+    final void aTagFilterTellsApartTagsWithOneHash() {
+        for (String tag : List.of("BB", "Aa", "other", "", "paid")) {
+            producer.send(inLine(tag).tag(tag).build());
+        }
+        broker.consumer(group).subscribe(topic, TagFilter.of("Aa || paid")).start(this::collect);
+        awaitBodies("Aa", "paid");
+    }
+
+    @Test
+    final void aSqlFilterMeansTheSameEverywhere() {
+        for (String total : List.of("3", "7.5", "oops", "3000000000")) {
+            producer.send(inLine(total).property("total", total).build());
+        }
+        producer.send(inLine("no total").build());
+        producer.send(inLine("tagged").tag("urgent").property("total", "1").build());
+        broker.consumer(group)
+                .subscribe(topic, SqlFilter.of("total > 5 OR TAGS = 'urgent'"))
+                .start(this::collect);
+        awaitBodies("7.5", "3000000000", "tagged");
+    }
+
+    @Test
+    final void aGroupResumesWhereItLeftOffAndAnotherGroupGetsEverything() {
+        sendInLine("a", "b");
+        try (PushConsumer first = member().start(this::collect)) {
+            awaitBodies("a", "b");
+        }
+        sendInLine("c");
+        List<StoredMessage> other = new CopyOnWriteArrayList<>();
+
+        member().start(this::collect);
+        broker.consumer(group + "-other").subscribe(topic).start(delivery -> other.add(delivery.message()));
+
+        awaitBodies("a", "b", "c");
+        eventually().untilAsserted(() -> assertThat(bodies(other)).containsExactly("a", "b", "c"));
+    }
+
+    @Test
+    final void theLatestPositionIsFixedWhenTheGroupFirstStarts() {
+        sendInLine("before");
+        PushConsumer first = member().startFrom(StartPosition.latest()).start(this::collect);
+        first.close();
+        sendInLine("between");
+        member().startFrom(StartPosition.latest()).start(this::collect);
+        sendInLine("after");
+        awaitBodies("between", "after");
+    }
+
+    @Test
+    final void aGroupCanStartAtAnInstant() {
+        sendInLine("before");
+        Instant boundary = Instant.now().plusMillis(2);
+        eventually().until(() -> Instant.now().isAfter(boundary));
+        sendInLine("after");
+        member().startFrom(StartPosition.at(boundary)).start(this::collect);
+        awaitBodies("after");
+    }
+
+    @Test
+    final void membersShareTheQueuesAndAHandoverNeitherRepeatsNorReorders() {
+        AtomicInteger count = new AtomicInteger();
+        Runnable sendOne = () -> {
+            int n = count.getAndIncrement();
+            producer.send(
+                    Message.builder(topic).key("key-" + n % 16).body("" + n).build());
+        };
+        Set<MessageQueue> told = ConcurrentHashMap.newKeySet();
+        AssignmentListener listener = new AssignmentListener() {
+            @Override
+            public void assigned(Set<MessageQueue> queues) {
+                told.addAll(queues);
+            }
+
+            @Override
+            public void revoked(Set<MessageQueue> queues) {
+                told.removeAll(queues);
+            }
+        };
+        Set<String> workers = ConcurrentHashMap.newKeySet();
+        Function<String, MessageHandler> worker = name -> delivery -> {
+            collect(delivery);
+            workers.add(name);
+        };
+        sendOne.run();
+
+        PushConsumer one = member().name("one").onAssignment(listener).start(worker.apply("one"));
+        sendUntil(sendOne, () -> workers.contains("one"));
+        PushConsumer two = member().name("two").start(worker.apply("two"));
+        sendUntil(sendOne, () -> workers.contains("two") && two.assignment().size() == 2 && told.size() == 2);
+        assertThat(one.assignment()).isEqualTo(told).doesNotContainAnyElementsOf(two.assignment());
+        one.close();
+        sendUntil(sendOne, () -> two.assignment().size() == 4 && told.isEmpty());
+
+        eventually().until(() -> Set.copyOf(received).size() == count.get());
+        assertThat(received).doesNotHaveDuplicates();
+        assertThat(received.stream()
+                        .collect(Collectors.groupingBy(
+                                StoredMessage::key,
+                                Collectors.mapping(m -> Integer.valueOf(m.bodyAsString()), Collectors.toList())))
+                        .values())
+                .allSatisfy(numbers -> assertThat(numbers).isSorted());
+    }
+
+    private static void sendUntil(Runnable sendOne, BooleanSupplier done) {
+        eventually().until(() -> {
+            sendOne.run();
+            return done.getAsBoolean();
+        });
+    }
+
+    @Test
+    final void aMemberThatDisagreesWithALiveOneIsRefused() {
+        sendInLine("creates the topic");
+        broker.consumer(group)
+                .subscribe(topic, TagFilter.of("A || B"))
+                .name("one")
+                .start(this::collect);
+
+        broker.consumer(group).subscribe(topic, TagFilter.of("B||A")).start(this::collect);
+        assertThatIllegalStateException()
+                .isThrownBy(() -> broker.consumer(group)
+                        .subscribe(topic, TagFilter.of("Zebra"))
+                        .start(this::collect))
+                .withMessageContaining("Zebra")
+                .withMessageMatching("(?s).*A ?\\|\\| ?B.*");
+        assertThatIllegalStateException()
+                .isThrownBy(() -> broker.consumer(group)
+                        .subscribe(topic, TagFilter.of("A || B"))
+                        .ordering(Ordering.NONE)
+                        .start(this::collect));
+        assertThatIllegalStateException()
+                .isThrownBy(() -> broker.consumer(group)
+                        .subscribe(topic, TagFilter.of("A || B"))
+                        .name("one")
+                        .start(this::collect));
+    }
+
+    @Test
+    final void everyBroadcastMemberGetsEverythingAndANamedOneResumes() {
+        sendInLine("a");
+        List<StoredMessage> unnamed = new CopyOnWriteArrayList<>();
+        List<StoredMessage> late = new CopyOnWriteArrayList<>();
+        member().broadcast().start(delivery -> unnamed.add(delivery.message()));
+        member().broadcast().startFrom(StartPosition.latest()).start(delivery -> late.add(delivery.message()));
+        try (PushConsumer named = member().broadcast().name("cache").start(this::collect)) {
+            awaitBodies("a");
+        }
+        sendInLine("b");
+
+        member().broadcast().name("cache").start(this::collect);
+
+        awaitBodies("a", "b");
+        eventually().untilAsserted(() -> assertThat(bodies(unnamed)).containsExactly("a", "b"));
+        eventually().untilAsserted(() -> assertThat(bodies(late)).containsExactly("b"));
+    }
+
+    @Test
+    final void anOrderedFailureHoldsUpItsQueueUntilItPasses() {
+        sendInLine("flaky", "next");
+        List<String> calls = new CopyOnWriteArrayList<>();
+        member().retry(RetryPolicy.fixed(SOON, Integer.MAX_VALUE)).start(delivery -> {
+            calls.add(delivery.message().bodyAsString() + delivery.attempt());
+            if (calls.size() == 1) {
+                throw new IOException("down");
+            } else if (calls.size() == 2) {
+                delivery.retryAfter(Duration.ZERO);
+            }
+        });
+        eventually().untilAsserted(() -> assertThat(calls).containsExactly("flaky1", "flaky2", "flaky3", "next1"));
+    }
+
+    @Test
+    final void anOrderedGroupCanGoOnPastItsDeadLetters() {
+        sendInLine("fails", "refused", "good");
+        List<DeadLetter> dead = new CopyOnWriteArrayList<>();
+        member().retry(RetryPolicy.fixed(SOON, 1))
+                .continueAfterDeadLetter()
+                .onDeadLetter(dead::add)
+                .start(delivery -> {
+                    switch (delivery.message().bodyAsString()) {
+                        case "fails" -> throw new IOException("no such account");
+                        case "refused" -> delivery.deadLetter("not for us");
+                        default -> collect(delivery);
+                    }
+                });
+
+        awaitBodies("good");
+        eventually().until(() -> dead.size() == 2);
+        assertThat(dead).extracting(DeadLetter::attempts).containsExactly(2, 1);
+        assertThat(dead.get(0).cause()).contains("no such account");
+        assertThat(dead.get(1).cause()).isEqualTo("not for us");
+    }
+
+    @Test
+    final void anUnorderedFailureHoldsUpNothingAndEndsAsADeadLetter() {
+        SendResult bad = producer.send(inLine("bad").tag("t").property("p", "v").build());
+        sendInLine("good");
+        List<Integer> attempts = new CopyOnWriteArrayList<>();
+        List<DeadLetter> dead = new CopyOnWriteArrayList<>();
+        member().ordering(Ordering.NONE)
+                .retry(RetryPolicy.fixed(SOON, 2))
+                .onDeadLetter(dead::add)
+                .start(delivery -> {
+                    if (delivery.message().id().equals(bad.id())) {
+                        attempts.add(delivery.attempt());
+                        throw new IOException("no such account");
+                    }
+                    collect(delivery);
+                });
+
+        awaitBodies("good");
+        eventually().until(() -> dead.size() == 1);
+        StoredMessage letter = dead.get(0).message();
+        assertThat(attempts).containsExactly(1, 2, 3);
+        assertThat(dead.get(0).cause()).contains("no such account");
+        assertThat(letter.queue()).isEqualTo(bad.queue());
+        assertThat(letter.offset()).isEqualTo(bad.offset());
+        assertThat(letter.tag()).isEqualTo("t");
+        assertThat(letter.properties()).isEqualTo(Map.of("p", "v"));
+    }
+
+    @Test
+    final void aFailedBatchComesAgainInOrder() {
+        sendInLine("a", "b", "c", "d", "e");
+        AtomicBoolean failed = new AtomicBoolean();
+        List<Integer> sizes = new CopyOnWriteArrayList<>();
+        member().retry(RetryPolicy.fixed(SOON, Integer.MAX_VALUE)).startBatch(3, batch -> {
+            sizes.add(batch.size());
+            if (!failed.getAndSet(true)) {
+                throw new IOException("down");
+            }
+            batch.forEach(this::collect);
+        });
+        awaitBodies("a", "b", "c", "d", "e");
+        assertThat(sizes).allMatch(size -> size <= 3).contains(3);
+    }
+
+    @Test
+    final void aPausedMemberStartsNoCallUntilItIsResumed() {
+        sendInLine("a");
+        PushConsumer paused = member().start(this::collect);
+        awaitBodies("a");
+        paused.pause();
+        sendInLine("b");
+        CountDownLatch witnessed = new CountDownLatch(2);
+        broker.consumer(group + "-witness").subscribe(topic).start(delivery -> witnessed.countDown());
+        eventually().until(() -> witnessed.getCount() == 0);
+        assertThat(received).hasSize(1);
+
+        paused.resume();
+
+        awaitBodies("a", "b");
+    }
+
+    @Test
+    final void concurrencyBoundsTheCallsAndCanBeRaised() {
+        sendInLine("a", "b", "c", "d", "e");
+        CountDownLatch finish = new CountDownLatch(1);
+        PushConsumer member = member().ordering(Ordering.NONE).concurrency(2).start(delivery -> {
+            collect(delivery);
+            finish.await();
+        });
+        eventually().during(Duration.ofMillis(200)).until(() -> received.size() == 2);
+        member.setConcurrency(3);
+        eventually().during(Duration.ofMillis(200)).until(() -> received.size() == 3);
+        finish.countDown();
+        eventually().until(() -> received.size() == 5);
+    }
+
+    @Test
+    final void aDelayedMessageIsNeverEarlyAndKeepsItsId() {
+        Instant due = Instant.now().plusMillis(1500);
+        SendResult sent =
+                producer.send(inLine("later").delay(Duration.ofMillis(1500)).build());
+        SendResult past = producer.send(inLine("now").deliverAt(Instant.EPOCH).build());
+        Map<MessageId, Instant> arrivals = new ConcurrentHashMap<>();
+        member().start(delivery -> arrivals.put(delivery.message().id(), Instant.now()));
+
+        eventually().untilAsserted(() -> assertThat(arrivals).containsOnlyKeys(sent.id(), past.id()));
+        assertThat(sent.isScheduled()).isTrue();
+        assertThat(past.isScheduled()).isFalse();
+        assertThat(arrivals.get(sent.id())).isAfterOrEqualTo(due.minusMillis(1));
+        assertThat(producer.cancel(sent.id())).isFalse();
+    }
+
+    @Test
+    final void aCancelledMessageNeverArrives() {
+        sendInLine("creates the topic");
+        member().startFrom(StartPosition.latest()).start(this::collect);
+        Instant due = Instant.now().plusSeconds(5);
+        MessageId id = producer.send(inLine("cancelled").deliverAt(due).build()).id();
+
+        assertThat(producer.cancel(id)).isTrue();
+        assertThat(producer.cancel(id)).isFalse();
+
+        producer.send(inLine("due after it").deliverAt(due.plusMillis(300)).build());
+        awaitBodies("due after it");
+    }
+
+    @Test
+    final void aTransactionsMessageAppearsOnlyIfAndWhenItIsCommitted() {
+        Transaction dropped =
+                producer.prepare(group, "tx-1", List.of(inLine("dropped").build()));
+        Transaction kept =
+                producer.prepare(group, "tx-2", List.of(inLine("kept").build()));
+        assertThatIllegalStateException()
+                .isThrownBy(() ->
+                        producer.prepare(group, "tx-2", List.of(inLine("again").build())));
+        sendInLine("plain");
+
+        dropped.rollback();
+        kept.commit();
+        kept.commit();
+        sendInLine("last");
+
+        assertThatIllegalStateException().isThrownBy(dropped::commit);
+        assertThatIllegalStateException().isThrownBy(kept::rollback);
+        member().start(this::collect);
+        eventually().until(() -> received.size() >= 3);
+        assertThat(bodies(received))
+                .startsWith("plain", "kept")
+                .contains("last")
+                .doesNotContain("dropped");
+        assertThat(kept.ids()).containsExactly(received.get(1).id());
+    }
+
+    @Test
+    final void anUndecidedTransactionIsCheckedBackUntilItIsAnswered() {
+        Message message = inLine("in doubt").tag("t").property("p", "v").build();
+        Transaction stillOpen =
+                producer.prepare(group, "open", List.of(inLine("open").build()));
+        Transaction undecided = producer.prepare(group, "closed", List.of(message));
+        undecided.close();
+        List<PendingTransaction> asked = new CopyOnWriteArrayList<>();
+        member().start(this::collect);
+
+        producer.checkTransactions(group, pending -> {
+            asked.add(pending);
+            if (asked.size() == 1) {
+                throw new IOException("the database is down");
+            }
+            return TransactionState.COMMIT;
+        });
+
+        eventually().until(() -> !received.isEmpty());
+        assertThat(received)
+                .extracting(StoredMessage::id)
+                .containsOnly(undecided.ids().get(0));
+        assertThat(asked).hasSizeGreaterThan(1).allSatisfy(pending -> {
+            assertThat(pending.group()).isEqualTo(group);
+            assertThat(pending.transactionId()).isEqualTo("closed");
+            assertThat(pending.ids()).isEqualTo(undecided.ids());
+            assertThat(pending.messages()).containsExactly(message);
+        });
+        stillOpen.commit();
+        eventually().until(() -> bodies(received).contains("open"));
+    }
+
+    @Test
+    final void aHandlerCanCloseItsOwnConsumerAndThenTheBroker() {
+        sendInLine("a", "b");
+        CompletableFuture<PushConsumer> self = new CompletableFuture<>();
+        PushConsumer first = member().start(delivery -> {
+            self.get().close();
+            collect(delivery);
+        });
+        self.complete(first);
+        awaitBodies("a");
+        assertThatIllegalStateException().isThrownBy(first::pause);
+
+        broker.consumer(group + "-other").subscribe(topic).start(delivery -> {
+            broker.close();
+            collect(delivery);
+        });
+
+        awaitBodies("a", "a");
+        eventually().untilAsserted(() -> assertThatIllegalStateException().isThrownBy(() -> sendInLine("c")));
+        assertThatIllegalStateException().isThrownBy(() -> member().start(this::collect));
+    }
+}

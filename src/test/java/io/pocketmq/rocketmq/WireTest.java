@@ -1,0 +1,85 @@
+package io.pocketmq.rocketmq;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageId;
+import java.time.Duration;
+import java.util.function.Function;
+import org.apache.rocketmq.common.message.MessageAccessor;
+import org.apache.rocketmq.common.message.MessageConst;
+import org.apache.rocketmq.common.message.MessageDecoder;
+import org.apache.rocketmq.common.message.MessageExt;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+final class WireTest {
+    private static final MessageId ID = MessageId.parse("0123456789ABCDEF0123456789ABCDEF");
+
+    private static MessageExt encode(Message.Builder builder) {
+        Message message = builder.build();
+        return Wire.encode(message.topic(), ID, message);
+    }
+
+    private static void assertRefused(Message.Builder builder, String reason) {
+        assertThatIllegalArgumentException().isThrownBy(() -> encode(builder)).withMessageContaining(reason);
+    }
+
+    /** Passes the properties through the text that RocketMQ stores them as. */
+    private static MessageExt stored(MessageExt wire) {
+        MessageAccessor.setProperties(
+                wire,
+                MessageDecoder.string2messageProperties(MessageDecoder.messageProperties2String(wire.getProperties())));
+        return wire;
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "\0", " ", "text"})
+    void aBodyComesBackTheSameEvenIfItIsEmpty(String body) {
+        Message.Builder message =
+                Message.builder("t").key(" ").tag("x").property("a", " ").body(body);
+        MessageExt wire = stored(encode(message));
+        assertThat(wire.getBody()).isNotEmpty();
+        assertThat(Wire.content(wire)).isEqualTo(message.build());
+        assertThat(Wire.id(wire)).isEqualTo(ID);
+    }
+
+    @Test
+    void whatRocketMQWouldDropOrMisreadIsRefused() {
+        assertRefused(Message.builder("t").key(""), "key is empty");
+        assertRefused(Message.builder("t").property("note", ""), "\"note\" is empty");
+        assertRefused(Message.builder("t").property("note", "a\2DELAY\1" + 3), "separators");
+        assertRefused(Message.builder("t").property("DELAY", "3"), "\"DELAY\" for itself");
+        assertRefused(Message.builder("t").property("__SHARDINGKEY", "k"), "for itself");
+        assertRefused(Message.builder("t").property("p", "x".repeat(29_000)), "over the limit of 28672");
+        assertRefused(Message.builder("t").body(new byte[(4 << 20) + 1]), "over the limit of 4194304");
+        assertRefused(Message.builder("a.b"), "has a dot");
+        assertRefused(Message.builder("TBW102"), "for itself");
+        assertRefused(Message.builder("%RETRY%g"), "for itself");
+    }
+
+    @Test
+    void anIdOfAnotherLengthIsHashedTheSameWayEveryTime() {
+        Function<String, MessageId> idOf = unique -> {
+            MessageExt wire = new MessageExt();
+            Wire.put(wire, MessageConst.PROPERTY_UNIQ_CLIENT_MESSAGE_ID_KEYIDX, unique);
+            return Wire.id(wire);
+        };
+        assertThat(idOf.apply("01" + ID)).isEqualTo(idOf.apply("01" + ID)).isNotEqualTo(idOf.apply("02" + ID));
+    }
+
+    @Test
+    void aRetryRemembersTheFirstCopyAndForgetsItsTimer() {
+        MessageExt failed = encode(Message.builder("t"));
+        failed.setDeliverTimeMs(1234);
+        Wire.History history = new Wire.History(2, 3, 17, 1_000);
+
+        MessageExt retry = stored(Wire.retry(failed, "g", history, Duration.ZERO));
+
+        assertThat(Wire.history(retry, 0)).isEqualTo(history);
+        assertThat(retry.getDeliverTimeMs()).isZero();
+        assertThat(Wire.id(retry)).isEqualTo(ID);
+    }
+}
