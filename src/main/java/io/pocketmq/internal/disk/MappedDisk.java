@@ -63,6 +63,25 @@ public final class MappedDisk implements Disk {
     }
 
     /**
+     * Does what {@link #openForWriting} does, for a directory that must be new or empty.
+     *
+     * @throws IllegalArgumentException if it has anything in it
+     */
+    public static MappedDisk openEmpty(Path directory) {
+        Path absolute = checked(directory);
+        if (Files.isDirectory(absolute)) {
+            try (DirectoryStream<Path> entries = Files.newDirectoryStream(absolute)) {
+                if (entries.iterator().hasNext()) {
+                    throw new IllegalArgumentException("The directory " + absolute + " is not empty: choose a new one");
+                }
+            } catch (IOException e) {
+                throw Failures.of("read the directory", absolute, e);
+            }
+        }
+        return openForWriting(directory);
+    }
+
+    /**
      * Opens a directory that may be read-only or have a live writer. It takes no lock, refuses every change, and serves
      * mappings by positional reads, which no truncation can turn into a crash.
      *

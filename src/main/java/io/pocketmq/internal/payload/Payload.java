@@ -1,5 +1,6 @@
 package io.pocketmq.internal.payload;
 
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -89,6 +90,12 @@ public final class Payload {
             at = copy(text, bytes, at + Short.BYTES);
         }
         return bytes;
+    }
+
+    /** Encodes a body with no key, tag or property in place. The buffer's position does not change. */
+    public static void encodeBare(ByteBuffer body, byte[] target, int at) {
+        Arrays.fill(target, at, at + HEADER_BYTES, (byte) 0);
+        body.get(body.position(), target, at + HEADER_BYTES, body.remaining());
     }
 
     private static int copy(byte[] source, byte[] target, int at) {

@@ -1,0 +1,162 @@
+package io.pocketmq;
+
+import io.pocketmq.admin.Admin;
+import io.pocketmq.consumer.ConsumerBuilder;
+import io.pocketmq.consumer.HandleHook;
+import io.pocketmq.consumer.MessageHandler;
+import io.pocketmq.consumer.PushConsumer;
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.error.OutcomeUnknownException;
+import io.pocketmq.error.StorageException;
+import io.pocketmq.error.StoreLockedException;
+import io.pocketmq.error.UnsupportedFormatException;
+import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.consume.Hooks;
+import io.pocketmq.internal.disk.MappedDisk;
+import io.pocketmq.internal.disk.MemoryDisk;
+import io.pocketmq.internal.engine.Engine;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.run.Runner;
+import io.pocketmq.internal.run.ThreadRunner;
+import io.pocketmq.internal.store.StoreConfig;
+import io.pocketmq.producer.Producer;
+import io.pocketmq.producer.SendHook;
+import io.pocketmq.store.Durability;
+import io.pocketmq.store.MessageStore;
+import io.pocketmq.store.OffsetStore;
+import io.pocketmq.store.Retention;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A message store in this JVM. Open one for a directory, share it among threads, and close it when the application stops.
+ * It starts at most three daemon threads besides the consumers' workers, and opens no port. After close, calls throw
+ * {@link IllegalStateException}.
+ */
+public final class PocketMQ implements Broker {
+    private final Engine engine;
+
+    PocketMQ(Engine engine) { this.engine = engine; }
+
+    /** Opens the store in a directory with the default settings, as {@link Builder#open()} does. */
+    public static PocketMQ open(Path directory) { return builder().directory(directory).open(); }
+
+    /** Opens a new store on the heap. It is the same engine, within a budget of 256 MiB or a quarter of the heap. */
+    public static PocketMQ inMemory() { return builder().open(); }
+
+    /** Starts to describe a store. */
+    public static Builder builder() { return new Builder(); }
+
+    @Override public Producer producer() { return engine.producer(); }
+
+    @Override public ConsumerBuilder consumer(String group) { return engine.consumer(group); }
+
+    /**
+     * Calls a handler with each message that is sent to a topic from now on, one at a time, until the result is closed.
+     * Nothing is kept for the subscriber: a message whose handler fails is logged and passed over.
+     */
+    public PushConsumer subscribe(String topic, MessageHandler handler) { return engine.subscribe(topic, handler); }
+
+    /** Does what {@link #subscribe(String, MessageHandler)} does, for the messages that pass a filter. */
+    public PushConsumer subscribe(String topic, MessageFilter filter, MessageHandler handler) { return engine.subscribe(topic, filter, handler); }
+
+    /** Returns the queues themselves. */
+    public MessageStore store() { return engine.store(); }
+
+    /** Returns the groups' offsets. */
+    public OffsetStore offsets() { return engine.offsets(); }
+
+    /** Returns the operator's calls. */
+    public Admin admin() { return engine.admin(); }
+
+    /**
+     * Closes the consumers, waiting up to five seconds for running handlers; forces everything to the disk; and releases
+     * every thread, mapping and file. It can be repeated, and called from a handler.
+     *
+     * @throws OutcomeUnknownException if the disk did not confirm the last writes; the store is closed all the same
+     */
+    @Override
+    public void close() { engine.close(); }
+
+    /** The settings of a store. Not thread-safe. A bad value is an {@link IllegalArgumentException} at once. */
+    public static final class Builder {
+        StoreConfig config = StoreConfig.DEFAULTS;
+        @Nullable Path directory;
+        @Nullable InstantSource clock;
+        private @Nullable SendHook sendHook;
+        private @Nullable HandleHook handleHook;
+
+        Builder() {}
+
+        /** Sets the directory, which is created if need be. Without one, the store is in memory. */
+        public Builder directory(Path path) {
+            directory = Limits.present("directory", path);
+            return this;
+        }
+
+        /** Sets when a send returns. The default is {@link Durability#ASYNC}. */
+        public Builder durability(Durability durability) { return with(config.withDurability(durability)); }
+
+        /** Sets the size of new log files, from 4 KiB to 1 GiB, and at most a sixteenth of a budget. The default is 64 MiB. */
+        public Builder segmentBytes(long bytes) { return with(config.withSegmentBytes(bytes)); }
+
+        /** Sets how long messages are kept, and in how much space. The default is 72 hours, with no budget. */
+        public Builder retention(Retention retention) { return with(config.withRetention(retention)); }
+
+        /** Sets the largest body, up to 64 MiB, and at most an eighth of a budget. The default is 4 MiB. */
+        public Builder maxBodyBytes(int bytes) { return with(config.withMaxBodyBytes(bytes)); }
+
+        /**
+         * Sets the cap on scheduled, prepared, retrying, parked and dead messages together; the default is 5 million. At the
+         * cap, sends that would add one are refused, and push consumers take no new messages.
+         */
+        public Builder maxHeldMessages(int messages) { return with(config.withMaxHeldMessages(messages)); }
+
+        /** Sets whether a first send creates its topic, with 4 queues. By default it does. */
+        public Builder autoCreateTopics(boolean create) { return with(config.withAutoCreateTopics(create)); }
+
+        /** Sets the wall clock, which stamps messages and decides when they are due or expired. */
+        public Builder clock(InstantSource source) {
+            clock = Limits.present("clock", source);
+            return this;
+        }
+
+        /** Sets what runs around each send by a producer or a handler. */
+        public Builder sendHook(SendHook hook) {
+            sendHook = Limits.present("send hook", hook);
+            return this;
+        }
+
+        /** Sets what runs around each handler call. */
+        public Builder handleHook(HandleHook hook) {
+            handleHook = Limits.present("handle hook", hook);
+            return this;
+        }
+
+        private Builder with(StoreConfig changed) {
+            config = changed;
+            return this;
+        }
+
+        Hooks hooks(AtomicBoolean deliverTwice) { return new Hooks(sendHook, handleHook, deliverTwice); }
+
+        /**
+         * Opens the store, creating or recovering it as needed.
+         *
+         * @throws StoreLockedException if it is already open, in this process or another
+         * @throws CorruptStoreException if data that was safely stored is damaged
+         * @throws UnsupportedFormatException if a newer version wrote it
+         * @throws StorageException if its files cannot be used
+         */
+        public PocketMQ open() {
+            Runner runner = clock == null ? ThreadRunner.onSystemClock() : new ThreadRunner(clock);
+            Hooks hooks = hooks(new AtomicBoolean());
+            if (directory == null) {
+                return new PocketMQ(Engine.open(new MemoryDisk(), config.forMemory(), runner, hooks));
+            }
+            return new PocketMQ(Engine.open(MappedDisk.openForWriting(directory), config, runner, hooks));
+        }
+    }
+}

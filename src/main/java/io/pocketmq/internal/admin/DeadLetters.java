@@ -1,0 +1,119 @@
+package io.pocketmq.internal.admin;
+
+import io.pocketmq.admin.MessageState;
+import io.pocketmq.consumer.DeadLetter;
+import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.consume.GivenUp;
+import io.pocketmq.internal.log.Batch;
+import io.pocketmq.internal.log.HeldState;
+import io.pocketmq.internal.log.Hold;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.Group;
+import io.pocketmq.internal.state.HeldTable;
+import io.pocketmq.internal.state.Progress;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.store.Store;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.StoredMessage;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntPredicate;
+
+/** Lists, redrives and discards the messages that groups hold. */
+final class DeadLetters {
+    private static final int BATCH_BYTES = 128 << 10;
+
+    private final Store store;
+    private final HeldTable held;
+
+    DeadLetters(Store store) {
+        this.store = store;
+        this.held = store.state.held;
+    }
+
+    private boolean isDead(int slot, Group group) { return held.state(slot) == HeldState.DEAD && held.groupId(slot) == group.id; }
+
+    List<DeadLetter> list(Group group, int max) {
+        return read(slot -> isDead(slot, group), max).stream().<DeadLetter>map(dead -> new GivenUp(dead.message(), dead.attempts(), dead.cause())).toList();
+    }
+
+    List<Operator.Failing> failing(Group group, int max) {
+        List<Operator.Failing> failing = new ArrayList<>();
+        for (Progress progress : group.progress()) {
+            Progress.Stall stall = progress.stall();
+            if (stall != null) {
+                for (StoredMessage head : store.reader.read(progress.queue, progress.committed(), stall.until(), group.config().filter(progress.queue.topic.name), 1, 1).messages()) {
+                    failing.add(new Operator.Failing(head, MessageState.RETRYING, stall.attempts(), stall.cause(), Instant.ofEpochMilli(stall.due())));
+                }
+            }
+        }
+        failing.addAll(read(slot -> held.groupId(slot) == group.id && held.state(slot) != HeldState.PARKED, max));
+        return failing.stream().limit(max).toList();
+    }
+
+    /** Reads the oldest holds that pass a test, taking the append lock for one at a time. */
+    private List<Operator.Failing> read(IntPredicate test, int max) {
+        Limits.between("number of messages to list", max, 0, Integer.MAX_VALUE);
+        long[] ids = store.locked(() -> held.ids(test));
+        List<Operator.Failing> found = new ArrayList<>();
+        for (int i = 0; i < ids.length && found.size() < max; i++) {
+            long id = ids[i];
+            store.locked(() -> held.find(id) >= 0 && test.test(held.find(id)) && found.add(describe(store.readHeld(held.find(id)))));
+        }
+        store.confirm();
+        return found;
+    }
+
+    private Operator.Failing describe(LogRecord record) {
+        Hold hold = record.hold();
+        boolean dead = hold.state() == HeldState.DEAD;
+        return new Operator.Failing(store.copyHeld(record), dead ? MessageState.DEAD : MessageState.RETRYING, hold.attempts(), hold.cause(), dead ? null : Instant.ofEpochMilli(hold.due()));
+    }
+
+    boolean release(Group group, MessageId id, boolean redrive) {
+        boolean ours = Values.store(Limits.present("message id", id)) == store.files.storeId();
+        long origin = Values.position(id);
+        return release(group, redrive, store.locked(() -> {
+            int slot = ours ? held.search(candidate -> isDead(candidate, group) && held.origin(candidate) == origin) : -1;
+            return slot < 0 ? new long[0] : new long[] {held.id(slot)};
+        })) > 0;
+    }
+
+    long releaseAll(Group group, boolean redrive) { return release(group, redrive, store.locked(() -> held.ids(slot -> isDead(slot, group)))); }
+
+    private record Done(int next, int released) {}
+
+    private long release(Group group, boolean redrive, long[] ids) {
+        long released = 0;
+        for (int next = 0; next < ids.length; ) {
+            int from = next;
+            Done done = store.write(redrive ? Tier.ACK : Tier.SYSTEM, batch -> release(batch, group, redrive, ids, from));
+            next = done.next();
+            released += done.released();
+        }
+        store.flush();
+        return released;
+    }
+
+    private Done release(Batch batch, Group group, boolean redrive, long[] ids, int from) {
+        int next = from;
+        int released = 0;
+        for (; next < ids.length && batch.length() < BATCH_BYTES; next++) {
+            int slot = held.find(ids[next]);
+            if (slot >= 0 && isDead(slot, group)) {
+                released++;
+                if (redrive) {
+                    LogRecord record = store.readHeld(slot);
+                    batch.held(record, record.hold().to(HeldState.RETRYING, 0, 0));
+                } else {
+                    Records.retire(batch, ids[next]);
+                }
+            }
+        }
+        store.state.touch();
+        return new Done(next, released);
+    }
+}

@@ -1,0 +1,132 @@
+package io.pocketmq.internal.admin;
+
+import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.internal.consume.Consumers;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.Group;
+import io.pocketmq.internal.state.GroupConfig;
+import io.pocketmq.internal.state.Progress;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.State;
+import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.store.Store;
+import io.pocketmq.message.MessageQueue;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Changes groups and moves their offsets. Each change is forced before it returns. */
+final class GroupAdmin {
+    private final Store store;
+    private final State state;
+    private final Topics topics;
+    private final Consumers consumers;
+
+    GroupAdmin(Store store, Topics topics, Consumers consumers) {
+        this.store = store;
+        this.state = store.state;
+        this.topics = topics;
+        this.consumers = consumers;
+    }
+
+    Group require(String name) {
+        store.checkOpen();
+        Group group = state.group(Limits.present("group name", name));
+        if (group == null) {
+            throw new IllegalArgumentException("Group " + Limits.quote(name) + " does not exist");
+        }
+        return group;
+    }
+
+    /** Returns a group, once what its members have finished is in its offsets. */
+    Group current(String name) {
+        Group group = require(name);
+        consumers.view(group);
+        return group;
+    }
+
+    void configure(String name, boolean create, UnaryOperator<GroupConfig> change) {
+        store.update(Tier.SYSTEM, batch -> {
+            Group group = create ? state.group(Limits.present("group name", name)) : require(name);
+            if (group == null) {
+                Records.group(batch, state.nextGroupId(), Limits.name("group", name), change.apply(GroupConfig.DEFAULTS));
+            } else {
+                Records.group(batch, group.id, name, change.apply(group.config()));
+            }
+        });
+        store.flush();
+    }
+
+    void delete(String name) {
+        consumers.whileStopped(require(name).name, "delete it", () -> store.write(Tier.SYSTEM, batch -> {
+            Records.deleteGroup(batch, require(name));
+            return true;
+        }));
+        store.flush();
+    }
+
+    /** Copies the offsets of one topic, or of all if that is null. */
+    void copyOffsets(String source, String target, @Nullable String topic) {
+        if (current(source).name.equals(Limits.name("group", target))) {
+            throw new IllegalArgumentException("Group " + source + " cannot be cloned onto itself");
+        }
+        store.update(Tier.ACK, batch -> {
+            Group from = require(source);
+            int id = Records.ensureGroup(batch, state, target);
+            for (Progress progress : topic == null ? from.progress() : from.progress(topics.require(topic))) {
+                if (topic != null || progress.isFollowing()) {
+                    Records.reset(batch, id, progress.queue, progress.committed(), false);
+                }
+            }
+        });
+        store.flush();
+    }
+
+    Map<MessageQueue, Long> reset(String name, String topicName, StartPosition position, boolean rewindOnly) {
+        Limits.present("position", position);
+        current(name);
+        Topic topic = topics.require(topicName);
+        Map<QueueState, Long> targets = new LinkedHashMap<>();
+        for (int id = 0; id < topic.queueCount(); id++) {
+            targets.put(topic.queue(id), store.reader.offsetOf(topic.queue(id), position));
+        }
+        return reset(name, topic, targets, rewindOnly, position.equals(StartPosition.latest()));
+    }
+
+    void reset(String name, MessageQueue queue, long offset) {
+        current(name);
+        QueueState target = topics.require(queue);
+        Limits.between("offset in " + queue, offset, target.min(), target.visibleEnd());
+        reset(name, target.topic, Map.of(target, offset), false, false);
+    }
+
+    private Map<MessageQueue, Long> reset(String name, Topic topic, Map<QueueState, Long> targets, boolean rewindOnly, boolean skipsAll) {
+        Map<MessageQueue, Long> offsets = store.write(Tier.SYSTEM, batch -> {
+            Group group = require(name);
+            if (topic.isDeleted()) {
+                throw new UnknownTopicException("Topic " + topic.name + " was deleted");
+            }
+            Map<MessageQueue, Long> moved = new TreeMap<>();
+            targets.forEach((queue, wanted) -> {
+                long target = Math.max(wanted, queue.min());
+                Progress progress = group.progress(queue);
+                long committed = progress == null ? queue.min() : progress.committed();
+                boolean moves = !rewindOnly || target < committed;
+                if (moves) {
+                    Records.reset(batch, group.id, queue, target, !rewindOnly && (skipsAll || target > committed));
+                }
+                moved.put(queue.name, moves ? target : committed);
+            });
+            return Collections.unmodifiableMap(moved);
+        });
+        store.flush();
+        return offsets;
+    }
+}

@@ -1,0 +1,173 @@
+package io.pocketmq.internal.admin;
+
+import io.pocketmq.admin.GroupInfo;
+import io.pocketmq.admin.GroupLag;
+import io.pocketmq.admin.LagWatch;
+import io.pocketmq.admin.MessageState;
+import io.pocketmq.admin.Permission;
+import io.pocketmq.admin.RecoveryReport;
+import io.pocketmq.admin.ScheduledMessage;
+import io.pocketmq.admin.StoreStatus;
+import io.pocketmq.admin.TopicInfo;
+import io.pocketmq.admin.VerifyReport;
+import io.pocketmq.consumer.DeadLetter;
+import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.internal.check.Backup;
+import io.pocketmq.internal.check.Verifier;
+import io.pocketmq.internal.consume.Consumers;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.produce.Timers;
+import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.produce.TransactionManager;
+import io.pocketmq.internal.state.Group;
+import io.pocketmq.internal.state.GroupConfig;
+import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.store.Settings;
+import io.pocketmq.internal.store.Store;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.message.StoredMessage;
+import io.pocketmq.producer.PendingTransaction;
+import io.pocketmq.producer.TransactionState;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The operator's calls on an embedded store. It only hands each to the part that does the work. */
+public final class LocalAdmin implements Operator {
+    private final Store store;
+    private final Topics topics;
+    private final Consumers consumers;
+    private final Timers timers;
+    private final TransactionManager transactions;
+    private final TopicAdmin topicAdmin;
+    private final GroupAdmin groups;
+    private final GroupReports reports;
+    private final DeadLetters deadLetters;
+    private final Lookups lookups;
+    private final StoreAdmin storeAdmin;
+
+    public LocalAdmin(Store store, Topics topics, Consumers consumers, Timers timers, TransactionManager transactions) {
+        this.store = store;
+        this.topics = topics;
+        this.consumers = consumers;
+        this.timers = timers;
+        this.transactions = transactions;
+        this.topicAdmin = new TopicAdmin(store, topics);
+        this.groups = new GroupAdmin(store, topics, consumers);
+        this.reports = new GroupReports(store, consumers);
+        this.deadLetters = new DeadLetters(store);
+        this.lookups = new Lookups(store, topics, consumers);
+        this.storeAdmin = new StoreAdmin(store);
+    }
+
+    @Override public void createTopic(String topic, int queues) { topicAdmin.create(topic, queues); }
+
+    @Override public void putTopic(String topic, int readQueues, int writeQueues, Permission permission) { topicAdmin.put(topic, readQueues, writeQueues, permission); }
+
+    @Override public void resizeTopic(String topic, int queues) { topicAdmin.resize(topic, queues); }
+
+    @Override public void deleteTopic(String topic) { topicAdmin.delete(topic); }
+
+    @Override public void setPermission(String topic, Permission permission) { topicAdmin.setPermission(topic, permission); }
+
+    @Override public List<TopicInfo> topics() { return topicAdmin.list(); }
+
+    @Override public List<GroupInfo> groups() { return reports.visible().stream().map(reports::describe).toList(); }
+
+    @Override public GroupInfo group(String group) { return reports.describe(groups.require(group)); }
+
+    @Override
+    public List<String> groupsOf(String topic) {
+        Topic found = topics.require(topic);
+        return reports.visible().stream().filter(group -> GroupReports.consumes(group, found)).map(group -> group.name).toList();
+    }
+
+    @Override public void cloneGroup(String source, String target) { groups.copyOffsets(source, target, null); }
+
+    @Override public void cloneOffsets(String source, String target, String topic) { groups.copyOffsets(source, target, topics.require(topic).name); }
+
+    @Override public void deleteGroup(String group) { groups.delete(group); }
+
+    @Override public void setRetriesEnabled(String group, boolean enabled) { groups.configure(group, false, config -> config.withRetriesEnabled(enabled)); }
+
+    @Override
+    public GroupSettings groupSettings(String name) {
+        GroupConfig config = store.answer(() -> Optional.ofNullable(store.state.group(name)).map(Group::config).orElse(GroupConfig.DEFAULTS));
+        return new GroupSettings(config.consumeEnabled(), config.broadcastAllowed(), config.retry());
+    }
+
+    @Override
+    public void putGroup(String group, GroupSettings settings) {
+        groups.configure(group, true, config -> config.withSettings(settings.consumeEnabled(), settings.broadcastAllowed(), settings.retry()));
+    }
+
+    @Override public GroupLag lag(String group) { return reports.lag(groups.require(group)); }
+
+    @Override public LagWatch watchLag(Duration period, Consumer<GroupLag> listener) { return reports.watch(period, listener); }
+
+    @Override public Map<MessageQueue, Long> resetOffsets(String group, String topic, StartPosition position) { return groups.reset(group, topic, position, false); }
+
+    @Override public Map<MessageQueue, Long> rewindOffsets(String group, String topic, StartPosition position) { return groups.reset(group, topic, position, true); }
+
+    @Override public void resetOffset(String group, MessageQueue queue, long offset) { groups.reset(group, queue, offset); }
+
+    @Override public long relay(String group, String fromTopic, String toTopic) { return new Relay(store, consumers, groups.require(group), topics.require(fromTopic), topics.require(toTopic)).run(); }
+
+    @Override public List<DeadLetter> deadLetters(String group, int max) { return deadLetters.list(groups.require(group), max); }
+
+    @Override public List<Failing> failing(String group, int max) { return deadLetters.failing(groups.require(group), max); }
+
+    @Override public boolean redrive(String group, MessageId id) { return deadLetters.release(groups.require(group), id, true); }
+
+    @Override public long redriveAll(String group) { return deadLetters.releaseAll(groups.require(group), true); }
+
+    @Override public boolean discard(String group, MessageId id) { return deadLetters.release(groups.require(group), id, false); }
+
+    @Override public long discardAll(String group) { return deadLetters.releaseAll(groups.require(group), false); }
+
+    @Override public List<ScheduledMessage> scheduled(int max) { return timers.scheduled((int) Limits.between("number of messages to list", max, 0, Integer.MAX_VALUE)); }
+
+    @Override public List<PendingTransaction> transactions() { return transactions.pending(); }
+
+    @Override public void resolveTransaction(String group, String transactionId, TransactionState decision) { transactions.resolve(group, transactionId, decision); }
+
+    @Override public Optional<StoredMessage> findById(MessageId id) { return lookups.byId(id); }
+
+    @Override public List<StoredMessage> findByKey(String topic, String key, Instant from, Instant to, int max) { return lookups.byKey(topic, key, from, to, max); }
+
+    @Override public Optional<StoredMessage> findByOffset(MessageQueue queue, long offset) { return lookups.byOffset(queue, offset); }
+
+    @Override public Map<String, MessageState> states(StoredMessage message) { return lookups.states(message, reports.visible()); }
+
+    @Override public StoreStatus status() { return storeAdmin.status(); }
+
+    @Override public RecoveryReport recovery() { return store.recovery; }
+
+    @Override public VerifyReport verify() { return Verifier.verify(store); }
+
+    @Override public void backup(Path directory) { Backup.copy(store, Limits.present("directory", directory)); }
+
+    @Override public String storeId() { return HexFormat.of().withUpperCase().toHexDigits(store.files.storeId()); }
+
+    @Override public SortedMap<String, String> settings() { return store.answer(() -> Settings.describe(store.config())); }
+
+    @Override public void putSetting(String name, String value) { storeAdmin.putSetting(name, value); }
+
+    @Override public SortedMap<String, String> values(String namespace) { return storeAdmin.values(namespace); }
+
+    @Override public void putValue(String namespace, String key, @Nullable String value) { storeAdmin.putValue(namespace, key, value); }
+
+    @Override public List<IndexEntry> indexEntries(MessageQueue queue, long offset, int max) { return storeAdmin.indexEntries(topics.require(queue), offset, max); }
+
+    @Override public long cleanUp() { return store.upkeep.cleanUp(); }
+
+    @Override public String pinnedBy() { return store.upkeep.pinnedBy(); }
+}

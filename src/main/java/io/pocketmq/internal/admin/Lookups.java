@@ -1,0 +1,161 @@
+package io.pocketmq.internal.admin;
+
+import io.pocketmq.admin.MessageState;
+import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.consume.Consumers;
+import io.pocketmq.internal.index.KeyIndex;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordKind;
+import io.pocketmq.internal.log.Segment;
+import io.pocketmq.internal.log.SegmentScanner;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.state.Group;
+import io.pocketmq.internal.state.HeldTable;
+import io.pocketmq.internal.state.Progress;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.State;
+import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.store.Store;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.message.StoredMessage;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Finds messages by id, by key and by offset, and says what became of them. */
+final class Lookups {
+    private final Store store;
+    private final State state;
+    private final Topics topics;
+    private final Consumers consumers;
+
+    Lookups(Store store, Topics topics, Consumers consumers) {
+        this.store = store;
+        this.state = store.state;
+        this.topics = topics;
+        this.consumers = consumers;
+    }
+
+    Optional<StoredMessage> byOffset(MessageQueue name, long offset) {
+        QueueState queue = topics.require(name);
+        Limits.between("offset", offset, 0, Long.MAX_VALUE);
+        return offset >= queue.visibleEnd() ? Optional.empty() : store.reader.read(queue, offset, offset + 1, TagFilter.all(), 1, 1).messages().stream().findFirst();
+    }
+
+    Optional<StoredMessage> byId(MessageId id) {
+        store.checkOpen();
+        if (Values.store(Limits.present("message id", id)) != store.files.storeId()) {
+            return Optional.empty();
+        }
+        long origin = Values.position(id);
+        return store.upkeep.exclusively(() -> inQueue(origin)).or(() -> store.answer(() -> {
+            int slot = state.held.search(candidate -> state.held.groupId(candidate) != 0 && state.held.origin(candidate) == origin);
+            return slot < 0 ? Optional.empty() : Optional.of(store.copyHeld(store.readHeld(slot)));
+        }));
+    }
+
+    private Optional<StoredMessage> inQueue(long origin) {
+        long end = store.locked(store.log::end);
+        for (Segment segment : store.upkeep.liveSegments()) {
+            if (segment.limit() > origin) {
+                // A message that was delayed, prepared or relayed is in a later record than the one that its id names.
+                Optional<StoredMessage> found = origin < segment.start() ? Optional.empty() : at(segment, origin, end, false);
+                long[] later = found.isPresent() ? new long[0] : store.upkeep.keys.find(segment, KeyIndex.hashOfId(origin), end, store.flusher.forced());
+                for (int i = 0; i < later.length && found.isEmpty(); i++) {
+                    found = at(segment, later[i], end, true).filter(message -> Values.origin(message) == origin);
+                }
+                if (found.isPresent() && Values.origin(found.get()) == origin) {
+                    return found;
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    List<StoredMessage> byKey(String topicName, String key, Instant from, Instant to, int max) {
+        Topic topic = topics.require(topicName);
+        int hash = KeyIndex.hashOfKey(topic.id, Limits.utf8("key", Limits.present("key", key)));
+        long first = Limits.epochMillis(Limits.present("start time", from));
+        long last = Limits.epochMillis(Limits.present("end time", to));
+        Limits.between("number of messages to find", max, 0, Integer.MAX_VALUE);
+        return store.upkeep.exclusively(() -> {
+            long end = store.locked(store.log::end);
+            List<StoredMessage> found = new ArrayList<>();
+            for (Segment segment : store.upkeep.liveSegments()) {
+                long[] positions = segment.lastTime() < first ? new long[0] : store.upkeep.keys.find(segment, hash, end, store.flusher.forced());
+                for (int i = 0; i < positions.length && found.size() < max; i++) {
+                    at(segment, positions[i], end, true).filter(message -> message.topic().equals(topicName) && key.equals(message.key()))
+                            .filter(message -> message.storedAt().toEpochMilli() >= first && message.storedAt().toEpochMilli() <= last).ifPresent(found::add);
+                }
+                if (found.size() == max || segment.lastTime() > last) {
+                    break;
+                }
+            }
+            return List.copyOf(found);
+        });
+    }
+
+    /**
+     * Returns the message at a log position, if it is one that readers of its queue can see.
+     *
+     * @param certain whether a record is known to start there, so that finding none is damage
+     */
+    private Optional<StoredMessage> at(Segment segment, long position, long end, boolean certain) {
+        store.checkOpen();
+        try (SegmentScanner scanner = SegmentScanner.forOneRecord(store.files.disk(), segment, position, end)) {
+            if (!scanner.next()) {
+                if (certain) {
+                    throw scanner.damage();
+                }
+                return Optional.empty();
+            }
+            LogRecord record = scanner.record();
+            QueueState queue = record.is(RecordKind.MESSAGE) ? store.<@Nullable QueueState>locked(() -> state.queue(record.topicId(), record.queue())) : null;
+            return queue == null || record.offset() >= queue.visibleEnd() ? Optional.empty() : Optional.of(store.copy(record, queue));
+        }
+    }
+
+    Map<String, MessageState> states(StoredMessage message, List<Group> groups) {
+        QueueState queue = topics.require(Limits.present("message", message).queue());
+        Map<String, MessageState> states = new TreeMap<>();
+        for (Group group : groups) {
+            if (GroupReports.consumes(group, queue.topic)) {
+                consumers.view(group);
+                boolean passes = group.config().filter(message.topic()).matches(message);
+                states.put(group.name, store.answer(() -> stateIn(group.progress(queue), message.offset(), passes)));
+            }
+        }
+        return Collections.unmodifiableMap(states);
+    }
+
+    private MessageState stateIn(@Nullable Progress progress, long offset, boolean passes) {
+        if (progress == null) {
+            return passes ? MessageState.WAITING : MessageState.FILTERED;
+        }
+        HeldTable held = state.held;
+        int slot = progress.heldInAll() == 0 ? -1 : held.search(candidate -> held.groupId(candidate) == progress.group.id && held.offset(candidate) == offset
+                && held.topicId(candidate) == progress.queue.topic.id && held.queue(candidate) == progress.queue.id);
+        if (slot >= 0) {
+            return switch (held.state(slot)) {
+                case DEAD -> MessageState.DEAD;
+                case PARKED -> MessageState.PARKED;
+                default -> MessageState.RETRYING;
+            };
+        }
+        Progress.Stall stall = progress.stall();
+        if (!passes) {
+            return MessageState.FILTERED;
+        } else if (progress.copyFinished().skip(offset) > offset) {
+            return MessageState.CONSUMED;
+        }
+        return stall != null && offset < stall.until() ? MessageState.RETRYING : MessageState.WAITING;
+    }
+}

@@ -1,0 +1,93 @@
+package io.pocketmq.internal.admin;
+
+import io.pocketmq.error.NotPermittedException;
+import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.consume.Consumers;
+import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.internal.produce.Route;
+import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.Group;
+import io.pocketmq.internal.state.Progress;
+import io.pocketmq.internal.state.Ranges;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.store.QueueReader;
+import io.pocketmq.internal.store.Store;
+import io.pocketmq.message.StoredMessage;
+import java.util.List;
+
+/** Moves a stopped group's backlog to another topic. Each piece is written with its acknowledgement, so exactly once. */
+final class Relay {
+    private static final int PIECE_MESSAGES = 1024;
+    private static final long PIECE_BYTES = 128 << 10;
+
+    private final Store store;
+    private final Consumers consumers;
+    private final Group group;
+    private final Topic from;
+    private final Topic to;
+    private long moved;
+
+    Relay(Store store, Consumers consumers, Group group, Topic from, Topic to) {
+        this.store = store;
+        this.consumers = consumers;
+        this.group = group;
+        this.from = from;
+        this.to = to;
+    }
+
+    long run() {
+        if (from == to) {
+            throw new IllegalArgumentException("Topic " + from.name + " cannot be relayed to itself: resize it instead");
+        }
+        List<Progress> lanes = store.locked(() -> group.progress(from).stream().filter(Progress::isFollowing).toList());
+        if (lanes.isEmpty()) {
+            throw new IllegalArgumentException("Group " + group.name + " does not consume topic " + from.name);
+        }
+        long[] ends = lanes.stream().mapToLong(progress -> progress.queue.visibleEnd()).toArray();
+        for (boolean more = true; more; ) {
+            more = false;
+            for (int i = 0; i < ends.length; i++) {
+                Progress progress = lanes.get(i);
+                long end = ends[i];
+                more |= consumers.whileStopped(group.name, "relay its backlog", () -> movePiece(progress, end));
+            }
+        }
+        store.flush();
+        return moved;
+    }
+
+    /** Returns whether there may be more to move. */
+    private boolean movePiece(Progress progress, long end) {
+        Topics.checkReadable(from);
+        int epoch = progress.epoch();
+        Ranges unfinished = store.locked(() -> {
+            if (progress.heldInAll() > 0) {
+                throw new IllegalStateException("Group " + group.name + " holds " + progress.heldInAll() + " messages of " + progress.queue.name + ", which later ones would overtake: let them finish, or discard them");
+            }
+            return progress.unfinishedBefore(Math.min(end, from.orderedLimit(group, progress.queue.id)));
+        });
+        if (unfinished.isEmpty()) {
+            return false;
+        }
+        long start = unfinished.start(0);
+        QueueReader.Slice slice = store.reader.read(progress.queue, start, unfinished.end(0), group.config().filter(from.name), PIECE_MESSAGES, PIECE_BYTES);
+        moved += store.write(Tier.DRAIN, batch -> {
+            if (from.isDeleted() || to.isDeleted() || store.state.group(group.id) == null) {
+                throw new IllegalStateException("The group or a topic was deleted during the relay");
+            } else if (!to.isWritable() || store.config().readOnly()) {
+                throw new NotPermittedException("Topic " + to.name + " cannot be written");
+            } else if (progress.epoch() != epoch || progress.committed() != start) {
+                return 0;
+            }
+            for (StoredMessage message : slice.messages()) {
+                Payload payload = Values.payload(message);
+                store.stage(Route.choose(to, Route.MURMUR2, 0, payload), Values.hops(message), Values.origin(message), payload);
+            }
+            Records.ack(batch, progress, progress.unfinishedBefore(slice.nextOffset()));
+            return slice.messages().size();
+        });
+        return true;
+    }
+}

@@ -1,0 +1,83 @@
+package io.pocketmq.internal.admin;
+
+import io.pocketmq.admin.Permission;
+import io.pocketmq.admin.TopicInfo;
+import io.pocketmq.internal.log.Batch;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.store.Store;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Creates, changes and deletes topics. Each change is forced before it returns. */
+final class TopicAdmin {
+    private record Info(String name, int queues, int readableQueues, Permission permission) implements TopicInfo {}
+
+    private final Store store;
+    private final Topics topics;
+
+    TopicAdmin(Store store, Topics topics) {
+        this.store = store;
+        this.topics = topics;
+    }
+
+    private static void checkCount(int queues) { Limits.between("number of queues", queues, 1, Limits.QUEUES); }
+
+    private void change(Consumer<Batch> change) {
+        store.update(Tier.ACK, change);
+        store.flush();
+    }
+
+    void create(String name, int queues) {
+        Limits.name("topic", name);
+        checkCount(queues);
+        change(batch -> {
+            Topic topic = store.state.topic(name);
+            if (topic == null) {
+                Records.topic(batch, store.state.nextTopicId(), name, queues, queues, Permission.READ_WRITE);
+            } else if (topic.writeQueues() != queues) {
+                throw new IllegalStateException("Topic " + name + " exists with " + topic.writeQueues() + " queues, not " + queues + ": resize it to change that");
+            }
+        });
+    }
+
+    void put(String name, int readQueues, int writeQueues, Permission permission) {
+        Limits.name("topic", name);
+        checkCount(readQueues);
+        checkCount(writeQueues);
+        Limits.present("permission", permission);
+        change(batch -> {
+            Topic topic = store.state.topic(name);
+            Records.topic(batch, topic == null ? store.state.nextTopicId() : topic.id, name, readQueues, writeQueues, permission);
+        });
+    }
+
+    void resize(String name, int queues) {
+        checkCount(queues);
+        change(batch -> {
+            Topic topic = topics.require(name);
+            Records.topic(batch, topic.id, name, Math.max(queues, topic.readQueues()), queues, topic.permission());
+        });
+    }
+
+    void setPermission(String name, Permission permission) {
+        Limits.present("permission", permission);
+        change(batch -> {
+            Topic topic = topics.require(name);
+            Records.topic(batch, topic.id, name, topic.readQueues(), topic.writeQueues(), permission);
+        });
+    }
+
+    void delete(String name) {
+        store.update(Tier.SYSTEM, batch -> Records.deleteTopic(batch, topics.require(name)));
+        store.flush();
+        store.upkeep.deleteUnusedIndexes();
+    }
+
+    List<TopicInfo> list() {
+        return store.answer(() -> store.state.topics().stream().<TopicInfo>map(topic -> new Info(topic.name, topic.writeQueues(), topic.readQueues(), topic.permission())).toList());
+    }
+}

@@ -1,0 +1,73 @@
+package io.pocketmq.internal.check;
+
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.DiskFile;
+import io.pocketmq.internal.disk.MappedDisk;
+import io.pocketmq.internal.log.Encoder;
+import io.pocketmq.internal.log.FileHeader;
+import io.pocketmq.internal.log.ForcedMark;
+import io.pocketmq.internal.log.Segment;
+import io.pocketmq.internal.log.SegmentScanner;
+import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.state.Snapshot;
+import io.pocketmq.internal.store.Checkpoints;
+import io.pocketmq.internal.store.Store;
+import java.nio.file.Path;
+import java.util.List;
+
+/**
+ * Copies a running store as it is at one log position. Retention waits meanwhile; senders and consumers do not. Indexes
+ * are left out, since the copy rebuilds them. The mark comes last, so a copy that was cut short does not open.
+ */
+public final class Backup {
+    private static final int BUFFER_BYTES = 256 << 10;
+
+    private Backup() {}
+
+    public static void copy(Store store, Path directory) {
+        store.checkOpen();
+        try (Disk target = MappedDisk.openEmpty(directory)) {
+            store.upkeep.exclusively(() -> copy(store, target));
+        }
+    }
+
+    private static boolean copy(Store store, Disk target) {
+        Snapshot snapshot = store.locked(() -> new Snapshot(store.state, store.log.end()));
+        if (store.failure() == null) {
+            // Otherwise a power cut could undo in the store what the copy has, and two messages would share an id.
+            store.flusher.force(snapshot.position());
+        }
+        long storeId = store.files.storeId();
+        target.createFolder(Segment.FOLDER);
+        target.createFolder(Checkpoints.FOLDER);
+        for (Segment segment : store.upkeep.liveSegments()) {
+            if (segment.start() < snapshot.position()) {
+                StoreFiles.publish(target, segment.name(), file -> copy(store, segment, Math.min(segment.end(), snapshot.position()), file));
+            }
+        }
+        for (int number = 0; number < 2; number++) {
+            StoreFiles.publish(target, Checkpoints.name(number), file -> snapshot.writeTo(file, storeId));
+        }
+        ForcedMark.create(target, storeId, snapshot.position());
+        return true;
+    }
+
+    /** Copies record by record, so that damage fails the backup and does not hide in it. */
+    private static void copy(Store store, Segment segment, long end, DiskFile target) {
+        Encoder buffer = new Encoder(BUFFER_BYTES);
+        int header = buffer.claim(FileHeader.BYTES);
+        try (DiskFile source = store.files.disk().open(segment.name())) {
+            source.read(0, buffer.bytes(), header, FileHeader.BYTES);
+        }
+        SegmentScanner.scan(store.files.disk(), List.of(segment), 0, end, record -> {
+            if (buffer.length() + record.length() > BUFFER_BYTES) {
+                store.checkOpen();
+                target.write(record.position() - segment.base() - buffer.length(), buffer.bytes(), 0, buffer.length());
+                buffer.clear(BUFFER_BYTES);
+            }
+            int at = buffer.claim(record.length());
+            System.arraycopy(record.bytes(), record.end() - record.length(), buffer.bytes(), at, record.length());
+        });
+        target.write(end - segment.base() - buffer.length(), buffer.bytes(), 0, buffer.length());
+    }
+}

@@ -1,0 +1,176 @@
+package io.pocketmq.internal.check;
+
+import io.pocketmq.admin.VerifyReport;
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.error.UnsupportedFormatException;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.MissingFileException;
+import io.pocketmq.internal.index.IndexEntries;
+import io.pocketmq.internal.log.ForcedMark;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordKind;
+import io.pocketmq.internal.log.Segment;
+import io.pocketmq.internal.log.SegmentScanner;
+import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.Snapshot;
+import io.pocketmq.internal.state.State;
+import io.pocketmq.internal.store.Checkpoints;
+import io.pocketmq.internal.store.Store;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.agrona.collections.Long2ObjectHashMap;
+
+/**
+ * Checks a store against its files: every record's checksum, each queue's offsets against its index, each held message
+ * against its record, and that each checkpoint plus the log after it gives exactly the running state.
+ */
+public final class Verifier {
+    private static final int MAX_PROBLEMS = 100;
+
+    private record Report(long records, List<String> problems) implements VerifyReport {}
+
+    /** A queue as it was when the check began, and how far the scan has got in it. */
+    private static final class Walk {
+        final QueueState queue;
+        final long end;
+        final IndexEntries entries = new IndexEntries(32);
+        long next;
+        long loadedFrom;
+        int loaded;
+        boolean indexFaulted;
+
+        Walk(QueueState queue) {
+            this.queue = queue;
+            this.next = queue.min();
+            this.end = queue.end();
+        }
+    }
+
+    private final Store store;
+    private final Disk disk;
+    private final List<String> problems = new ArrayList<>();
+    private final Long2ObjectHashMap<Walk> walks = new Long2ObjectHashMap<>();
+    private final Snapshot live;
+    private long records;
+    private long heldFound;
+    private long lastTime;
+
+    private Verifier(Store store) {
+        this.store = store;
+        this.disk = store.files.disk();
+        this.live = new Snapshot(store.state, store.log.end());
+        store.state.queues().forEach(queue -> walks.put(key(queue.topic.id, queue.id), new Walk(queue)));
+    }
+
+    public static VerifyReport verify(Store store) { return store.upkeep.exclusively(() -> store.locked(() -> new Verifier(store)).run()); }
+
+    private static long key(int topicId, int queue) { return (long) topicId << 32 | queue; }
+
+    private VerifyReport run() {
+        long[] held = live.heldPositions();
+        boolean whole = true;
+        for (Segment segment : store.upkeep.liveSegments()) {
+            whole &= attempt(() -> {
+                Segment.read(store.files, segment.base());
+                SegmentScanner.scan(disk, List.of(segment), 0, live.position(), record -> check(segment, record, held));
+            });
+        }
+        if (whole) {
+            for (Walk walk : walks.values()) {
+                if (walk.next != walk.end) {
+                    problem("The log has no message at offset " + walk.next + " of " + walk.queue.name + ", which ends at " + walk.end + ".");
+                }
+            }
+            if (heldFound != held.length) {
+                problem((held.length - heldFound) + " held messages have no record in the log.");
+            }
+        }
+        attempt(() -> ForcedMark.read(disk));
+        for (long number : StoreFiles.numbers(disk, Checkpoints.FOLDER, Checkpoints.SUFFIX)) {
+            boolean replay = whole;
+            attempt(() -> checkCheckpoint(number, replay));
+        }
+        return new Report(records, List.copyOf(problems));
+    }
+
+    private boolean attempt(Runnable check) {
+        try {
+            check.run();
+            return true;
+        } catch (CorruptStoreException | MissingFileException | UnsupportedFormatException e) {
+            problem(String.valueOf(e.getMessage()));
+            return false;
+        }
+    }
+
+    private void problem(String sentence) {
+        if (problems.size() <= MAX_PROBLEMS) {
+            problems.add(problems.size() < MAX_PROBLEMS ? sentence : "There are more problems than these.");
+        }
+    }
+
+    private String place(Segment segment, LogRecord record) { return disk.describe(segment.name()) + " at position " + (record.position() - segment.base()); }
+
+    private void check(Segment segment, LogRecord record, long[] held) {
+        store.checkOpen();
+        records++;
+        if (record.time() < lastTime) {
+            problem(place(segment, record) + ": its time is before that of the record before.");
+        }
+        lastTime = record.time();
+        heldFound += record.is(RecordKind.HELD) && Arrays.binarySearch(held, record.position()) >= 0 ? 1 : 0;
+        Walk walk = record.is(RecordKind.MESSAGE) ? walks.get(key(record.topicId(), record.queue())) : null;
+        if (walk == null) {
+            return;
+        }
+        if (record.offset() != walk.next && problems.isEmpty()) {
+            problem(place(segment, record) + ": offset " + record.offset() + " of " + walk.queue.name + " comes where " + walk.next + " should.");
+        }
+        walk.next = record.offset() + 1;
+        if (!walk.indexFaulted && !isIndexed(walk, record) && !walk.queue.topic.isDeleted()) {
+            walk.indexFaulted = true;
+            problem(walk.queue.index.describe(record.offset()) + " does not match the log for offset " + record.offset() + " of " + walk.queue.name + ". Deleting the index folder rebuilds it.");
+        }
+    }
+
+    private static boolean isIndexed(Walk walk, LogRecord record) {
+        if (record.offset() < walk.loadedFrom || record.offset() >= walk.loadedFrom + walk.loaded) {
+            walk.loadedFrom = record.offset();
+            try {
+                walk.loaded = walk.queue.index.read(record.offset(), Math.max(1, walk.end - record.offset()), walk.entries);
+            } catch (MissingFileException | CorruptStoreException e) {
+                walk.loaded = 0;
+            }
+        }
+        int i = (int) (record.offset() - walk.loadedFrom);
+        return i < walk.loaded && walk.entries.isValid(i) && walk.entries.position(i) == record.position() && walk.entries.size(i) == record.length()
+                && walk.entries.tagHash(i) == Payload.tagHash(record.bytes(), record.payloadStart());
+    }
+
+    private void checkCheckpoint(long number, boolean replay) {
+        Map.Entry<State, Long> checkpoint = Checkpoints.inspect(store.files, number);
+        State state = checkpoint.getKey();
+        String path = disk.describe(Checkpoints.name(number));
+        List<Segment> segments = store.log.segments();
+        // Retention replaces both checkpoints before it deletes; until then the older one may start before the log.
+        if (!replay || checkpoint.getValue() < segments.get(0).base()) {
+            return;
+        }
+        SegmentScanner.scan(disk, segments, checkpoint.getValue(), live.position(), record -> {
+            store.checkOpen();
+            try {
+                Records.applyWithoutIndex(state, record);
+            } catch (RuntimeException e) {
+                throw new CorruptStoreException(path, 0, "the record at log position " + record.position() + " does not follow from it (" + e.getMessage() + ")");
+            }
+        });
+        if (!new Snapshot(state, live.position()).isSameState(live)) {
+            problem(path + " and the log after it do not add up to the store's topics, offsets and held messages.");
+        }
+    }
+}

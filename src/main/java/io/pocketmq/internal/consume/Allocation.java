@@ -1,0 +1,57 @@
+package io.pocketmq.internal.consume;
+
+import io.pocketmq.consumer.AllocationStrategy;
+import io.pocketmq.internal.spec.MemberSpec;
+import io.pocketmq.message.MessageQueue;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Decides who should own each queue: members that chose theirs have them, and a strategy shares the rest. */
+final class Allocation {
+    private static final Logger LOG = LoggerFactory.getLogger(Allocation.class);
+
+    private Allocation() {}
+
+    static Map<MessageQueue, Member> share(List<Member> members, List<MessageQueue> queues, Map<MessageQueue, String> current) {
+        Map<MessageQueue, Member> owners = new HashMap<>();
+        SortedMap<String, Member> sharing = new TreeMap<>();
+        for (Member member : members) {
+            if (member.chosen == null) {
+                sharing.put(member.id, member);
+            } else {
+                member.chosen.forEach(queue -> owners.put(queue, member));
+            }
+        }
+        if (!sharing.isEmpty()) {
+            List<MessageQueue> rest = queues.stream().filter(queue -> !owners.containsKey(queue)).toList();
+            Map<MessageQueue, String> shares = ask(members.get(0).spec, List.copyOf(sharing.keySet()), rest, Collections.unmodifiableMap(current));
+            rest.forEach(queue -> owners.put(queue, sharing.get(shares.get(queue))));
+        }
+        return owners;
+    }
+
+    private static Map<MessageQueue, String> ask(MemberSpec senior, List<String> ids, List<MessageQueue> queues, Map<MessageQueue, String> current) {
+        AllocationStrategy strategy = senior.allocation();
+        if (strategy != null) {
+            try {
+                Map<MessageQueue, String> shares = new HashMap<>(strategy.allocate(ids, queues, current));
+                Set<String> known = new HashSet<>(ids);
+                if (queues.stream().allMatch(queue -> known.contains(shares.get(queue)))) {
+                    return shares;
+                }
+                LOG.warn("The allocation strategy of group {} left a queue without a member, so the sticky one is used", senior.group());
+            } catch (RuntimeException e) {
+                LOG.warn("The allocation strategy of group {} failed, so the sticky one is used", senior.group(), e);
+            }
+        }
+        return AllocationStrategy.sticky().allocate(ids, queues, current);
+    }
+}

@@ -1,0 +1,177 @@
+package io.pocketmq.internal.engine;
+
+import io.pocketmq.consumer.ConsumerBuilder;
+import io.pocketmq.consumer.MessageHandler;
+import io.pocketmq.consumer.PushConsumer;
+import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.admin.LocalAdmin;
+import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.consume.Consumers;
+import io.pocketmq.internal.consume.Hooks;
+import io.pocketmq.internal.consume.LocalOffsetStore;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.MissingFileException;
+import io.pocketmq.internal.disk.OverlayDisk;
+import io.pocketmq.internal.produce.HookedProducer;
+import io.pocketmq.internal.produce.LocalMessageStore;
+import io.pocketmq.internal.produce.LocalProducer;
+import io.pocketmq.internal.produce.Outbox;
+import io.pocketmq.internal.produce.Sender;
+import io.pocketmq.internal.produce.Timers;
+import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.produce.TransactionManager;
+import io.pocketmq.internal.run.Runner;
+import io.pocketmq.internal.run.ThreadRunner;
+import io.pocketmq.internal.run.VirtualRunner;
+import io.pocketmq.internal.store.Store;
+import io.pocketmq.internal.store.StoreConfig;
+import io.pocketmq.internal.store.Stores;
+import io.pocketmq.producer.Producer;
+import io.pocketmq.producer.SendHook;
+import io.pocketmq.store.MessageStore;
+import io.pocketmq.store.OffsetStore;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One open store with its producer, consumers and admin. It owns its disk and its runner. Thread-safe. */
+public final class Engine implements AutoCloseable {
+    /** How long a second caller of close waits for the first: its wait for handlers and threads, and then some. */
+    private static final long CLOSE_WAIT_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    private final Store store;
+    private final Consumers consumers;
+    private final Producer producer;
+    private final MessageStore messages;
+    private final OffsetStore offsets;
+    private final Supplier<Operator> newAdmin;
+    private final List<Disk> disks;
+    private final boolean inspecting;
+    private final AtomicReference<@Nullable Thread> closer = new AtomicReference<>();
+    private final CountDownLatch closed = new CountDownLatch(1);
+    private volatile @Nullable Operator admin;
+
+    private Engine(Store store, Hooks hooks, List<Disk> disks, boolean inspecting) {
+        this.store = store;
+        this.disks = disks;
+        this.inspecting = inspecting;
+        Topics topics = new Topics(store);
+        Outbox outbox = new Outbox(store, topics);
+        Sender sender = new Sender(store, topics, outbox);
+        Timers timers = new Timers(store, outbox);
+        TransactionManager transactions = new TransactionManager(store, topics, outbox);
+        Consumers groups = new Consumers(store, topics, outbox, hooks);
+        Producer plain = new LocalProducer(store, sender, timers, transactions);
+        SendHook hook = hooks.send();
+        this.consumers = groups;
+        this.producer = hook == null ? plain : new HookedProducer(plain, hook);
+        this.messages = new LocalMessageStore(store, topics, sender);
+        this.offsets = new LocalOffsetStore(store, groups);
+        this.newAdmin = () -> new LocalAdmin(store, topics, groups, timers, transactions);
+        store.listen(new Store.Listener() {
+            @Override public void stateChanged() { groups.wakeAll(); }
+
+            @Override public void timerDue(long epochMillis) { timers.dueAt(epochMillis); }
+        });
+    }
+
+    public static Engine open(Disk disk, StoreConfig config, Runner runner) { return open(disk, config, runner, Hooks.none()); }
+
+    /** Opens the store on a disk, or creates it. If that fails, the disk is closed and the runner stopped. */
+    public static Engine open(Disk disk, StoreConfig config, Runner runner, Hooks hooks) { return open(List.of(disk), config, runner, hooks, false); }
+
+    /**
+     * Opens a store as it is now, stopped or live, without a lock, a thread or a change to any file. Changes are accepted,
+     * and kept in memory.
+     *
+     * @throws MissingFileException if a live writer removed a file meanwhile: start again
+     */
+    public static Engine read(Disk disk) {
+        return open(List.of(new OverlayDisk(disk), disk), StoreConfig.stored(), new VirtualRunner(ThreadRunner.onSystemClock().now()), Hooks.none(), true);
+    }
+
+    private static Engine open(List<Disk> disks, StoreConfig config, Runner runner, Hooks hooks, boolean inspecting) {
+        Engine engine = null;
+        try {
+            engine = new Engine(Stores.open(disks.get(0), config, runner, inspecting), hooks, disks, inspecting);
+            return engine;
+        } finally {
+            if (engine == null) {
+                runner.stop();
+                disks.forEach(Disk::close);
+            }
+        }
+    }
+
+    public Producer producer() { return producer; }
+
+    public ConsumerBuilder consumer(String group) { return consumers.builder(group); }
+
+    public PushConsumer subscribe(String topic, MessageHandler handler) { return subscribe(topic, TagFilter.all(), handler); }
+
+    public PushConsumer subscribe(String topic, MessageFilter filter, MessageHandler handler) { return consumers.subscribe(topic, filter, handler); }
+
+    public MessageStore store() { return messages; }
+
+    public OffsetStore offsets() { return offsets; }
+
+    /** Returns the admin, which is made on first use so that its classes do not slow an open. It has no state. */
+    public Operator admin() {
+        Operator current = admin;
+        if (current == null) {
+            current = newAdmin.get();
+            admin = current;
+        }
+        return current;
+    }
+
+    @Override
+    public void close() {
+        if (inspecting) {
+            abandon();
+        } else if (closer.compareAndSet(null, Thread.currentThread())) {
+            try {
+                consumers.close();
+            } finally {
+                finish(() -> Stores.close(store));
+            }
+        } else if (closed.getCount() > 0 && closer.get() != Thread.currentThread() && !consumers.excuseCaller()) {
+            awaitClosed();
+        }
+    }
+
+    /** Stops with no further write, as a killed process would. */
+    public void abandon() {
+        closer.compareAndSet(null, Thread.currentThread());
+        finish(() -> Stores.abandon(store));
+    }
+
+    private void finish(Runnable closeStore) {
+        try {
+            closeStore.run();
+        } finally {
+            try {
+                store.runner.stop();
+                disks.forEach(Disk::close);
+            } finally {
+                closed.countDown();
+            }
+        }
+    }
+
+    private void awaitClosed() {
+        boolean interrupted = Thread.interrupted();
+        try {
+            closed.await(CLOSE_WAIT_NANOS, TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            interrupted = true;
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,153 @@
+package io.pocketmq.internal.index;
+
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.DiskFile;
+import io.pocketmq.internal.disk.Mapping;
+import io.pocketmq.internal.disk.MissingFileException;
+import io.pocketmq.internal.log.FileHeader;
+import io.pocketmq.internal.space.Tier;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The index of one queue: where in the log each offset is. Changes come under the append lock; reads take no lock. A
+ * file is about as large as what the queue holds when it is made, so that an idle queue costs one block.
+ */
+public final class ConsumeQueue {
+    private static final IndexFile[] NONE = {};
+
+    private final Indexes indexes;
+    private final int topicId;
+    private final int queue;
+    private final long seed;
+    private volatile IndexFile[] files = NONE;
+    private @Nullable IndexFile tail;
+
+    ConsumeQueue(Indexes indexes, int topicId, int queue) {
+        this.indexes = indexes;
+        this.topicId = topicId;
+        this.queue = queue;
+        this.seed = IndexEntries.seed(indexes.files().storeId(), topicId, queue);
+    }
+
+    /** Makes sure that {@link #put} cannot fail for an offset, until {@link Indexes#unpinExcess()}. */
+    public void secure(long offset, long retained, Tier tier) {
+        IndexFile file = tail;
+        if (file == null || !file.covers(offset) || file.pinned == null) {
+            file = find(offset);
+            if (file == null) {
+                file = create(offset, retained, tier);
+            }
+            indexes.pin(file);
+            tail = file;
+        }
+    }
+
+    private IndexFile create(long offset, long retained, Tier tier) {
+        IndexFile[] all = files;
+        int at = floor(all, offset) + 1;
+        long entries = IndexFile.entriesIn(indexes.fileBytes(retained));
+        IndexFile file = indexes.create(Indexes.name(topicId, queue, offset), offset, at < all.length ? Math.min(entries, all[at].first - offset) : entries, tier);
+        add(file);
+        return file;
+    }
+
+    void add(IndexFile file) {
+        List<IndexFile> all = new ArrayList<>(Arrays.asList(files));
+        all.add(floor(files, file.first) + 1, file);
+        files = all.toArray(NONE);
+    }
+
+    /** Writes the entry of an offset that is secured. */
+    public void put(long offset, long position, int size, int tagHash) {
+        IndexFile file = tail;
+        if (file == null || !file.covers(offset)) {
+            file = Objects.requireNonNull(find(offset));
+        }
+        IndexEntries.put(Objects.requireNonNull(file.pinned), file.at(offset), seed, offset, position, size, tagHash);
+        if (!file.dirty) {
+            indexes.markDirty(file);
+        }
+    }
+
+    /** Copies up to {@code max} entries from an offset on, and returns how many: 0 if no file covers it. */
+    public int read(long offset, long max, IndexEntries into) {
+        IndexFile file = find(offset);
+        if (file == null) {
+            return 0;
+        }
+        int count = (int) Math.min(Math.min(max, into.capacity()), file.limit - offset);
+        Mapping mapping = file.mapping.acquire();
+        try {
+            mapping.get(file.at(offset), into.reset(seed, offset), 0, count * IndexEntries.BYTES);
+        } finally {
+            file.mapping.release();
+        }
+        return count;
+    }
+
+    /** Returns the name of the file that holds an offset's entry or should, and the entry's place in it. */
+    public String describe(long offset) {
+        IndexFile file = find(offset);
+        Disk disk = indexes.files().disk();
+        return file == null ? disk.describe(Indexes.name(topicId, queue, offset)) + " (missing)" : disk.describe(file.name) + " at position " + file.at(offset);
+    }
+
+    /** Returns whether files cover a range, and the last of them has a valid header and its last entry. Nothing is mapped. */
+    boolean looksWhole(long min, long end) {
+        IndexFile file = null;
+        for (long offset = min; offset < end; offset = file.limit) {
+            file = find(offset);
+            if (file == null) {
+                return false;
+            }
+        }
+        if (file == null) {
+            return true;
+        }
+        Disk disk = indexes.files().disk();
+        try (DiskFile handle = disk.open(file.name)) {
+            IndexEntries last = new IndexEntries(1);
+            return FileHeader.read(handle, IndexFile.KIND, disk.describe(file.name)) != null
+                    && handle.read(file.at(end - 1), last.reset(seed, end - 1), 0, IndexEntries.BYTES) == IndexEntries.BYTES && last.isValid(0);
+        } catch (MissingFileException e) {
+            return false;
+        }
+    }
+
+    /** Gives up the files that hold no offset from {@code min} up to {@code end}, for {@link Indexes#deleteDropped()}. */
+    public void keepOnly(long min, long end) {
+        List<IndexFile> kept = new ArrayList<>();
+        for (IndexFile file : files) {
+            if (min < end && file.limit > min && file.first < end) {
+                kept.add(file);
+            } else {
+                indexes.drop(file);
+            }
+        }
+        files = kept.toArray(NONE);
+        tail = null;
+    }
+
+    private @Nullable IndexFile find(long offset) {
+        IndexFile[] all = files;
+        int at = floor(all, offset);
+        return at >= 0 && all[at].covers(offset) ? all[at] : null;
+    }
+
+    private static int floor(IndexFile[] all, long offset) {
+        int low = -1;
+        for (int high = all.length - 1; low < high; ) {
+            int middle = (low + high + 1) >> 1;
+            if (all[middle].first <= offset) {
+                low = middle;
+            } else {
+                high = middle - 1;
+            }
+        }
+        return low;
+    }
+}

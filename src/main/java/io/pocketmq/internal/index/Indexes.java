@@ -1,0 +1,196 @@
+package io.pocketmq.internal.index;
+
+import io.pocketmq.error.OutcomeUnknownException;
+import io.pocketmq.error.PocketMQException;
+import io.pocketmq.internal.disk.DiskFile;
+import io.pocketmq.internal.disk.MissingFileException;
+import io.pocketmq.internal.log.FileHeader;
+import io.pocketmq.internal.space.MeteredDisk;
+import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.space.Tier;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The folder of queue indexes, named {@code topicId-queue-firstOffset.idx}. Everything but {@link #force} and the
+ * rebuild marker is called under the append lock. A crash can leave anything in the entries after the last checkpoint;
+ * recovery writes those again.
+ */
+public final class Indexes {
+    public static final String FOLDER = "index";
+
+    private static final String SUFFIX = ".idx";
+
+    /** Exists while a rebuild may have left the files half written. */
+    private static final String REBUILDING = FOLDER + "/rebuilding";
+
+    private static final int MAX_PINNED = 4096;
+    private static final int MAX_FILE_BYTES = 1 << 20;
+
+    /** A queue's index, with the offsets that it should hold. */
+    public record Extent(ConsumeQueue index, long min, long end) {}
+
+    /** Finds the extent of a queue, or null if there is no such queue. */
+    public interface Queues {
+        @Nullable Extent find(int topicId, int queue);
+    }
+
+    private final StoreFiles files;
+    private final LinkedHashSet<IndexFile> pinned = new LinkedHashSet<>();
+    private final Set<IndexFile> dirty = new LinkedHashSet<>();
+    private final Set<String> dropped = new LinkedHashSet<>();
+    private int maxFileBytes = MeteredDisk.BLOCK_BYTES;
+    private boolean overPinned;
+
+    public Indexes(StoreFiles files) { this.files = files; }
+
+    static String name(int topicId, int queue, long first) { return FOLDER + "/" + topicId + "-" + queue + "-" + first + SUFFIX; }
+
+    StoreFiles files() { return files; }
+
+    public ConsumeQueue newQueue(int topicId, int queue) { return new ConsumeQueue(this, topicId, queue); }
+
+    public void setSegmentBytes(int bytes) { maxFileBytes = Math.max(MeteredDisk.BLOCK_BYTES, Math.min(MAX_FILE_BYTES, Integer.highestOneBit(bytes / 16))); }
+
+    /**
+     * Gives each queue of a checkpoint its files, and drops those that were made after it or belong to no queue. It
+     * changes no file. Returns false if the indexes must be rebuilt.
+     */
+    public boolean load(Queues queues, List<Extent> all) {
+        List<String> names = files.disk().list(FOLDER);
+        boolean whole = !names.contains(REBUILDING.substring(FOLDER.length() + 1));
+        for (String name : names) {
+            int firstDash = name.indexOf('-');
+            int lastDash = name.lastIndexOf('-');
+            long topicId = StoreFiles.number(name, 0, firstDash);
+            long queue = StoreFiles.number(name, firstDash + 1, lastDash);
+            long first = StoreFiles.number(name, lastDash + 1, name.length() - SUFFIX.length());
+            String path = FOLDER + "/" + name;
+            if (topicId >= 0 && queue >= 0 && first >= 0 && path.equals(name((int) topicId, (int) queue, first))) {
+                Extent extent = queues.find((int) topicId, (int) queue);
+                long entries = IndexFile.entriesIn(Math.min(MAX_FILE_BYTES, files.disk().knownLength(path)));
+                if (extent != null && first < extent.end() && extent.min() < extent.end() && entries > 0 && first + entries > extent.min()) {
+                    extent.index().add(new IndexFile(files.mappings(), path, first, entries));
+                } else {
+                    dropped.add(path);
+                }
+            }
+        }
+        for (Extent extent : all) {
+            whole = whole && extent.index().looksWhole(extent.min(), extent.end());
+        }
+        if (!whole) {
+            all.forEach(extent -> extent.index().keepOnly(0, 0));
+        }
+        return whole;
+    }
+
+    /** Durably notes that a rebuild starts, so that a crash starts it again. */
+    public void beginRebuild() {
+        files.disk().create(REBUILDING).close();
+        files.disk().forceFolder(FOLDER);
+    }
+
+    /** Notes that a rebuild is done, once its files are forced. */
+    public void endRebuild() { files.disk().delete(REBUILDING); }
+
+    long fileBytes(long retained) {
+        return Math.max(MeteredDisk.BLOCK_BYTES, Math.min(maxFileBytes, 2 * Long.highestOneBit(retained * IndexEntries.BYTES)));
+    }
+
+    IndexFile create(String name, long first, long entries, Tier tier) {
+        IndexFile file = new IndexFile(files.mappings(), name, first, entries);
+        int length = file.at(file.limit);
+        dropped.remove(name);
+        return files.space().allocate(tier, length, () -> {
+            try (DiskFile handle = files.disk().create(name)) {
+                handle.zero(0, length);
+                new FileHeader(IndexFile.KIND, files.storeId(), first, (int) entries).writeTo(handle);
+                return file;
+            } catch (PocketMQException e) {
+                StoreFiles.discard(files.disk(), name, e);
+                throw e;
+            }
+        });
+    }
+
+    void pin(IndexFile file) {
+        if (file.pinned == null) {
+            file.pinned = file.mapping.acquire();
+            pinned.add(file);
+            overPinned = pinned.size() > MAX_PINNED;
+        }
+    }
+
+    /** Lets go of the mappings that were pinned for writing longest ago, beyond the cap. Call it between batches. */
+    public void unpinExcess() {
+        while (overPinned) {
+            IndexFile oldest = pinned.iterator().next();
+            pinned.remove(oldest);
+            oldest.unpin();
+            overPinned = pinned.size() > MAX_PINNED;
+        }
+    }
+
+    void markDirty(IndexFile file) {
+        file.dirty = true;
+        dirty.add(file);
+    }
+
+    void drop(IndexFile file) {
+        pinned.remove(file);
+        overPinned = pinned.size() > MAX_PINNED;
+        dirty.remove(file);
+        file.unpin();
+        file.mapping.retire();
+        dropped.add(file.name);
+    }
+
+    /** Deletes the files that no queue refers to any more. */
+    public void deleteDropped() {
+        for (Iterator<String> names = dropped.iterator(); names.hasNext(); names.remove()) {
+            files.disk().delete(names.next());
+        }
+    }
+
+    /** Adds the names of the files written since the last call to a set, for {@link #force}. */
+    public void takeDirty(Set<String> names) {
+        for (IndexFile file : dirty) {
+            file.dirty = false;
+            names.add(file.name);
+        }
+        dirty.clear();
+    }
+
+    /**
+     * Forces the named files and their folder, and empties the set.
+     *
+     * @throws OutcomeUnknownException if a force failed, after which a second one would prove nothing
+     */
+    public void force(Set<String> names) {
+        if (names.isEmpty()) {
+            return;
+        }
+        for (String name : names) {
+            try (DiskFile file = files.disk().open(name)) {
+                try {
+                    file.force();
+                } catch (PocketMQException e) {
+                    throw new OutcomeUnknownException("Could not force " + files.disk().describe(name), e);
+                }
+            } catch (MissingFileException e) {
+                // Retention or a topic's deletion took it. If something else did, the next open rebuilds it.
+            }
+        }
+        files.disk().forceFolder(FOLDER);
+        names.clear();
+    }
+
+    public void close() {
+        pinned.forEach(IndexFile::unpin);
+        pinned.clear();
+    }
+}

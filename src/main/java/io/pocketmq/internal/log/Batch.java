@@ -1,0 +1,69 @@
+package io.pocketmq.internal.log;
+
+import io.pocketmq.internal.payload.LittleEndian;
+import io.pocketmq.internal.payload.Payload;
+
+/** Records that will be written together, all or none. One is reused for every write, under the append lock. */
+public final class Batch extends Encoder {
+    private static final int FIRST_BYTES = 1024;
+    private static final int KEPT_BYTES = 1 << 20;
+
+    private final LogRecord view = new LogRecord();
+    private int open = -1;
+
+    public Batch() { super(FIRST_BYTES); }
+
+    public void reset() {
+        clear(KEPT_BYTES);
+        open = -1;
+    }
+
+    /** Ends the record before, and starts one whose fields the caller then puts. */
+    public Encoder begin(RecordKind kind) {
+        start(kind, LogRecord.HEADER_BYTES);
+        return this;
+    }
+
+    private int start(RecordKind kind, int length) {
+        finish();
+        open = claim(length);
+        LogRecord.putHeader(bytes(), open, kind);
+        return open;
+    }
+
+    private void finish() {
+        if (open >= 0) {
+            LittleEndian.putInt(bytes(), open, length() - open);
+        }
+    }
+
+    /** Adds a message whose payload the caller then writes at the returned index. */
+    public int message(int topicId, int queue, int hops, long offset, long origin, int payloadLength) {
+        int at = start(RecordKind.MESSAGE, LogRecord.ADDRESS_END + payloadLength);
+        LogRecord.putAddress(bytes(), at, topicId, queue, hops, offset, origin);
+        return at + LogRecord.ADDRESS_END;
+    }
+
+    /** Adds a record that holds a message, or replaces an earlier one with the hold's id. */
+    public void held(int topicId, int queue, int hops, long offset, long origin, Hold hold, Payload payload) {
+        int at = start(RecordKind.HELD, LogRecord.ADDRESS_END);
+        LogRecord.putAddress(bytes(), at, topicId, queue, hops, offset, origin);
+        hold.encode(this);
+        int payloadAt = claim(payload.length());
+        payload.copyTo(bytes(), payloadAt);
+    }
+
+    /** Adds a copy of a {@code HELD} record, with another hold. */
+    public void held(LogRecord source, Hold hold) {
+        held(source.topicId(), source.queue(), source.hops(), source.offset(), source.origin(), hold, source.payload());
+    }
+
+    /** Stamps and checksums every record, for a batch that starts at a log position. */
+    public void seal(long position, long time) {
+        finish();
+        for (int at = 0; at < length(); at = view.end()) {
+            view.wrap(bytes(), at, position + at);
+            view.seal(time, view.end() == length());
+        }
+    }
+}

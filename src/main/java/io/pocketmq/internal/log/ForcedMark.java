@@ -1,0 +1,102 @@
+package io.pocketmq.internal.log;
+
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.DiskFile;
+import io.pocketmq.internal.space.StoreFiles;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A lower bound on how far the log is forced, which tells damage (before it) from a torn tail (after it). The file also
+ * gives the store its id. Thread-safe.
+ *
+ * <pre>
+ * header, then a slot at 512 and a slot at 1024:
+ *  0  int64  sequence; the valid slot with the higher one counts
+ *  8  int64  log position
+ * 16  uint8  1 if the store was closed cleanly there
+ * 17  int32  CRC32C of the bytes before
+ * </pre>
+ *
+ * One slot is overwritten until the file is forced, and then the other, so a power cut always leaves one whole.
+ */
+public final class ForcedMark implements AutoCloseable {
+    public static final String FILE = "mark";
+
+    private static final char KIND = 'M';
+    private static final int SLOT_SPACING = 512;
+    private static final int CHECKED_BYTES = 17;
+    private static final int SLOT_BYTES = CHECKED_BYTES + Integer.BYTES;
+
+    /** What the file says. {@code freeSlot} is the slot that may be overwritten. */
+    public record Reading(long storeId, long position, boolean clean, long sequence, int freeSlot) {}
+
+    private final DiskFile file;
+    private final Encoder slotBytes = new Encoder(SLOT_BYTES);
+    private long sequence;
+    private int slot;
+
+    public ForcedMark(Disk disk, Reading reading) {
+        this.file = disk.open(FILE);
+        this.sequence = reading.sequence();
+        this.slot = reading.freeSlot();
+    }
+
+    public static void create(Disk disk, long storeId, long position) {
+        StoreFiles.publish(disk, FILE, file -> {
+            file.zero(0, 3L * SLOT_SPACING);
+            new FileHeader(KIND, storeId, 0, 0).writeTo(file);
+            for (int slot = 0; slot < 2; slot++) {
+                writeSlot(file, new Encoder(SLOT_BYTES), slot, slot, position, false);
+            }
+        });
+    }
+
+    public static Reading read(Disk disk) {
+        String path = disk.describe(FILE);
+        try (DiskFile file = disk.open(FILE)) {
+            FileHeader header = FileHeader.read(file, KIND, path);
+            if (header == null) {
+                throw new CorruptStoreException(path, 0, "its header is not valid");
+            }
+            Reading first = readSlot(file, header.storeId(), 0);
+            Reading second = readSlot(file, header.storeId(), 1);
+            if (first != null && second != null) {
+                return first.sequence() > second.sequence() ? first : second;
+            }
+            Reading only = first != null ? first : second;
+            if (only == null) {
+                throw new CorruptStoreException(path, SLOT_SPACING, "neither of its slots is valid");
+            }
+            // The lost slot may have been the newer one, so a clean stop cannot be assumed.
+            return new Reading(only.storeId(), only.position(), false, only.sequence(), only.freeSlot());
+        }
+    }
+
+    private static @Nullable Reading readSlot(DiskFile file, long storeId, int slot) {
+        byte[] bytes = new byte[SLOT_BYTES];
+        int read = file.read((slot + 1L) * SLOT_SPACING, bytes, 0, SLOT_BYTES);
+        Decoder in = new Decoder(bytes, 0, SLOT_BYTES);
+        long sequence = in.getLong();
+        Reading reading = new Reading(storeId, in.getLong(), in.getBoolean(), sequence, 1 - slot);
+        return read == SLOT_BYTES && in.getInt() == FileHeader.checksum(bytes, 0, CHECKED_BYTES) ? reading : null;
+    }
+
+    private static void writeSlot(DiskFile file, Encoder out, int slot, long sequence, long position, boolean clean) {
+        out.clear(SLOT_BYTES);
+        out.putLong(sequence).putLong(position).putBoolean(clean).putInt(FileHeader.checksum(out.bytes(), 0, CHECKED_BYTES));
+        file.write((slot + 1L) * SLOT_SPACING, out.bytes(), 0, SLOT_BYTES);
+    }
+
+    /** Notes a position that is forced. The note itself may be lost, which leaves a lower one. */
+    public synchronized void advance(long position) { writeSlot(file, slotBytes, slot, ++sequence, position, false); }
+
+    /** Notes a position that is forced, durably. */
+    public synchronized void fix(long position, boolean clean) {
+        writeSlot(file, slotBytes, slot, ++sequence, position, clean);
+        file.force();
+        slot = 1 - slot;
+    }
+
+    @Override public void close() { file.close(); }
+}

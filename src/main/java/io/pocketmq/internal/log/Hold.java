@@ -1,0 +1,30 @@
+package io.pocketmq.internal.log;
+
+/**
+ * Why and until when a message is held: the part of a {@code HELD} record between its address and its payload.
+ *
+ * @param id the log position of the first record of this hold, or 0 in that record itself
+ * @param group the id of the group that holds the message, or 0
+ * @param route how a scheduled or prepared message chooses its queue
+ * @param blocksKey whether later messages with its key wait behind it
+ * @param due when it is next wanted, in epoch milliseconds; for a prepared message, minus its delay if it has one
+ * @param storedAt when a group's message entered its queue
+ */
+public record Hold(long id, HeldState state, int group, int route, boolean blocksKey, int attempts, long due, long storedAt, String cause) {
+    /** The size of the fields before the cause. */
+    static final int FIXED_BYTES = 35;
+
+    void encode(Encoder out) {
+        out.putLong(id).putByte(state.code).putInt(group).putByte(route).putBoolean(blocksKey).putInt(attempts).putLong(due).putLong(storedAt).putText(cause);
+    }
+
+    static Hold decode(Decoder in, long position) {
+        long id = in.getLong();
+        return new Hold(id == 0 ? position : id, in.getChoice(HeldState.BY_CODE), in.getInt(), in.getByte(), in.getBoolean(), in.getInt(), in.getLong(), in.getLong(), in.getText());
+    }
+
+    /** Returns the same hold in another state. */
+    public Hold to(HeldState next, int attemptsMade, long dueMillis) {
+        return new Hold(id, next, group, route, blocksKey, attemptsMade, dueMillis, storedAt, cause);
+    }
+}

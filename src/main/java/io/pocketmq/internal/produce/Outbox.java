@@ -1,0 +1,149 @@
+package io.pocketmq.internal.produce;
+
+import io.pocketmq.error.StoreFullException;
+import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.log.Batch;
+import io.pocketmq.internal.log.HeldState;
+import io.pocketmq.internal.log.Hold;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.HeldTable;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.store.Store;
+import io.pocketmq.internal.store.StoreConfig;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageQueue;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Checks messages and adds them to a batch, placed now or held for later. Every path that sends more than one uses it. */
+public final class Outbox {
+    private static final int MAX_MESSAGES = 1 << 20;
+
+    /** Room in the held messages' share of the budget for the key, tag and properties of a largest message. */
+    private static final int ENVELOPE_BYTES = 256 << 10;
+
+    /** Where a message went: its record's place in the batch, and its queue and offset unless it is held. */
+    record Placed(int at, @Nullable MessageQueue queue, long offset) {}
+
+    private final Store store;
+    private final Topics topics;
+
+    public Outbox(Store store, Topics topics) {
+        this.store = store;
+        this.topics = topics;
+    }
+
+    void checkBody(int length) {
+        StoreConfig config = store.config();
+        Limits.bytes("body", length, config.maxBodyBytes());
+        Limits.bytes("body, which may take an eighth of the byte budget,", length, config.shareOfBudget());
+    }
+
+    /** Refuses a message that cannot be sent as things stand. It writes nothing. */
+    public void check(Message message) {
+        store.checkOpen();
+        checkBody(Limits.present("message", message).bodyLength());
+        Instant at = message.deliverAt();
+        if (at != null && Limits.epochMillis(at) - store.runner.millis() > Limits.DELAY_MILLIS) {
+            throw new IllegalArgumentException("The delivery time is " + at + ", over the limit of 10 years from now");
+        }
+        topics.checkSend(message.topic());
+    }
+
+    /** Returns what a message counts towards the size of a batch. */
+    public static int weight(Message message) { return Values.payload(message).length() - Payload.HEADER_BYTES; }
+
+    /** Refuses a batch that is too large. One message is always a valid batch. */
+    public void checkBatch(int count, long weight) {
+        Limits.between("number of messages in the batch", count, 0, MAX_MESSAGES);
+        if (count > 1) {
+            Limits.bytes("batch", weight, Limits.BATCH_BYTES);
+            Limits.bytes("batch, which may take an eighth of the byte budget,", weight, store.config().shareOfBudget());
+        }
+    }
+
+    /** Checks a caller's list, and returns a copy that cannot change. */
+    List<Message> checkAll(List<Message> messages) {
+        List<Message> copy = new ArrayList<>(Limits.present("list of messages", messages));
+        store.checkOpen();
+        copy.forEach(this::check);
+        checkBatch(copy.size(), copy.stream().mapToLong(Outbox::weight).sum());
+        return copy;
+    }
+
+    /** Creates the topics that the messages need, outside the append lock. */
+    public void createTopics(List<Message> messages, Tier tier) {
+        for (Message message : messages) {
+            topics.ensure(message.topic(), tier);
+        }
+    }
+
+    /** Returns when a message is due in epoch milliseconds, or minus its delay, or 0 if it has neither. */
+    static long timing(Message message) {
+        Instant at = message.deliverAt();
+        Duration delay = message.delay();
+        if (at != null) {
+            return Math.max(1, roundUp(at));
+        }
+        return delay == null ? 0 : -Limits.delayMillis("delay", delay);
+    }
+
+    private static long roundUp(Instant time) { return Limits.epochMillis(time) + (time.getNano() % 1_000_000 == 0 ? 0 : 1); }
+
+    /** Returns the time that {@link #dueOrNow} needs, which is read outside the append lock. */
+    public Instant now() { return store.runner.now(); }
+
+    /** Returns when a message with a {@link #timing} must be released, or 0 if it can enter its queue in this batch. */
+    long dueOrNow(long timing, Instant now) {
+        if (timing <= 0) {
+            return timing == 0 ? 0 : roundUp(now) - timing;
+        }
+        // One that is already due still waits its turn behind timers that are due no later.
+        return timing > Limits.epochMillis(now) || store.state.held.nextTimer() <= timing ? timing : 0;
+    }
+
+    /** Adds a message that a handler sent. */
+    public void stage(Batch batch, Message message, int hops, Instant now) { stage(batch, message, Route.MURMUR2, 0, hops, now); }
+
+    Placed stage(Batch batch, Message message, int route, int pinned, int hops, Instant now) {
+        int at = batch.length();
+        Topic topic = topics.require(message.topic());
+        Payload payload = Values.payload(message);
+        long due = dueOrNow(timing(message), now);
+        if (due != 0) {
+            batch.held(topic.id, pinned, hops, 0, 0, new Hold(0, HeldState.SCHEDULED, 0, route, false, 0, due, 0, ""), payload);
+            return new Placed(at, null, 0);
+        }
+        QueueState queue = Route.choose(topic, route, pinned, payload);
+        return new Placed(at, queue.name, store.stage(queue, hops, 0, payload));
+    }
+
+    /** Adds what moves a scheduled or prepared message into its queue. */
+    void release(Batch batch, LogRecord held, Hold hold) {
+        Payload payload = held.payload();
+        Topic topic = Objects.requireNonNull(store.state.topic(held.topicId()));
+        store.stage(Route.choose(topic, hold.route(), held.queue(), payload), held.hops(), held.origin(), payload);
+        Records.retire(batch, hold.id());
+    }
+
+    /** Refuses a producer's batch that would take the held messages past their cap. */
+    void checkHeldRoom(Batch batch, long adding) {
+        HeldTable held = store.state.held;
+        StoreConfig config = store.config();
+        if (adding > 0 && held.count() + adding > config.maxHeldMessages()) {
+            throw new StoreFullException("The store holds " + held.count() + " messages outside its queues, so " + adding + " more would pass the cap of " + config.maxHeldMessages());
+        }
+        if (adding > 0 && (held.bytes() >= config.shareOfBudget() || batch.length() - ENVELOPE_BYTES > config.shareOfBudget())) {
+            throw new StoreFullException("The store holds " + held.bytes() + " bytes of messages outside its queues, so " + batch.length() + " more would pass the cap of " + config.shareOfBudget() + ", an eighth of the byte budget");
+        }
+    }
+}

@@ -1,0 +1,38 @@
+package io.pocketmq.internal.produce;
+
+import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.Topic;
+import io.pocketmq.producer.OrderedQueueSelector;
+import io.pocketmq.producer.QueueSelector;
+import java.util.List;
+import java.util.Objects;
+
+/** How a message chooses its queue, as a code that a held message can keep until it is released. */
+public final class Route {
+    /** The queue was chosen by the caller. */
+    static final int PINNED = 0;
+
+    public static final int MURMUR2 = 1;
+
+    private static final int SINGLE_QUEUE = 4;
+
+    /** The built-in selectors, each at its code less 1. */
+    private static final List<OrderedQueueSelector> SELECTORS = List.of(OrderedQueueSelector.murmur2(), OrderedQueueSelector.javaHash(), OrderedQueueSelector.numeric(), OrderedQueueSelector.singleQueue());
+
+    private Route() {}
+
+    static int of(QueueSelector selector) { return selector instanceof OrderedQueueSelector builtIn ? SELECTORS.indexOf(builtIn) + 1 : PINNED; }
+
+    /** Chooses a queue, under the append lock. */
+    public static QueueState choose(Topic topic, int route, int pinned, Payload payload) {
+        if (route == PINNED) {
+            return topic.queue(pinned);
+        } else if (!payload.hasKey()) {
+            return topic.queue(route == SINGLE_QUEUE ? 0 : topic.rotate());
+        } else if (route == MURMUR2) {
+            return topic.queue((payload.keyHash() & Integer.MAX_VALUE) % topic.writeQueues());
+        }
+        return topic.queue(SELECTORS.get(route - 1).queueFor(Objects.requireNonNull(payload.key()), topic.writeQueues()));
+    }
+}

@@ -1,0 +1,166 @@
+package io.pocketmq.internal.produce;
+
+import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.log.Batch;
+import io.pocketmq.internal.log.HeldState;
+import io.pocketmq.internal.log.Hold;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.Transactions;
+import io.pocketmq.internal.store.Store;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.StoredMessage;
+import io.pocketmq.producer.PendingTransaction;
+import io.pocketmq.producer.Transaction;
+import io.pocketmq.producer.TransactionState;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Prepares and decides transactions. A decision and all that follows from it are one batch. Thread-safe. */
+public final class TransactionManager {
+    private static final int ID_BYTES = 1024;
+
+    private record Pending(String group, String transactionId, Instant preparedAt, List<MessageId> ids, List<Message> messages) implements PendingTransaction {}
+
+    final CheckBack checkBack;
+
+    private final Store store;
+    private final Transactions transactions;
+    private final Topics topics;
+    private final Outbox outbox;
+
+    public TransactionManager(Store store, Topics topics, Outbox outbox) {
+        this.store = store;
+        this.transactions = store.state.transactions;
+        this.topics = topics;
+        this.outbox = outbox;
+        this.checkBack = new CheckBack(store, this);
+        store.locked(transactions::pending).forEach(checkBack::adopt);
+    }
+
+    private static Transactions.Name name(String group, String id) {
+        Limits.between("length of the transaction id in bytes", Limits.utf8("transaction id", Limits.present("transaction id", id)).length, 1, ID_BYTES);
+        return new Transactions.Name(Limits.name("group", group), id);
+    }
+
+    Transaction prepare(String group, String id, List<Message> given) {
+        Transactions.Name name = name(group, id);
+        List<Message> messages = outbox.checkAll(given);
+        Limits.between("number of messages in the transaction", messages.size(), 1, Integer.MAX_VALUE);
+        outbox.createTopics(messages, Tier.SEND);
+        Transactions.Entry entry = store.write(Tier.SEND, batch -> {
+            if (transactions.find(name) != null) {
+                throw new IllegalStateException("Transaction " + name + " is already prepared, and is not yet decided");
+            }
+            for (Message message : messages) {
+                Hold hold = new Hold(0, HeldState.PREPARED, 0, Route.MURMUR2, false, 0, Outbox.timing(message), 0, "");
+                batch.held(topics.require(message.topic()).id, 0, 0, 0, 0, hold, Values.payload(message));
+            }
+            outbox.checkHeldRoom(batch, messages.size());
+            Records.prepare(batch, name);
+            store.commit();
+            return Objects.requireNonNull(transactions.find(name));
+        });
+        store.flusher.force(entry.ids.get(0) + 1);
+        return new Handle(entry);
+    }
+
+    /** Makes a decision, or checks it against the one that stands. */
+    void decide(Transactions.Entry entry, TransactionState wanted) {
+        boolean commit = wanted == TransactionState.COMMIT;
+        Instant now = outbox.now();
+        store.update(commit ? Tier.DRAIN : Tier.ACK, batch -> {
+            if (entry.decision() == TransactionState.UNKNOWN) {
+                entry.ids.forEach(id -> settle(batch, id, commit, now));
+                Records.decide(batch, entry.name, commit);
+            }
+        });
+        checkBack.forget(entry);
+        store.confirm();
+        checkAgrees(entry.name, entry.decision(), wanted);
+    }
+
+    private void settle(Batch batch, long id, boolean commit, Instant now) {
+        int slot = store.state.held.find(id);
+        if (slot < 0) {
+            return;
+        }
+        if (!commit) {
+            Records.retire(batch, id);
+            return;
+        }
+        LogRecord record = store.readHeld(slot);
+        Hold hold = record.hold();
+        long due = outbox.dueOrNow(hold.due(), now);
+        if (due == 0) {
+            outbox.release(batch, record, hold);
+        } else {
+            batch.held(record, hold.to(HeldState.SCHEDULED, 0, due));
+        }
+    }
+
+    private static void checkAgrees(Transactions.Name name, TransactionState made, TransactionState wanted) {
+        if (made != wanted) {
+            throw new IllegalStateException("Transaction " + name + " was already " + (made == TransactionState.COMMIT ? "committed" : "rolled back") + ", and the first decision stands");
+        }
+    }
+
+    /** Makes an operator's decision. */
+    public void resolve(String group, String id, TransactionState wanted) {
+        Transactions.Name name = name(group, id);
+        if (Limits.present("decision", wanted) == TransactionState.UNKNOWN) {
+            throw new IllegalArgumentException("The decision is UNKNOWN, but must be COMMIT or ROLLBACK");
+        }
+        Transactions.Entry entry = store.<Transactions.@Nullable Entry>locked(() -> transactions.find(name));
+        if (entry != null) {
+            decide(entry, wanted);
+        } else {
+            TransactionState made = store.answer(() -> transactions.decisionOf(name));
+            if (made == TransactionState.UNKNOWN) {
+                throw new IllegalArgumentException("There is no undecided transaction " + name);
+            }
+            checkAgrees(name, made, wanted);
+        }
+        store.flush();
+    }
+
+    public List<PendingTransaction> pending() { return store.answer(() -> transactions.pending().stream().map(this::describe).toList()); }
+
+    /** Reads a transaction's messages, under the append lock. */
+    PendingTransaction describe(Transactions.Entry entry) {
+        List<MessageId> ids = new ArrayList<>();
+        List<Message> messages = new ArrayList<>();
+        for (long id : entry.ids) {
+            int slot = store.state.held.find(id);
+            if (slot >= 0) {
+                StoredMessage stored = store.copyHeld(store.readHeld(slot));
+                Message.Builder message = Message.builder(stored.topic()).content(stored);
+                long timing = store.state.held.due(slot);
+                ids.add(stored.id());
+                messages.add((timing > 0 ? message.deliverAt(Instant.ofEpochMilli(timing)) : message.delay(Duration.ofMillis(-timing))).build());
+            }
+        }
+        return new Pending(entry.name.group(), entry.name.id(), Instant.ofEpochMilli(entry.preparedAt), List.copyOf(ids), List.copyOf(messages));
+    }
+
+    private final class Handle implements Transaction {
+        private final Transactions.Entry entry;
+
+        Handle(Transactions.Entry entry) { this.entry = entry; }
+
+        @Override public List<MessageId> ids() { return entry.ids.stream().map(id -> Values.id(store.files.storeId(), id)).toList(); }
+
+        @Override public void commit() { decide(entry, TransactionState.COMMIT); }
+
+        @Override public void rollback() { decide(entry, TransactionState.ROLLBACK); }
+
+        @Override public void close() { checkBack.adopt(entry); }
+    }
+}

@@ -1,0 +1,5 @@
+/** Sending: routing, the queues' own calls, timers and transactions. */
+@NullMarked
+package io.pocketmq.internal.produce;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,225 @@
+package io.pocketmq.internal.state;
+
+import io.pocketmq.internal.log.Decoder;
+import io.pocketmq.internal.log.HeldState;
+import io.pocketmq.internal.log.Hold;
+import io.pocketmq.internal.log.LogRecord;
+import java.util.Objects;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+import org.agrona.collections.Int2ObjectHashMap;
+import org.agrona.collections.LongHashSet;
+
+/**
+ * Every message that waits outside the queues: scheduled, prepared, retrying, parked or dead. Beside the rows it keeps
+ * what follows from them: the timers, the chains of blocked keys, and for each group and queue what is ready to deliver.
+ * Guarded by the append lock.
+ */
+public final class HeldTable extends HeldRows {
+    /** The most that a row takes in a checkpoint. */
+    public static final int ROW_BYTES = 64;
+
+    private final long salt;
+    private final Int2ObjectHashMap<Group> groups;
+    private final SlotIndex byId = new SlotIndex(this);
+    private final KeyChains chains = new KeyChains(this);
+    private final Rows places = new Rows(1);
+    private final SlotHeap timers = new SlotHeap(this, places);
+
+    /** The ids that a consumer has taken. They stay out of the ready heaps until it gives them back. */
+    private final LongHashSet claimed = new LongHashSet();
+
+    private final int[] counts = new int[HeldState.BY_CODE.size()];
+    private long bytes;
+    private long changes;
+    private int searchFrom;
+
+    HeldTable(long salt, Int2ObjectHashMap<Group> groups) {
+        this.salt = salt;
+        this.groups = groups;
+    }
+
+    public int count() { return byId.size(); }
+
+    public int count(HeldState state) { return counts[state.code]; }
+
+    /** Returns the size of the held messages' records. */
+    public long bytes() { return bytes; }
+
+    /** Returns a number that differs after every change. */
+    public long changes() { return changes; }
+
+    /** Returns the slot of a hold, or -1. */
+    public int find(long id) { return byId.find(id); }
+
+    /** Returns some slot that passes a test, or -1. It starts after its last find, so going through a list is cheap. */
+    public int search(IntPredicate test) {
+        for (int i = 0; i < slots(); i++) {
+            int slot = (searchFrom + i) % slots();
+            if (isUsed(slot) && test.test(slot)) {
+                searchFrom = slot;
+                return slot;
+            }
+        }
+        return -1;
+    }
+
+    /** Returns the ids of the holds that pass a test, oldest first. */
+    public long[] ids(IntPredicate test) {
+        return IntStream.range(0, slots()).filter(slot -> isUsed(slot) && test.test(slot)).mapToLong(this::id).sorted().toArray();
+    }
+
+    /** Returns when the next scheduled message is due, or {@link Long#MAX_VALUE}. */
+    public long nextTimer() { return timers.firstDue(); }
+
+    /** Returns the slots of up to {@code max} scheduled messages that are due by a time, in the order of release. */
+    public int[] timers(int max, long dueBy) { return timers.first(max, dueBy); }
+
+    /** Returns whether a group holds a message that later ones with this key must wait behind. */
+    public boolean isBlocked(Progress progress, String key) {
+        return chains.head(KeyChains.hash(salt, progress.group.id, progress.queue.topic.id, key)) >= 0;
+    }
+
+    /** Takes the first message that is ready by a time and returns its slot, or -1. Give it back with {@link #unclaim}. */
+    public int claim(Progress progress, long dueBy) {
+        int slot = progress.ready == null ? -1 : progress.ready.peek();
+        if (slot < 0 || due(slot) > dueBy) {
+            return -1;
+        }
+        claimed.add(id(slot));
+        withdraw(slot);
+        return slot;
+    }
+
+    /** Gives back a claim, whatever has become of the hold. */
+    public void unclaim(long id) {
+        claimed.remove(id);
+        offer(find(id));
+    }
+
+    /** Adds the hold of a {@code HELD} record, or replaces the one with its id. */
+    void put(LogRecord record, Hold hold) {
+        String keyText = hold.blocksKey() && hold.state().isGroups() ? record.payload().key() : null;
+        long key = keyText == null ? 0 : KeyChains.hash(salt, hold.group(), record.topicId(), keyText);
+        int slot = find(hold.id());
+        boolean isNew = slot < 0;
+        boolean sameChain = !isNew && key(slot) == key;
+        if (isNew) {
+            slot = allocate();
+        } else {
+            leave(slot, !sameChain);
+        }
+        set(slot, record, hold, key);
+        if (isNew) {
+            byId.add(slot);
+        }
+        enter(slot, !sameChain);
+    }
+
+    void retire(int slot) {
+        leave(slot, true);
+        byId.remove(slot);
+        free(slot);
+        if (count() == 0 && slots() > 1024) {
+            shrink();
+            places.shrink();
+            chains.shrink();
+        }
+    }
+
+    void retireAll(IntPredicate test) {
+        for (int slot = 0; slot < slots(); slot++) {
+            if (isUsed(slot) && test.test(slot)) {
+                retire(slot);
+            }
+        }
+    }
+
+    /** Adds a row of a checkpoint. Once all are there, call {@link #finishLoading()}. */
+    void load(Decoder in) {
+        int slot = decode(in);
+        if (id(slot) <= 0 || find(id(slot)) >= 0) {
+            throw new IllegalArgumentException("a held message has the id " + id(slot) + ", which is invalid or repeated");
+        }
+        byId.add(slot);
+        if (key(slot) == 0) {
+            enter(slot, false);
+        }
+    }
+
+    /** Links the chains in the order of their ids, so that each row goes at a tail. */
+    void finishLoading() {
+        for (long id : ids(slot -> key(slot) != 0)) {
+            enter(find(id), true);
+        }
+    }
+
+    private void enter(int slot, boolean chain) {
+        tally(slot, 1);
+        if (chain && key(slot) != 0) {
+            int displaced = chains.head(key(slot));
+            chains.add(slot);
+            Group group = progress(slot).group;
+            group.blocking = group.blocking + 1;
+            if (displaced >= 0 && chains.head(key(slot)) == slot) {
+                withdraw(displaced);
+            }
+        }
+        offer(slot);
+    }
+
+    private void leave(int slot, boolean chain) {
+        tally(slot, -1);
+        withdraw(slot);
+        if (chain && key(slot) != 0) {
+            chains.remove(slot);
+            Group group = progress(slot).group;
+            group.blocking = group.blocking - 1;
+            offer(chains.head(key(slot)));
+        }
+    }
+
+    private void tally(int slot, int sign) {
+        changes++;
+        bytes += (long) sign * size(slot);
+        counts[state(slot).code] += sign;
+        if (state(slot).isGroups()) {
+            progress(slot).held[state(slot).code] += sign;
+        }
+    }
+
+    /** Puts a slot in the heap where it waits for its time, if time is all that it waits for. */
+    private void offer(int slot) {
+        if (slot < 0) {
+            return;
+        }
+        HeldState state = state(slot);
+        if (state == HeldState.SCHEDULED) {
+            timers.add(slot);
+        } else if (state.isGroups() && state != HeldState.DEAD && !claimed.contains(id(slot)) && (key(slot) == 0 || chains.head(key(slot)) == slot)) {
+            Progress progress = progress(slot);
+            if (progress.ready == null) {
+                progress.ready = new SlotHeap(this, places);
+            }
+            progress.ready.add(slot);
+            progress.nextHeldDue = progress.ready.firstDue();
+        }
+    }
+
+    private void withdraw(int slot) {
+        if (!state(slot).isGroups()) {
+            timers.remove(slot);
+            return;
+        }
+        Progress progress = progress(slot);
+        if (progress.ready != null) {
+            progress.ready.remove(slot);
+            progress.nextHeldDue = progress.ready.firstDue();
+        }
+    }
+
+    private Progress progress(int slot) {
+        Group group = groups.get(groupId(slot));
+        return Objects.requireNonNull(group == null ? null : group.progress(topicId(slot), queue(slot)), "a held message's group has no offset in its queue");
+    }
+}

@@ -1,0 +1,120 @@
+package io.pocketmq.internal.state;
+
+import io.pocketmq.internal.log.Decoder;
+import io.pocketmq.internal.log.Encoder;
+import io.pocketmq.internal.log.HeldState;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How far one group has got in one queue. The volatile fields may be read without the append lock, which guards the rest.
+ */
+public final class Progress {
+    /** Messages that are being retried in place: those from the committed offset up to {@code until}. */
+    public record Stall(long until, int attempts, long due, String cause) {
+        void encode(Encoder out) { out.putLong(until).putInt(attempts).putLong(due).putText(cause); }
+
+        static Stall decode(Decoder in) { return new Stall(in.getLong(), in.getInt(), in.getLong(), in.getText()); }
+    }
+
+    public final Group group;
+    public final QueueState queue;
+
+    /** The offsets above the committed one that are finished. Each gap is a message in flight, so there are few. */
+    final Ranges finished = new Ranges();
+
+    /** How many of the queue's messages the group holds, by state code. */
+    final int[] held = new int[HeldState.BY_CODE.size()];
+
+    /** The held messages that only time keeps from a handler. */
+    @Nullable SlotHeap ready;
+
+    volatile long committed;
+    volatile @Nullable Stall stall;
+    volatile long nextHeldDue = Long.MAX_VALUE;
+    volatile boolean following;
+    long lost;
+
+    /** Counts resets. Work that began under an older epoch is dropped before it reaches the log, so it is not stored. */
+    private volatile int epoch;
+
+    Progress(Group group, QueueState queue) {
+        this.group = group;
+        this.queue = queue;
+        this.committed = queue.min;
+    }
+
+    /** Returns the lowest offset that is neither finished nor held. */
+    public long committed() { return committed; }
+
+    public int epoch() { return epoch; }
+
+    public @Nullable Stall stall() { return stall; }
+
+    /** Returns when a held message can next be delivered, or {@link Long#MAX_VALUE}. */
+    public long nextHeldDue() { return nextHeldDue; }
+
+    /** Returns whether retention waits for this progress. The offsets of a topic that was unsubscribed are only kept. */
+    public boolean isFollowing() { return following; }
+
+    public long lost() { return lost; }
+
+    public int held(HeldState state) { return held[state.code]; }
+
+    public int heldInAll() { return Arrays.stream(held).sum(); }
+
+    /** Returns every finished offset, including those below the committed one. */
+    public Ranges copyFinished() {
+        Ranges copy = new Ranges();
+        copy.add(0, committed);
+        copy.addAll(finished);
+        return copy;
+    }
+
+    /** Returns the offsets before one that are not finished. */
+    public Ranges unfinishedBefore(long end) {
+        Ranges gaps = new Ranges();
+        for (long from = committed; from < end; ) {
+            long to = Math.min(end, finished.next(from));
+            gaps.add(from, to);
+            from = finished.skip(to);
+        }
+        return gaps;
+    }
+
+    void acknowledge(long from, long to) {
+        // An offset is acknowledged once, so one that is already passed was counted lost while its handler ran.
+        lost = Math.max(0, lost - Math.max(0, Math.min(to, committed) - from));
+        group.consumed = group.consumed + (to - from);
+        finished.add(from, to);
+        advance(committed);
+    }
+
+    /** Moves past offsets that retention has deleted. */
+    void expire(long min) {
+        if (committed < min) {
+            long missed = min - committed - finished.removeBelow(min);
+            lost += following ? missed : 0;
+            advance(min);
+        }
+    }
+
+    private void advance(long from) {
+        long next = finished.skip(from);
+        finished.removeBelow(next);
+        Stall current = stall;
+        if (current != null && next >= current.until()) {
+            stall = null;
+        }
+        committed = next;
+    }
+
+    void reset(long offset) {
+        finished.clear();
+        stall = null;
+        committed = Math.max(offset, queue.min);
+        invalidate();
+    }
+
+    void invalidate() { epoch = epoch + 1; }
+}

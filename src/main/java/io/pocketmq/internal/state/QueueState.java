@@ -1,0 +1,74 @@
+package io.pocketmq.internal.state;
+
+import io.pocketmq.internal.index.ConsumeQueue;
+import io.pocketmq.message.MessageQueue;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.Arrays;
+
+/** One queue's bounds and index. The volatile fields may be read without the append lock. */
+public final class QueueState {
+    private static final Runnable[] NOBODY = {};
+    private static final VarHandle VISIBLE_END;
+
+    static {
+        try {
+            VISIBLE_END = MethodHandles.lookup().findVarHandle(QueueState.class, "visibleEnd", long.class);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("visibleEnd", e);
+        }
+    }
+
+    public final Topic topic;
+    public final int id;
+    public final MessageQueue name;
+    public final ConsumeQueue index;
+
+    volatile long min;
+    long end;
+
+    private volatile long visibleEnd;
+    private volatile Runnable[] watchers = NOBODY;
+
+    /** How many messages the batch being built adds. */
+    public int staged;
+
+    /** Whether the queue has messages that the next force will make visible. */
+    public boolean awaitsForce;
+
+    QueueState(Topic topic, int id, ConsumeQueue index) {
+        this.topic = topic;
+        this.id = id;
+        this.name = new MessageQueue(topic.name, id);
+        this.index = index;
+    }
+
+    /** Returns the first offset that retention has kept. */
+    public long min() { return min; }
+
+    /** Returns the next offset to be written. The caller holds the append lock. */
+    public long end() { return end; }
+
+    /** Returns the offset up to which readers may read. */
+    public long visibleEnd() { return visibleEnd; }
+
+    /** Lets readers read up to an offset. The caller passes a full fence, such as an unlock, before {@link #signal()}. */
+    public void publish(long offset) { VISIBLE_END.setRelease(this, offset); }
+
+    /** Tells the watchers that there is more to read. They take no lock. */
+    public void signal() {
+        for (Runnable watcher : watchers) {
+            watcher.run();
+        }
+    }
+
+    public synchronized void watch(Runnable watcher) {
+        Runnable[] more = Arrays.copyOf(watchers, watchers.length + 1);
+        more[watchers.length] = watcher;
+        watchers = more;
+    }
+
+    public synchronized void unwatch(Runnable watcher) {
+        watchers = Arrays.stream(watchers).filter(other -> other != watcher).toArray(Runnable[]::new);
+    }
+}

@@ -1,0 +1,206 @@
+package io.pocketmq.internal.state;
+
+import io.pocketmq.admin.Permission;
+import io.pocketmq.internal.log.Batch;
+import io.pocketmq.internal.log.Decoder;
+import io.pocketmq.internal.log.Encoder;
+import io.pocketmq.internal.log.HeldState;
+import io.pocketmq.internal.log.Hold;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordKind;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.payload.Payload;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The fields of the records that change the state: how each is written, and beside that, how it is applied. Applying one
+ * never reads an earlier record, and cannot fail for a record that these methods wrote against the current state.
+ */
+public final class Records {
+    private Records() {}
+
+    /**
+     * Applies a record. A message's index entry must be secured.
+     *
+     * @throws RuntimeException of any kind, if the record does not fit the state
+     */
+    public static void apply(State state, LogRecord record) {
+        QueueState entered = applyWithoutIndex(state, record);
+        if (entered != null) {
+            index(entered, record);
+        }
+    }
+
+    /** Applies a record to a state that has no index files, and returns the queue that it entered, if it did. */
+    public static @Nullable QueueState applyWithoutIndex(State state, LogRecord record) {
+        state.lastTime = Math.max(state.lastTime, record.time());
+        if (record.is(RecordKind.MESSAGE)) {
+            QueueState queue = queue(state, record.topicId(), record.queue());
+            if (record.offset() != queue.end) {
+                throw new IllegalArgumentException("offset " + record.offset() + " of " + queue.name + " comes where " + queue.end + " should");
+            }
+            queue.end++;
+            state.appended++;
+            return queue;
+        }
+        applyOther(state, record);
+        return null;
+    }
+
+    /** Writes the index entry of a {@code MESSAGE} record. */
+    public static void index(QueueState queue, LogRecord record) {
+        queue.index.put(record.offset(), record.position(), record.length(), Payload.tagHash(record.bytes(), record.payloadStart()));
+    }
+
+    private static void applyOther(State state, LogRecord record) {
+        Decoder in = record.fields();
+        RecordKind kind = Objects.requireNonNull(record.kind());
+        switch (kind) {
+            case LINK, MESSAGE -> {}
+            case HELD -> applyHeld(state, record);
+            case RETIRE -> applyRetire(state, in);
+            case ACK -> applyAck(state, in);
+            case STALL -> progress(state, in).stall = Progress.Stall.decode(in);
+            case PREPARE -> state.transactions.prepare(Transactions.Name.decode(in), record.time());
+            case DECIDE -> state.transactions.decide(Transactions.Name.decode(in), in.getBoolean());
+            default -> {
+                applyToShape(state, kind, in);
+                state.touch();
+            }
+        }
+    }
+
+    private static void applyToShape(State state, RecordKind kind, Decoder in) {
+        switch (kind) {
+            case RESET -> applyReset(state, in);
+            case TOPIC -> state.putTopic(in.getInt(), in.getText(), in.getInt(), in.getInt(), in.getChoice(Topic.PERMISSIONS));
+            case DELETE_TOPIC -> state.deleteTopic(queue(state, in.getInt(), 0).topic);
+            case GROUP -> state.putGroup(in.getInt(), in.getText(), GroupConfig.decode(in));
+            case DELETE_GROUP -> state.deleteGroup(group(state, in.getInt()));
+            case TRIM -> applyTrim(state, in);
+            case VALUE -> state.putValue(in.getText(), in.getText(), in.getBoolean() ? in.getText() : null);
+            default -> throw new IllegalArgumentException("no record of kind " + kind + " belongs here");
+        }
+    }
+
+    private static void applyHeld(State state, LogRecord record) {
+        Hold hold = record.hold();
+        queue(state, record.topicId(), record.queue());
+        state.held.put(record, hold);
+        if (hold.state() == HeldState.PREPARED && hold.id() == record.position()) {
+            state.transactions.addMessage(hold.id());
+        }
+    }
+
+    /** Ends a hold. */
+    public static void retire(Batch batch, long holdId) { batch.begin(RecordKind.RETIRE).putLong(holdId); }
+
+    private static void applyRetire(State state, Decoder in) {
+        int slot = state.held.find(in.getLong());
+        if (slot >= 0) {
+            state.held.retire(slot);
+        }
+    }
+
+    /** Marks offsets as finished, or as held, for the first time. */
+    public static void ack(Batch batch, Progress progress, Ranges ranges) {
+        if (!ranges.isEmpty()) {
+            ranges.encode(begin(batch, RecordKind.ACK, progress.group.id, progress.queue));
+        }
+    }
+
+    private static void applyAck(State state, Decoder in) {
+        Progress progress = progress(state, in);
+        Ranges ranges = Ranges.decode(in);
+        for (int range = 0; range < ranges.size(); range++) {
+            progress.acknowledge(ranges.start(range), Limits.between("acknowledged offset", ranges.end(range), 0, progress.queue.end));
+        }
+    }
+
+    /** Counts a failed attempt at the head of a queue. */
+    public static void stall(Batch batch, Progress progress, Progress.Stall stall) { stall.encode(begin(batch, RecordKind.STALL, progress.group.id, progress.queue)); }
+
+    /**
+     * Sets a group's offset, and drops what it holds from there on.
+     *
+     * @param dropsWaiting whether also to drop the retrying and parked messages before it
+     */
+    public static void reset(Batch batch, int groupId, QueueState queue, long offset, boolean dropsWaiting) {
+        begin(batch, RecordKind.RESET, groupId, queue).putLong(offset).putBoolean(dropsWaiting);
+    }
+
+    private static void applyReset(State state, Decoder in) {
+        Group group = group(state, in.getInt());
+        QueueState queue = queue(state, in.getInt(), in.getInt());
+        state.reset(group, queue, Limits.between("offset", in.getLong(), 0, queue.end), in.getBoolean());
+    }
+
+    /** Creates or changes a topic. A change in the number of write queues is a barrier for ordered groups. */
+    public static void topic(Batch batch, int id, String name, int readQueues, int writeQueues, Permission permission) {
+        batch.begin(RecordKind.TOPIC).putInt(id).putText(name).putInt(readQueues).putInt(writeQueues).putByte(Topic.PERMISSIONS.indexOf(permission));
+    }
+
+    public static void deleteTopic(Batch batch, Topic topic) { batch.begin(RecordKind.DELETE_TOPIC).putInt(topic.id); }
+
+    /** Creates or changes a group. It then has an offset in every queue of its topics, now and as they are made. */
+    public static void group(Batch batch, int id, String name, GroupConfig config) { config.encode(batch.begin(RecordKind.GROUP).putInt(id).putText(name)); }
+
+    /** Returns the id of a group, adding the record that creates it if it does not exist. At most once in a batch. */
+    public static int ensureGroup(Batch batch, State state, String name) {
+        Group group = state.group(name);
+        if (group != null) {
+            return group.id;
+        }
+        group(batch, state.nextGroupId(), name, GroupConfig.DEFAULTS);
+        return state.nextGroupId();
+    }
+
+    public static void deleteGroup(Batch batch, Group group) { batch.begin(RecordKind.DELETE_GROUP).putInt(group.id); }
+
+    /** Makes a transaction of the prepared messages before it in the batch. */
+    public static void prepare(Batch batch, Transactions.Name name) { name.encode(batch.begin(RecordKind.PREPARE)); }
+
+    /** Records a decision. The same batch retires or releases the messages. */
+    public static void decide(Batch batch, Transactions.Name name, boolean commit) {
+        name.encode(batch.begin(RecordKind.DECIDE));
+        batch.putBoolean(commit);
+    }
+
+    /** Gives up the log before a position, and each queue's offsets before its new first one. */
+    public static void trim(Batch batch, long logStart, Map<QueueState, Long> mins) {
+        batch.begin(RecordKind.TRIM).putLong(logStart).putInt(mins.size());
+        mins.forEach((queue, min) -> batch.putInt(queue.topic.id).putInt(queue.id).putLong(min));
+    }
+
+    private static void applyTrim(State state, Decoder in) {
+        long logStart = in.getLong();
+        for (int count = in.getCount(); count > 0; count--) {
+            state.trim(queue(state, in.getInt(), in.getInt()), in.getLong());
+        }
+        state.topicsById.values().forEach(Topic::dropPassedBarriers);
+        state.logStart = logStart;
+    }
+
+    /** Sets a value in the key-value map, or deletes it if it is null. */
+    public static void value(Batch batch, String namespace, String key, @Nullable String value) {
+        batch.begin(RecordKind.VALUE).putText(namespace).putText(key).putBoolean(value != null);
+        if (value != null) {
+            batch.putText(value);
+        }
+    }
+
+    private static Encoder begin(Batch batch, RecordKind kind, int groupId, QueueState queue) {
+        return batch.begin(kind).putInt(groupId).putInt(queue.topic.id).putInt(queue.id);
+    }
+
+    private static Progress progress(State state, Decoder in) {
+        Progress progress = group(state, in.getInt()).progress(in.getInt(), in.getInt());
+        return Objects.requireNonNull(progress, "the group has no offset in that queue");
+    }
+
+    static Group group(State state, int id) { return Objects.requireNonNull(state.group(id), "it names a group that does not exist"); }
+
+    static QueueState queue(State state, int topicId, int queue) { return Objects.requireNonNull(state.queue(topicId, queue), "it names a queue that does not exist"); }
+}

@@ -1,0 +1,207 @@
+package io.pocketmq.internal.state;
+
+import io.pocketmq.admin.Permission;
+import io.pocketmq.internal.index.Indexes;
+import io.pocketmq.internal.log.HeldState;
+import io.pocketmq.internal.payload.Limits;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import org.agrona.collections.Int2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The last checkpoint plus the records after it. The live path and recovery both change it only through {@link
+ * Records#apply}, under the append lock. Topics and groups can be looked up by name without the lock.
+ */
+public final class State {
+    public final HeldTable held;
+    public final Transactions transactions = new Transactions();
+
+    final Int2ObjectHashMap<Topic> topicsById = new Int2ObjectHashMap<>();
+    final Int2ObjectHashMap<Group> groupsById = new Int2ObjectHashMap<>();
+    final SortedMap<String, SortedMap<String, String>> values = new TreeMap<>();
+    int lastTopicId;
+    int lastGroupId;
+    long lastTime;
+    long appended;
+    volatile long logStart;
+
+    private final Indexes indexes;
+    private final Map<String, Topic> topics = new ConcurrentHashMap<>();
+    private final Map<String, Group> groups = new ConcurrentHashMap<>();
+    private volatile int version;
+
+    public State(long storeId, Indexes indexes) {
+        this.indexes = indexes;
+        this.held = new HeldTable(storeId, groupsById);
+    }
+
+    public @Nullable Topic topic(String name) { return topics.get(name); }
+
+    public @Nullable Topic topic(int id) { return topicsById.get(id); }
+
+    public @Nullable Group group(String name) { return groups.get(name); }
+
+    public @Nullable Group group(int id) { return groupsById.get(id); }
+
+    /** Returns the topics, sorted by name. */
+    public List<Topic> topics() { return List.copyOf(new TreeMap<>(topics).values()); }
+
+    /** Returns the groups, sorted by name. */
+    public List<Group> groups() { return List.copyOf(new TreeMap<>(groups).values()); }
+
+    public List<QueueState> queues() {
+        List<QueueState> queues = new ArrayList<>();
+        topics().forEach(topic -> queues.addAll(Arrays.asList(topic.queues)));
+        return queues;
+    }
+
+    public @Nullable QueueState queue(int topicId, int queue) {
+        Topic topic = topicsById.get(topicId);
+        return topic == null || queue < 0 || queue >= topic.queueCount() ? null : topic.queue(queue);
+    }
+
+    public SortedMap<String, String> values(String namespace) { return new TreeMap<>(values.getOrDefault(namespace, Collections.emptySortedMap())); }
+
+    public int nextTopicId() { return lastTopicId + 1; }
+
+    public int nextGroupId() { return lastGroupId + 1; }
+
+    /** Returns the time of the last record. No later record has an earlier one. */
+    public long lastTime() { return lastTime; }
+
+    /** Returns the base of the oldest segment that anything refers to. */
+    public long logStart() { return logStart; }
+
+    /** Returns how many messages have entered queues since the store was opened. */
+    public long appended() { return appended; }
+
+    /** Returns a number that differs after any change that running consumers must look at. */
+    public int version() { return version; }
+
+    /** Makes running consumers look again. */
+    public void touch() { version = version + 1; }
+
+    /** Ends recovery: makes every message visible, and starts the counters. */
+    public void start() {
+        queues().forEach(queue -> queue.publish(queue.end));
+        groups.values().forEach(group -> group.consumed = 0);
+        appended = 0;
+    }
+
+    Topic putTopic(int id, String name, int readQueues, int writeQueues, Permission permission) {
+        Limits.between("number of write queues", writeQueues, 1, Limits.QUEUES);
+        Limits.between("number of read queues", readQueues, 1, Limits.QUEUES);
+        Topic known = topicsById.get(id);
+        Topic topic = known != null ? known : new Topic(id, name);
+        if (known != null && writeQueues != topic.writeQueues) {
+            topic.addBarrier();
+        }
+        growQueues(topic, Math.max(readQueues, writeQueues));
+        topic.readQueues = readQueues;
+        topic.writeQueues = writeQueues;
+        topic.permission = permission;
+        for (Group group : groups.values()) {
+            if (group.config.topics().containsKey(name)) {
+                Arrays.stream(topic.queues).forEach(group::follow);
+            }
+        }
+        topicsById.put(id, topic);
+        topics.put(name, topic);
+        lastTopicId = Math.max(lastTopicId, id);
+        return topic;
+    }
+
+    void growQueues(Topic topic, int count) {
+        int before = topic.queues.length;
+        QueueState[] queues = Arrays.copyOf(topic.queues, (int) Limits.between("number of queues", Math.max(before, count), 1, Limits.QUEUES));
+        for (int queue = before; queue < queues.length; queue++) {
+            queues[queue] = new QueueState(topic, queue, indexes.newQueue(topic.id, queue));
+        }
+        topic.queues = queues;
+    }
+
+    void deleteTopic(Topic topic) {
+        topic.deleted = true;
+        held.retireAll(slot -> held.topicId(slot) == topic.id);
+        for (Group group : groups.values()) {
+            group.progress(topic).forEach(Progress::invalidate);
+            group.progress(topic).clear();
+        }
+        Arrays.stream(topic.queues).forEach(queue -> queue.index.keepOnly(0, 0));
+        topicsById.remove(topic.id);
+        topics.remove(topic.name);
+    }
+
+    /** Finds or adds a group, and sets its configuration and nothing else. */
+    Group addGroup(int id, String name, GroupConfig config) {
+        Group known = groupsById.get(id);
+        Group group = known != null ? known : new Group(id, name);
+        group.config = config;
+        groupsById.put(id, group);
+        groups.put(name, group);
+        lastGroupId = Math.max(lastGroupId, id);
+        return group;
+    }
+
+    void putGroup(int id, String name, GroupConfig config) {
+        Group known = groupsById.get(id);
+        Set<String> before = known == null ? Set.of() : known.config.topics().keySet();
+        Group group = addGroup(id, name, config);
+        for (Progress progress : group.progress()) {
+            if (before.contains(progress.queue.topic.name) && !config.topics().containsKey(progress.queue.topic.name)) {
+                progress.following = false;
+            }
+        }
+        for (String subscribed : config.topics().keySet()) {
+            Topic topic = topics.get(subscribed);
+            if (topic != null) {
+                Arrays.stream(topic.queues).forEach(group::follow);
+            }
+        }
+    }
+
+    void deleteGroup(Group group) {
+        held.retireAll(slot -> held.groupId(slot) == group.id);
+        group.progress().forEach(Progress::invalidate);
+        group.progress().clear();
+        groupsById.remove(group.id);
+        groups.remove(group.name);
+    }
+
+    void reset(Group group, QueueState queue, long offset, boolean dropsWaiting) {
+        Progress progress = group.follow(queue);
+        if (progress.heldInAll() > 0) {
+            held.retireAll(slot -> held.groupId(slot) == group.id && held.topicId(slot) == queue.topic.id && held.queue(slot) == queue.id
+                    && (held.offset(slot) >= Math.max(offset, queue.min) || (dropsWaiting && held.state(slot) != HeldState.DEAD)));
+        }
+        progress.reset(offset);
+    }
+
+    void trim(QueueState queue, long min) {
+        queue.min = Limits.between("first offset", min, queue.min, queue.end);
+        queue.index.keepOnly(min, queue.end);
+        for (Group group : groups.values()) {
+            Progress progress = group.progress(queue);
+            if (progress != null) {
+                progress.expire(min);
+            }
+        }
+    }
+
+    void putValue(String namespace, String key, @Nullable String value) {
+        SortedMap<String, String> map = values.computeIfAbsent(namespace, name -> new TreeMap<>());
+        if (value != null) {
+            map.put(key, value);
+        } else if (map.remove(key) != null || map.isEmpty()) {
+            values.values().removeIf(Map::isEmpty);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+package io.pocketmq.internal.state;
+
+import io.pocketmq.admin.Permission;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** A topic. Its id is never used again, and its queues only grow in number. It may be read without the append lock. */
+public final class Topic {
+    /** The permissions, each at the index of its code. */
+    static final List<Permission> PERMISSIONS = List.of(Permission.READ_WRITE, Permission.READ_ONLY, Permission.WRITE_ONLY, Permission.NONE);
+
+    public final int id;
+    public final String name;
+
+    volatile QueueState[] queues = {};
+    volatile int writeQueues;
+    volatile int readQueues;
+    volatile Permission permission = Permission.READ_WRITE;
+    volatile boolean deleted;
+
+    /** For each resize that retention has not passed, oldest first: where each queue ended. */
+    volatile List<long[]> barriers = List.of();
+
+    /** Counts the messages without a key, to rotate them. Guarded by the append lock. */
+    private int rotation;
+
+    Topic(int id, String name) {
+        this.id = id;
+        this.name = name;
+    }
+
+    /** Returns how many queues the topic has ever had. */
+    public int queueCount() { return queues.length; }
+
+    public QueueState queue(int queueId) { return queues[queueId]; }
+
+    public int writeQueues() { return writeQueues; }
+
+    public int readQueues() { return readQueues; }
+
+    public Permission permission() { return permission; }
+
+    public boolean isReadable() { return permission == Permission.READ_WRITE || permission == Permission.READ_ONLY; }
+
+    public boolean isWritable() { return permission == Permission.READ_WRITE || permission == Permission.WRITE_ONLY; }
+
+    public boolean isDeleted() { return deleted; }
+
+    public boolean wasResized() { return !barriers.isEmpty(); }
+
+    /** Returns the next queue in turn. The caller holds the append lock. */
+    public int rotate() {
+        int next = rotation < writeQueues ? rotation : 0;
+        rotation = next + 1;
+        return next;
+    }
+
+    /**
+     * Returns the offset up to which an ordered group may read a queue: what follows a resize waits until the group has
+     * committed everything before it. Read the queue's end first, so that a resize in between is seen.
+     */
+    public long orderedLimit(Group group, int queueId) {
+        for (long[] ends : barriers) {
+            for (int other = 0; other < Math.min(ends.length, readQueues); other++) {
+                Progress progress = group.progress(id, other);
+                if (progress != null && progress.committed() < ends[other]) {
+                    return queueId < ends.length ? ends[queueId] : 0;
+                }
+            }
+        }
+        return Long.MAX_VALUE;
+    }
+
+    void addBarrier() {
+        List<long[]> more = new ArrayList<>(barriers);
+        more.add(Arrays.stream(queues).mapToLong(QueueState::end).toArray());
+        barriers = more;
+        dropPassedBarriers();
+    }
+
+    void dropPassedBarriers() {
+        List<long[]> kept = new ArrayList<>();
+        for (long[] ends : barriers) {
+            if (Arrays.stream(queues, 0, ends.length).anyMatch(queue -> queue.min < ends[queue.id])) {
+                kept.add(ends);
+            }
+        }
+        barriers = kept;
+    }
+}

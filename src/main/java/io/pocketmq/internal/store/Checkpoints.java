@@ -1,0 +1,148 @@
+package io.pocketmq.internal.store;
+
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.error.OutcomeUnknownException;
+import io.pocketmq.internal.disk.DiskFile;
+import io.pocketmq.internal.index.Indexes;
+import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.Snapshot;
+import io.pocketmq.internal.state.State;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Writes and loads checkpoints. One is published only after the log and the indexes up to it are forced. Two are kept,
+ * and the log back to the older, so that one damaged checkpoint loses nothing. Used under the maintenance lock.
+ */
+public final class Checkpoints {
+    public static final String FOLDER = "checkpoint";
+    public static final String SUFFIX = ".ckpt";
+
+    private static final long MAX_INTERVAL_BYTES = 256 << 20;
+
+    /** The newest valid checkpoint. With none, the number is -1 and the state is empty. */
+    record Loaded(long number, long position, State state, Indexes indexes) {}
+
+    private final Store store;
+    private final StoreFiles files;
+    private final Set<String> unforcedIndexes = new LinkedHashSet<>();
+    private long number;
+    private long position;
+    private volatile long catalogBytes;
+    private volatile long fileBytes;
+
+    /** What the store's count of written bytes was at the last checkpoint. */
+    private volatile long writtenBefore;
+
+    Checkpoints(Store store, Loaded loaded, long replayedBytes) {
+        this.store = store;
+        this.files = store.files;
+        this.number = loaded.number();
+        this.position = loaded.position();
+        this.writtenBefore = -replayedBytes;
+        this.fileBytes = number < 0 ? 0 : files.disk().knownLength(name(number));
+        this.catalogBytes = Math.max(1, fileBytes - Snapshot.heldBytes(loaded.state().held));
+    }
+
+    public static String name(long number) { return StoreFiles.name(FOLDER, number, SUFFIX); }
+
+    /** Reads one checkpoint into a new state. */
+    private static Loaded read(StoreFiles files, long number) {
+        Indexes indexes = new Indexes(files);
+        State state = new State(files.storeId(), indexes);
+        if (number < 0) {
+            return new Loaded(number, 0, state, indexes);
+        }
+        try (DiskFile file = files.disk().open(name(number))) {
+            return new Loaded(number, Snapshot.read(file, files.disk().describe(name(number)), files.storeId(), state), state, indexes);
+        }
+    }
+
+    /** Returns a checkpoint's state and position, apart from the running store's. A number of -1 gives the empty state. */
+    public static Map.Entry<State, Long> inspect(StoreFiles files, long number) {
+        Loaded loaded = read(files, number);
+        return Map.entry(loaded.state(), loaded.position());
+    }
+
+    static Loaded load(StoreFiles files, List<String> notes) {
+        List<Long> numbers = StoreFiles.numbers(files.disk(), FOLDER, SUFFIX);
+        CorruptStoreException damage = null;
+        for (int i = numbers.size() - 1; i >= 0; i--) {
+            try {
+                return read(files, numbers.get(i));
+            } catch (CorruptStoreException e) {
+                notes.add(e.file() + " is damaged at position " + e.position() + ", so the checkpoint before it was used.");
+                damage = damage == null ? e : damage;
+            }
+        }
+        if (damage != null) {
+            throw damage;
+        }
+        return read(files, -1);
+    }
+
+    long catalogBytes() { return catalogBytes; }
+
+    /** Returns how many intervals of log have been written since the last checkpoint. An interval outweighs its cost. */
+    long intervalsBehind() {
+        long interval = Math.max(Math.min(MAX_INTERVAL_BYTES, 4L * store.config().segmentSize()), 4 * fileBytes);
+        return (store.written() - writtenBefore) / interval;
+    }
+
+    /** Returns whether the newest checkpoint is at a position. */
+    boolean isAt(long logPosition) { return position == logPosition; }
+
+    /**
+     * Takes a checkpoint, and returns its position.
+     *
+     * @param twice whether to replace both checkpoints, so that neither needs the log before this one
+     */
+    public long write(boolean twice) {
+        long written = store.written();
+        Snapshot snapshot = store.lockedEvenIfClosed(() -> {
+            store.indexes.takeDirty(unforcedIndexes);
+            return new Snapshot(store.state, store.log.end());
+        });
+        store.flusher.force(snapshot.position());
+        store.checkNotFailed();
+        try {
+            store.indexes.force(unforcedIndexes);
+        } catch (OutcomeUnknownException e) {
+            store.fail(e);
+            throw e;
+        }
+        catalogBytes = snapshot.catalogBytes();
+        fileBytes = snapshot.fileBytes();
+        if (twice || number < 0) {
+            publish(snapshot);
+        }
+        publish(snapshot);
+        writtenBefore = written;
+        store.lockedEvenIfClosed(() -> {
+            store.indexes.deleteDropped();
+            store.expectHeld();
+            return true;
+        });
+        return snapshot.position();
+    }
+
+    private void publish(Snapshot snapshot) {
+        List<Long> existing = StoreFiles.numbers(files.disk(), FOLDER, SUFFIX);
+        long next = existing.isEmpty() ? 0 : existing.get(existing.size() - 1) + 1;
+        files.space().allocate(Tier.SYSTEM, snapshot.fileBytes(), () -> {
+            StoreFiles.publish(files.disk(), name(next), file -> snapshot.writeTo(file, files.storeId()));
+            return next;
+        });
+        long previous = number;
+        number = next;
+        position = snapshot.position();
+        for (long old : existing) {
+            if (old != previous) {
+                files.disk().delete(name(old));
+            }
+        }
+    }
+}

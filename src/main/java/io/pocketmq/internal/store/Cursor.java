@@ -1,0 +1,235 @@
+package io.pocketmq.internal.store;
+
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.disk.MissingFileException;
+import io.pocketmq.internal.index.IndexEntries;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordKind;
+import io.pocketmq.internal.log.RecordReader;
+import io.pocketmq.internal.log.Segment;
+import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.message.MessageView;
+import io.pocketmq.message.StoredMessage;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Walks the messages of one queue that pass a filter, and is the view of the current one. It passes over offsets that
+ * expired before its first message, and stops at any that expire after it. It is reused, and not thread-safe.
+ */
+public final class Cursor implements MessageView, AutoCloseable {
+    private static final int ENTRIES = 128;
+
+    private final Store store;
+    private final RecordReader records;
+    private final IndexEntries entries = new IndexEntries(ENTRIES);
+    private Selection selection = new Selection(TagFilter.all());
+    private LogRecord record = new LogRecord();
+    private @Nullable QueueState queue;
+    private @Nullable Payload payload;
+    private byte @Nullable [] wrapped;
+    private ByteBuffer body = ByteBuffer.allocate(0);
+    private long from;
+    private long next;
+    private long to;
+    private long expired;
+    private int entry;
+    private int loaded;
+    private boolean started;
+    private boolean rebuilt;
+
+    Cursor(Store store) {
+        this.store = store;
+        this.records = new RecordReader(store.log, store.files.disk());
+    }
+
+    void reset(QueueState newQueue, long fromOffset, long toOffset, MessageFilter filter) {
+        if (selection.filter != filter) {
+            selection = new Selection(filter);
+        }
+        queue = newQueue;
+        from = fromOffset;
+        next = Math.max(fromOffset, newQueue.min());
+        to = toOffset;
+        expired = next - fromOffset;
+        entry = 0;
+        loaded = 0;
+        started = false;
+        rebuilt = false;
+    }
+
+    /** Returns the first offset that has not been looked at. */
+    public long nextOffset() { return next; }
+
+    /** Returns how many offsets were passed over at the start, because they had expired. */
+    public long expired() { return expired; }
+
+    /**
+     * Moves to the next message that passes the filter, and returns false if there is none.
+     *
+     * @param wanted about how many more the caller will ask for
+     */
+    public boolean next(int wanted) {
+        QueueState current = Objects.requireNonNull(queue);
+        while (next < to) {
+            try {
+                if (advance(current, wanted)) {
+                    started = true;
+                    return true;
+                }
+            } catch (MissingFileException e) {
+                recover(current, e);
+            }
+        }
+        return false;
+    }
+
+    /** Looks through the loaded entries. Returns false when they run out, or after mending the index. */
+    private boolean advance(QueueState current, int wanted) {
+        if (entry == loaded && !load(current, selection.passesAll() ? wanted : ENTRIES)) {
+            return false;
+        }
+        int first = entry;
+        int at = first;
+        while (at < loaded && entries.isValid(at) && !selection.mayPass(entries.tagHash(at))) {
+            at++;
+        }
+        entry = at;
+        next += at - first;
+        if (at == loaded) {
+            return false;
+        }
+        if (!entries.isValid(at) || !read(current, entries.position(at), entries.size(at))) {
+            recover(current, null);
+            return false;
+        }
+        entry++;
+        next++;
+        return selection.passes(record, this);
+    }
+
+    private boolean load(QueueState current, int wanted) {
+        entry = 0;
+        loaded = 0;
+        loaded = current.index.read(next, Math.min(wanted, to - next), entries);
+        if (loaded == 0) {
+            recover(current, null);
+        }
+        return loaded > 0;
+    }
+
+    private boolean read(QueueState current, long position, int size) {
+        LogRecord found = records.read(position, size);
+        if (record != found) {
+            record = found;
+        }
+        payload = null;
+        return found.is(RecordKind.MESSAGE) && found.offset() == next && found.topicId() == current.topic.id && found.queue() == current.id;
+    }
+
+    /** Returns the log position of the next offset without reading its record, or {@link Long#MAX_VALUE}. */
+    long peekPosition() {
+        QueueState current = Objects.requireNonNull(queue);
+        while (next < to) {
+            try {
+                if (load(current, 1)) {
+                    if (entries.isValid(0)) {
+                        return entries.position(0);
+                    }
+                    recover(current, null);
+                }
+            } catch (MissingFileException e) {
+                recover(current, e);
+            }
+        }
+        return Long.MAX_VALUE;
+    }
+
+    /** Finds out why the next offset could not be read, and either throws or makes it worth trying again. */
+    private void recover(QueueState current, @Nullable MissingFileException missing) {
+        entry = 0;
+        loaded = 0;
+        store.checkOpen();
+        long min = current.min();
+        if (current.topic.isDeleted()) {
+            throw new UnknownTopicException("Topic " + current.topic.name + " was deleted");
+        } else if (next < min && started) {
+            to = next;
+        } else if (next < min) {
+            next = min;
+            expired = min - from;
+        } else if (missing != null) {
+            throw missing;
+        } else if (rebuilt) {
+            throw new CorruptStoreException(store.files.disk().describe(Segment.FOLDER), 0, "it has no record for offset " + next + " of " + current.name);
+        } else {
+            rebuilt = true;
+            store.upkeep.rebuildIndexes();
+        }
+    }
+
+    @Override
+    public void close() {
+        records.release();
+        if (wrapped != null && wrapped != record.bytes()) {
+            wrapped = null;
+            body = ByteBuffer.allocate(0);
+        }
+        queue = null;
+        payload = null;
+        store.reader.recycle(this);
+    }
+
+    private QueueState viewed() {
+        if (queue == null) {
+            throw new IllegalStateException("A message view is valid only during the call that is given it: keep a copy() instead");
+        }
+        return queue;
+    }
+
+    private Payload payload() {
+        viewed();
+        if (payload == null) {
+            payload = record.payload();
+        }
+        return payload;
+    }
+
+    /** Returns the current message's record. */
+    public LogRecord record() { return record; }
+
+    @Override public long offset() { return record.offset(); }
+
+    @Override public long storedAtMillis() { return record.time(); }
+
+    @Override public int bodyLength() { return record.end() - Payload.bodyStart(record.bytes(), record.payloadStart()); }
+
+    @Override
+    public ByteBuffer bodyBuffer() {
+        viewed();
+        if (wrapped != record.bytes()) {
+            wrapped = record.bytes();
+            body = ByteBuffer.wrap(wrapped).asReadOnlyBuffer();
+        }
+        return body.limit(record.end()).position(Payload.bodyStart(record.bytes(), record.payloadStart())).order(ByteOrder.BIG_ENDIAN);
+    }
+
+    @Override public StoredMessage copy() { return store.copy(record, viewed()); }
+
+    @Override public String topic() { return viewed().topic.name; }
+
+    @Override public @Nullable String key() { return payload().key(); }
+
+    @Override public @Nullable String tag() { return payload().tag(); }
+
+    @Override public Map<String, String> properties() { return payload().properties(); }
+
+    @Override public byte[] body() { return payload().body(); }
+}

@@ -1,0 +1,221 @@
+package io.pocketmq.internal.store;
+
+import io.pocketmq.error.OutcomeUnknownException;
+import io.pocketmq.error.PocketMQException;
+import io.pocketmq.internal.log.ForcedMark;
+import io.pocketmq.internal.run.Job;
+import io.pocketmq.internal.run.Runner;
+import io.pocketmq.internal.run.Step;
+import io.pocketmq.internal.state.QueueState;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Forces the log, by group commit: one caller forces everything written so far while the others wait, and whoever is
+ * still not covered leads the next round. In {@code SYNC}, messages become visible here. Thread-safe.
+ */
+public final class Flusher {
+    private static final Logger LOG = LoggerFactory.getLogger(Flusher.class);
+
+    /** Leaves the force itself most of the 500 ms that are promised. */
+    private static final long DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+
+    private record Promise(long position, Consumer<@Nullable PocketMQException> outcome) {}
+
+    private record Round(long end, List<QueueState> queues, long[] offsets) {}
+
+    private final Store store;
+    private final ForcedMark mark;
+    private final Job job;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition roundEnded = lock.newCondition();
+
+    // Guarded by lock.
+    private final List<Promise> promises = new ArrayList<>();
+    private boolean forcing;
+
+    // Guarded by the append lock.
+    private List<QueueState> invisible = new ArrayList<>();
+    private boolean armed;
+
+    private volatile long forced;
+    private volatile long forces;
+    private volatile long forceNanos;
+
+    Flusher(Store store, ForcedMark mark, long forced) {
+        this.store = store;
+        this.mark = mark;
+        this.forced = forced;
+        this.job = store.runner.schedule(Runner.Track.FLUSH, Step.once("force its log", this::forceInBackground));
+    }
+
+    public long forced() { return forced; }
+
+    public long forces() { return forces; }
+
+    public long forceNanos() { return forceNanos; }
+
+    /** Notes a write, under the append lock. */
+    void written() {
+        if (!armed) {
+            armed = true;
+            job.wakeIn(DELAY_NANOS);
+        }
+    }
+
+    /** Notes, under the append lock, that a queue has messages for the next force to make visible. */
+    void hide(QueueState queue) {
+        if (!queue.awaitsForce) {
+            queue.awaitsForce = true;
+            invisible.add(queue);
+        }
+    }
+
+    /** Has the background thread force now, for a write that nobody waits on. */
+    void hurry() { job.wake(); }
+
+    private void forceInBackground() {
+        if (store.failure() == null && !store.isClosed()) {
+            store.flush();
+        }
+    }
+
+    /**
+     * Returns once the log is forced up to a position.
+     *
+     * @throws OutcomeUnknownException if it never will be
+     */
+    public void force(long position) {
+        if (forced >= position || !lead(position)) {
+            return;
+        }
+        Round round = null;
+        try {
+            round = forceAll();
+        } finally {
+            endRound(round);
+        }
+        if (round == null) {
+            throw unknown();
+        }
+    }
+
+    /** Waits for the running round. Returns false if that covered the position, and true if the caller leads the next. */
+    private boolean lead(long position) {
+        lock.lock();
+        try {
+            while (forcing && forced < position) {
+                roundEnded.awaitUninterruptibly();
+            }
+            if (forced >= position) {
+                return false;
+            }
+            forcing = true;
+            return true;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private @Nullable Round forceAll() {
+        Round round = store.lockedEvenIfClosed(this::beginRound);
+        if (store.failure() != null) {
+            return null;
+        }
+        long start = store.runner.nanos();
+        try {
+            store.log.force(forced, round.end());
+        } catch (RuntimeException e) {
+            // The kernel may have dropped the pages, so a second force would report success and prove nothing.
+            store.fail(e);
+            return null;
+        }
+        forces = forces + 1;
+        forceNanos = forceNanos + (store.runner.nanos() - start);
+        try {
+            mark.advance(round.end());
+        } catch (PocketMQException e) {
+            LOG.debug("The forced mark stays lower than it could be", e);
+        }
+        for (int i = 0; i < round.offsets().length; i++) {
+            round.queues().get(i).publish(round.offsets()[i]);
+        }
+        return round;
+    }
+
+    private Round beginRound() {
+        List<QueueState> queues = invisible;
+        long[] offsets = new long[queues.size()];
+        for (int i = 0; i < offsets.length; i++) {
+            offsets[i] = queues.get(i).end();
+            queues.get(i).awaitsForce = false;
+        }
+        invisible = new ArrayList<>();
+        armed = false;
+        return new Round(store.log.end(), queues, offsets);
+    }
+
+    private void endRound(@Nullable Round round) {
+        List<Promise> settled = new ArrayList<>();
+        lock.lock();
+        try {
+            forced = round == null ? forced : round.end();
+            forcing = false;
+            promises.removeIf(promise -> (round == null || promise.position() <= forced) && settled.add(promise));
+            roundEnded.signalAll();
+        } finally {
+            lock.unlock();
+        }
+        if (round != null) {
+            round.queues().forEach(QueueState::signal);
+        }
+        settle(settled, round == null ? unknown() : null);
+    }
+
+    /** Reports, on a worker, once the log is forced up to a position (with null) or never will be. */
+    public void whenForced(long position, Consumer<@Nullable PocketMQException> outcome) {
+        boolean waits;
+        lock.lock();
+        try {
+            waits = forced < position && store.failure() == null && promises.add(new Promise(position, outcome));
+        } finally {
+            lock.unlock();
+        }
+        if (waits) {
+            hurry();
+        } else {
+            outcome.accept(forced >= position ? null : unknown());
+        }
+    }
+
+    /** Waits out a running round after the store has failed, and fails whatever still waits. */
+    void abandon() {
+        if (lead(Long.MAX_VALUE)) {
+            endRound(null);
+        }
+    }
+
+    /** Callers' callbacks may block, so they stay off the thread that forces. */
+    private void settle(List<Promise> settled, @Nullable PocketMQException failure) {
+        if (!settled.isEmpty()) {
+            Runnable report = () -> settled.forEach(promise -> promise.outcome().accept(failure));
+            try {
+                store.runner.execute(report);
+            } catch (RejectedExecutionException e) {
+                report.run();
+            }
+        }
+    }
+
+    private OutcomeUnknownException unknown() {
+        return new OutcomeUnknownException("The disk did not confirm the write, so it may or may not be stored. The store refuses writes until it is opened again.", store.failure());
+    }
+}

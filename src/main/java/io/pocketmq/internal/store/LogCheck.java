@@ -1,0 +1,104 @@
+package io.pocketmq.internal.store;
+
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.log.FileHeader;
+import io.pocketmq.internal.log.Segment;
+import io.pocketmq.internal.log.SegmentScanner;
+import io.pocketmq.internal.space.StoreFiles;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds where the log validly ends, changing nothing. A fault before the proven position is damage. A fault after it is
+ * a torn tail, and the log ends at the last whole batch before it.
+ */
+final class LogCheck {
+    /** The segments of the log, oldest first. */
+    final List<Segment> kept = new ArrayList<>();
+
+    /** The segments after the end: spares, and any that a torn tail cut off. */
+    final List<Segment.Found> beyond = new ArrayList<>();
+
+    long end;
+
+    /** Whether nothing at all follows the end. */
+    boolean tidy = true;
+
+    private final StoreFiles files;
+    private final long checkpoint;
+    private @Nullable CorruptStoreException fault;
+
+    LogCheck(StoreFiles files, long logStart, long checkpoint, long proven) {
+        this.files = files;
+        this.checkpoint = checkpoint;
+        for (long base : StoreFiles.numbers(files.disk(), Segment.FOLDER, Segment.SUFFIX)) {
+            if (base >= logStart) {
+                beyond.add(Segment.read(files, base));
+            }
+        }
+        int linked = 0;
+        while (linked < beyond.size() && follows(beyond.get(linked), logStart)) {
+            linked++;
+            findEnd(kept.get(linked - 1), linked < beyond.size() ? beyond.get(linked).link() : null);
+        }
+        beyond.subList(0, linked).clear();
+        tidy &= beyond.stream().allMatch(found -> found.link() == null);
+        if (end < proven) {
+            throw explain(logStart, proven);
+        }
+    }
+
+    private boolean follows(Segment.Found found, long logStart) {
+        Segment.Link link = found.link();
+        boolean first = kept.isEmpty();
+        if (link == null || (first && logStart > 0 ? found.segment().base() != logStart : link.previousEnd() != end)) {
+            return false;
+        }
+        if (!first) {
+            kept.get(kept.size() - 1).seal(link);
+        }
+        kept.add(found.segment());
+        return true;
+    }
+
+    private void findEnd(Segment segment, Segment.@Nullable Link next) {
+        boolean bounded = next != null && next.previousEnd() > segment.start() && next.previousEnd() <= segment.limit();
+        long bound = next != null && bounded ? next.previousEnd() : segment.limit();
+        long trusted = Math.max(segment.start(), Math.min(bound, checkpoint));
+        fault = null;
+        if (trusted > segment.base() + segment.length() && (bounded || checkpoint <= segment.limit())) {
+            throw new CorruptStoreException(files.disk().describe(segment.name()), segment.length(), "the file was cut short");
+        }
+        end = trusted;
+        if (checkpoint > segment.limit()) {
+            // Wholly before the checkpoint. If the next link is of no use, no segment will follow this end.
+            end = bounded ? bound : segment.start();
+            return;
+        }
+        try (SegmentScanner scanner = new SegmentScanner(files.disk(), segment, trusted, bound)) {
+            while (scanner.next()) {
+                if (scanner.record().endsBatch()) {
+                    end = scanner.position();
+                }
+            }
+            tidy = scanner.position() == end && scanner.isAtZeros();
+            fault = scanner.damage();
+        }
+    }
+
+    private CorruptStoreException explain(long logStart, long proven) {
+        Disk disk = files.disk();
+        long next = kept.isEmpty() ? logStart : kept.get(kept.size() - 1).limit();
+        Segment.Found after = beyond.isEmpty() ? null : beyond.get(0);
+        Segment.Link link = after == null ? null : after.link();
+        if (fault != null && (proven <= next || (link != null && link.previousEnd() <= next))) {
+            return fault;
+        }
+        if (after != null && link == null && after.segment().start() < proven) {
+            return new CorruptStoreException(disk.describe(after.segment().name()), FileHeader.BYTES, "its first record is cut short or fails its checksum");
+        }
+        return new CorruptStoreException(disk.describe(Segment.name(next)), 0, "the segment is missing, or does not follow the one before it");
+    }
+}

@@ -1,0 +1,118 @@
+package io.pocketmq.internal.store;
+
+import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.message.StoredMessage;
+import io.pocketmq.store.ReadResult;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.LongPredicate;
+import org.jspecify.annotations.Nullable;
+
+/** Reads queues, without a lock. It must not be called under the append lock, since it may have to mend an index. */
+public final class QueueReader {
+    private static final int POOLED_CURSORS = 16;
+
+    /** The outcome of a read. */
+    public record Slice(List<StoredMessage> messages, long nextOffset, long expired) implements ReadResult {}
+
+    private final Store store;
+
+    /** By thread id. Unlike a thread-local, it leaves nothing behind in the host's threads. */
+    private final AtomicReferenceArray<@Nullable Cursor> idle = new AtomicReferenceArray<>(POOLED_CURSORS);
+
+    QueueReader(Store store) { this.store = store; }
+
+    private static int poolSlot() { return System.identityHashCode(Thread.currentThread()) & (POOLED_CURSORS - 1); }
+
+    /** Returns a cursor over the offsets from one up to another, which the caller must close. */
+    public Cursor open(QueueState queue, long from, long to, MessageFilter filter) {
+        store.checkOpen();
+        Cursor pooled = idle.getAndSet(poolSlot(), null);
+        Cursor cursor = pooled != null ? pooled : new Cursor(store);
+        cursor.reset(queue, from, to, filter);
+        return cursor;
+    }
+
+    void recycle(Cursor cursor) { idle.lazySet(poolSlot(), cursor); }
+
+    /** Copies up to {@code max} messages, stopping early at {@code maxBytes}, or at a fault if it has some to return. */
+    public Slice read(QueueState queue, long from, long to, MessageFilter filter, int max, long maxBytes) {
+        List<StoredMessage> messages = new ArrayList<>();
+        try (Cursor cursor = open(queue, from, to, filter)) {
+            try {
+                for (long bytes = 0; messages.size() < max && bytes < maxBytes && cursor.next(max - messages.size()); bytes += cursor.bodyLength()) {
+                    messages.add(cursor.copy());
+                }
+            } catch (CorruptStoreException e) {
+                if (messages.isEmpty()) {
+                    throw e;
+                }
+            }
+            return new Slice(Collections.unmodifiableList(messages), cursor.nextOffset(), cursor.expired());
+        }
+    }
+
+    /** Counts the messages in a range that pass a filter. */
+    public long count(QueueState queue, long from, long to, MessageFilter filter) {
+        if (filter.equals(TagFilter.all())) {
+            return Math.max(0, to - from);
+        }
+        long count = 0;
+        try (Cursor cursor = open(queue, from, to, filter)) {
+            while (cursor.next(Integer.MAX_VALUE)) {
+                count++;
+            }
+        }
+        return count;
+    }
+
+    /** Returns the offset of the first message stored in or after a millisecond, or else the end. */
+    public long offsetAt(QueueState queue, long epochMillis) {
+        return search(queue, offset -> {
+            try (Cursor cursor = open(queue, offset, offset + 1, TagFilter.all())) {
+                return cursor.next(1) && cursor.storedAtMillis() >= epochMillis;
+            }
+        });
+    }
+
+    /** Returns the offset at which a group that starts from a position begins. */
+    public long offsetOf(QueueState queue, StartPosition position) {
+        if (position.equals(StartPosition.earliest())) {
+            return queue.min();
+        }
+        return position.equals(StartPosition.latest()) ? queue.visibleEnd() : offsetAt(queue, Limits.epochMillis(position.time()));
+    }
+
+    /** Returns the log position of an offset that was written, or {@link Long#MAX_VALUE} if its message is gone. */
+    long positionOf(QueueState queue, long offset) {
+        try (Cursor cursor = open(queue, offset, offset + 1, TagFilter.all())) {
+            return cursor.peekPosition();
+        } catch (UnknownTopicException e) {
+            return Long.MAX_VALUE;
+        }
+    }
+
+    /** Returns the first offset whose record is at or after a log position. */
+    long firstAtOrAfter(QueueState queue, long position) { return search(queue, offset -> positionOf(queue, offset) >= position); }
+
+    private static long search(QueueState queue, LongPredicate isAtOrAfter) {
+        long low = queue.min();
+        long high = queue.visibleEnd();
+        for (long probe = low; low < high; probe = (low + high) >>> 1) {
+            if (isAtOrAfter.test(probe)) {
+                high = probe;
+            } else {
+                low = probe + 1;
+            }
+        }
+        return Math.max(low, queue.min());
+    }
+}

@@ -1,0 +1,161 @@
+package io.pocketmq.internal.store;
+
+import io.pocketmq.admin.RecoveryReport;
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.error.PocketMQException;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.index.Indexes;
+import io.pocketmq.internal.index.KeyIndex;
+import io.pocketmq.internal.log.ForcedMark;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordKind;
+import io.pocketmq.internal.log.Segment;
+import io.pocketmq.internal.log.SegmentScanner;
+import io.pocketmq.internal.space.MappingPool;
+import io.pocketmq.internal.space.MeteredDisk;
+import io.pocketmq.internal.space.Space;
+import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.State;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Opens a store's files: loads a checkpoint, checks the log after it, and only then changes anything, so that a store
+ * that is refused is left untouched.
+ */
+final class Recovery {
+    private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
+
+    /** In the order in which a reader beside a live writer must list them: what one refers to is in those after it. */
+    private static final List<String> FOLDERS = List.of("", Checkpoints.FOLDER, Indexes.FOLDER, KeyIndex.FOLDER, Segment.FOLDER);
+
+    private static final long TORN_BYTES_UNDER_BUDGET = 64 << 10;
+
+    private record Report(boolean cleanStop, long replayedBytes, long discardedBytes, List<String> notes) implements RecoveryReport {}
+
+    final StoreFiles files;
+    final ForcedMark.Reading mark;
+    final Checkpoints.Loaded checkpoint;
+    final LogCheck log;
+    final State state;
+    final Indexes indexes;
+    boolean rebuilt;
+
+    private final List<String> notes = new ArrayList<>();
+    private long replayed;
+
+    Recovery(Disk raw) {
+        mark = readMark(raw);
+        MeteredDisk disk = new MeteredDisk(raw, FOLDERS);
+        files = new StoreFiles(mark.storeId(), disk, new Space(disk), new MappingPool(disk));
+        checkpoint = Checkpoints.load(files, notes);
+        state = checkpoint.state();
+        indexes = checkpoint.indexes();
+        log = new LogCheck(files, state.logStart(), checkpoint.position(), proven());
+    }
+
+    private long proven() { return Math.max(mark.position(), checkpoint.position()); }
+
+    private static ForcedMark.Reading readMark(Disk disk) {
+        if (!disk.list("").contains(ForcedMark.FILE)) {
+            if (!StoreFiles.numbers(disk, Segment.FOLDER, Segment.SUFFIX).isEmpty() || !StoreFiles.numbers(disk, Checkpoints.FOLDER, Checkpoints.SUFFIX).isEmpty()) {
+                throw new CorruptStoreException(disk.describe(ForcedMark.FILE), 0, "the file is missing");
+            }
+            ForcedMark.create(disk, ThreadLocalRandom.current().nextLong(), 0);
+        }
+        return ForcedMark.read(disk);
+    }
+
+    /**
+     * Replays the log and readies it for writing.
+     *
+     * @param inspecting whether the disk is an overlay, on which nothing needs to be made durable
+     */
+    RecoveryReport run(StoreConfig host, boolean inspecting) {
+        List<Indexes.Extent> extents = state.queues().stream().map(Recovery::extent).toList();
+        rebuilt = !indexes.load((topicId, id) -> {
+            QueueState queue = state.queue(topicId, id);
+            return queue == null ? null : extent(queue);
+        }, extents);
+
+        Disk disk = files.disk();
+        FOLDERS.subList(1, FOLDERS.size()).forEach(disk::createFolder);
+        files.deleteTemporaries(Segment.FOLDER, Segment.SUFFIX);
+        files.deleteTemporaries(Checkpoints.FOLDER, Checkpoints.SUFFIX);
+        indexes.setSegmentBytes(config(host).segmentSize());
+        if (rebuilt) {
+            notes.add("The queue indexes were missing or damaged, and were rebuilt from the log.");
+            indexes.beginRebuild();
+        }
+        indexes.deleteDropped();
+        SegmentScanner.scan(disk, log.kept, rebuilt ? 0 : checkpoint.position(), log.end, this::replay);
+        state.start();
+
+        Segment last = log.kept.isEmpty() ? null : log.kept.get(log.kept.size() - 1);
+        boolean clean = last != null && mark.clean() && log.tidy && log.end == mark.position() && last.base() + last.length() == last.limit();
+        long discarded = 0;
+        if (clean) {
+            log.beyond.forEach(spare -> disk.delete(spare.segment().name()));
+        } else {
+            discarded = mendTail(config(host), inspecting);
+        }
+        if (!inspecting) {
+            notes.forEach(note -> LOG.warn("Opening {}: {}", disk.describe(""), note));
+        }
+        return new Report(clean || mark.position() == 0, replayed, discarded, List.copyOf(notes));
+    }
+
+    private StoreConfig config(StoreConfig host) {
+        try {
+            return Settings.effective(host, state);
+        } catch (IllegalArgumentException e) {
+            throw new CorruptStoreException(files.disk().describe(Segment.FOLDER), 0, "a stored setting is not valid (" + e.getMessage() + ")");
+        }
+    }
+
+    private long mendTail(StoreConfig config, boolean inspecting) {
+        TornTail tail = new TornTail(files, log);
+        long discarded = 0;
+        if (!inspecting) {
+            files.disk().forceFolder("");
+            files.disk().delete(TornTail.FILE + StoreFiles.TEMPORARY);
+            discarded = tail.setAside(config.budget() == Space.UNLIMITED ? Long.MAX_VALUE : TORN_BYTES_UNDER_BUDGET, notes);
+            tail.rewrite(proven());
+        }
+        tail.continueInNewSegment(config.segmentSize(), state.lastTime());
+        return discarded;
+    }
+
+    private static Indexes.Extent extent(QueueState queue) { return new Indexes.Extent(queue.index, queue.min(), queue.end()); }
+
+    private void replay(LogRecord record) {
+        try {
+            indexes.unpinExcess();
+            QueueState queue = record.is(RecordKind.MESSAGE) ? state.queue(record.topicId(), record.queue()) : null;
+            boolean applied = record.position() < checkpoint.position();
+            if (queue != null && (applied ? record.offset() >= queue.min() && record.offset() < queue.end() : record.offset() == queue.end())) {
+                queue.index.secure(record.offset(), record.offset() - queue.min(), Tier.SYSTEM);
+                if (applied) {
+                    Records.index(queue, record);
+                }
+            }
+            if (!applied) {
+                Records.apply(state, record);
+                replayed += record.length();
+            }
+        } catch (PocketMQException e) {
+            throw e;
+        } catch (RuntimeException e) {
+            Segment segment = log.kept.stream().filter(kept -> kept.limit() > record.position()).findFirst().orElseThrow();
+            CorruptStoreException damage = new CorruptStoreException(files.disk().describe(segment.name()), record.position() - segment.base(), "the record there does not fit those before it (" + e.getMessage() + ")");
+            damage.addSuppressed(e);
+            throw damage;
+        }
+    }
+}

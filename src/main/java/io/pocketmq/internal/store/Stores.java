@@ -1,0 +1,121 @@
+package io.pocketmq.internal.store;
+
+import io.pocketmq.admin.RecoveryReport;
+import io.pocketmq.error.OutcomeUnknownException;
+import io.pocketmq.error.PocketMQException;
+import io.pocketmq.error.StoreFullException;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.log.CommitLog;
+import io.pocketmq.internal.log.ForcedMark;
+import io.pocketmq.internal.run.Runner;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.store.Durability;
+import org.agrona.CloseHelper;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Opens and closes a {@link Store}, in the order that makes a crash at any step harmless. */
+public final class Stores {
+    private static final Logger LOG = LoggerFactory.getLogger(Stores.class);
+
+    private Stores() {}
+
+    /**
+     * Recovers a store. If that fails, everything but the disk itself is released.
+     *
+     * @param inspecting whether the disk is an overlay that is only looked at
+     */
+    public static Store open(Disk disk, StoreConfig host, Runner runner, boolean inspecting) {
+        Recovery recovery = new Recovery(disk);
+        ForcedMark mark = null;
+        CommitLog log = null;
+        boolean opened = false;
+        try {
+            RecoveryReport report = recovery.run(host, inspecting);
+            StoreConfig config = Settings.effective(host, recovery.state);
+            mark = new ForcedMark(disk, recovery.mark);
+            mark.fix(recovery.log.end, false);
+            boolean mapped = config.durability() == Durability.ASYNC && !disk.isCopyOnWrite();
+            log = new CommitLog(recovery.files, recovery.log.kept, recovery.log.end, mapped, config.segmentSize());
+            Store store = new Store(recovery, report, log, mark, host, runner);
+            if (!inspecting) {
+                settleIn(store, host, recovery.rebuilt);
+            }
+            opened = true;
+            return store;
+        } finally {
+            if (!opened) {
+                CloseHelper.closeAll(mark, log, recovery.indexes::close, recovery.files.mappings());
+            }
+        }
+    }
+
+    /** Does what a full disk may put off: the store must still open there, to be drained. */
+    private static void settleIn(Store store, StoreConfig host, boolean rebuilt) {
+        try {
+            store.update(Tier.SYSTEM, batch -> {
+                store.state.groups().stream().filter(group -> group.config().ephemeral()).forEach(group -> Records.deleteGroup(batch, group));
+                if (!host.useStored()) {
+                    Settings.record(batch, host, store.state);
+                }
+            });
+            if (rebuilt) {
+                store.upkeep.exclusively(store.upkeep::finishRebuild);
+            }
+        } catch (StoreFullException e) {
+            LOG.warn("The store in {} is opened without room to write", store.files.disk().describe(""), e);
+        }
+        store.upkeep.start();
+    }
+
+    /**
+     * Forces the log, takes a checkpoint, marks a clean stop and releases every file.
+     *
+     * @throws OutcomeUnknownException if the last writes could not be forced; the files are still released
+     */
+    public static void close(Store store) {
+        if (store.markClosed()) {
+            store.upkeep.exclusively(() -> {
+                try {
+                    if (store.failure() == null) {
+                        store.flush();
+                        markCleanStop(store);
+                    }
+                } finally {
+                    release(store);
+                }
+            });
+        }
+    }
+
+    private static void markCleanStop(Store store) {
+        long end = store.flusher.forced();
+        try {
+            if (!store.upkeep.checkpoints.isAt(end)) {
+                store.upkeep.checkpoints.write(false);
+            }
+            store.mark.fix(end, true);
+        } catch (PocketMQException e) {
+            LOG.warn("Everything is stored, but the next open of {} will have to replay the log", store.files.disk().describe(""), e);
+        }
+    }
+
+    /** Releases every file without writing, as a killed process would. */
+    public static void abandon(Store store) {
+        store.markStopped();
+        if (store.markClosed()) {
+            store.upkeep.exclusively(() -> release(store));
+        }
+    }
+
+    private static void release(Store store) {
+        store.markStopped();
+        store.flusher.abandon();
+        store.upkeep.stop();
+        store.lockedEvenIfClosed(() -> {
+            CloseHelper.closeAll(store.mark, store.log, store.indexes::close, store.files.mappings());
+            return true;
+        });
+    }
+}
