@@ -2,6 +2,7 @@ package io.pocketmq.admin;
 
 import io.pocketmq.consumer.DeadLetter;
 import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;

@@ -3,6 +3,7 @@ package io.pocketmq.producer;
 import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.PocketMQException;
+import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreFullException;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.internal.payload.Limits;
