@@ -1,0 +1,23 @@
+package io.pocketmq.bench;
+
+import java.util.concurrent.TimeUnit;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.annotations.OutputTimeUnit;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.State;
+
+/** What all the benchmarks have in common. */
+@State(Scope.Benchmark)
+@BenchmarkMode(Mode.SingleShotTime)
+@OutputTimeUnit(TimeUnit.NANOSECONDS)
+public abstract class Shot {
+    /** The bytes in a body. */
+    @Param("128")
+    public int size;
+
+    /** How many operations make a shot. */
+    @Param("25600")
+    public int count;
+}

@@ -1,0 +1,56 @@
+package io.pocketmq.bench.contender;
+
+import io.pocketmq.PocketMQ;
+import io.pocketmq.store.Durability;
+import java.nio.file.Path;
+import java.util.List;
+
+/** The contenders, each in the configurations that are measured. */
+public enum Kind {
+    POCKETMQ,
+    POCKETMQ_SYNC,
+    POCKETMQ_SPINNING,
+    POCKETMQ_BATCH,
+    POCKETMQ_BUILD,
+    POCKETMQ_BUFFER,
+    CHRONICLE,
+    ROCKETMQ,
+    ROCKETMQ_SYNC,
+    MAPPED_COPY,
+    BLOCKING_QUEUE;
+
+    /** Opens a store in an empty directory, with room for at least {@code capacity} messages. */
+    public Contender open(Path directory, Workload workload, int capacity) throws Exception {
+        return switch (this) {
+            case CHRONICLE -> new Chronicle(directory, workload);
+            case ROCKETMQ, ROCKETMQ_SYNC -> new Rocket(directory, workload, this == ROCKETMQ_SYNC);
+            case MAPPED_COPY -> new MappedCopy(directory, workload, capacity);
+            case BLOCKING_QUEUE -> new HeapQueue(workload, capacity);
+            default ->
+                new Pocket(
+                        PocketMQ.builder()
+                                .directory(directory)
+                                .durability(this == POCKETMQ_SYNC ? Durability.SYNC : Durability.ASYNC)
+                                .open(),
+                        workload,
+                        this);
+        };
+    }
+
+    /** Returns the JVM flags that this contender needs. No other is given them. */
+    public List<String> jvmFlags() {
+        if (this == ROCKETMQ || this == ROCKETMQ_SYNC) {
+            // Its shutdown leaves an idle thread, for which JMH would wait half a minute.
+            return List.of("-Djmh.shutdownTimeout=0", "-Djmh.shutdownTimeout.step=0");
+        }
+        return this != CHRONICLE
+                ? List.of()
+                : List.of(
+                        "-Dchronicle.analytics.disable=true",
+                        "-Dchronicle.announcer.disable=true",
+                        "--add-opens=java.base/java.lang=ALL-UNNAMED",
+                        "--add-opens=java.base/java.lang.reflect=ALL-UNNAMED",
+                        "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+                        "--add-exports=java.base/jdk.internal.ref=ALL-UNNAMED");
+    }
+}

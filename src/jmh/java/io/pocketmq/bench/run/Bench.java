@@ -1,0 +1,279 @@
+package io.pocketmq.bench.run;
+
+import io.pocketmq.bench.Scratch;
+import io.pocketmq.bench.contender.Kind;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** The command line of {@code bin/bench}, which passes the project's directory and commit as system properties. */
+@Command(
+        name = "bin/bench",
+        sortOptions = false,
+        description = "Measures PocketMQ beside its peers, and prints a Markdown table.")
+public final class Bench implements Callable<Integer> {
+    private static final int SMOKE_DIVISOR = 200;
+
+    enum Peer {
+        CHRONICLE,
+        ROCKETMQ,
+        NONE
+    }
+
+    static final class RowNames implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return Row.names().iterator();
+        }
+    }
+
+    @Parameters(
+            paramLabel = "ROW",
+            completionCandidates = RowNames.class,
+            description = "All by default: ${COMPLETION-CANDIDATES}.")
+    List<String> names = new ArrayList<>();
+
+    @Option(names = "--quick", description = "The main rows only, once, at 128 B.")
+    boolean quick;
+
+    @Option(names = "--smoke", description = "Do a tiny amount of work, only to see that the benchmarks run.")
+    boolean smoke;
+
+    @Option(names = "--dir", paramLabel = "DIR", description = "Where stores are made. Default: target/jmh/data.")
+    Path directory;
+
+    @Option(names = "--size", paramLabel = "BYTES", split = ",", description = "Body sizes, from 16 to 65536.")
+    List<Integer> sizes = new ArrayList<>();
+
+    @Option(names = "--threads", paramLabel = "N", description = "Sending threads, in place of each send row's own.")
+    Integer threads;
+
+    @Option(
+            names = "--with",
+            paramLabel = "PEER",
+            split = ",",
+            description = "Only these peers: chronicle, rocketmq or none.")
+    List<Peer> peers = new ArrayList<>();
+
+    @Option(names = "--rounds", paramLabel = "N", description = "JVMs for each contender. Default: 2 for send, else 1.")
+    Integer rounds;
+
+    @Option(names = "--minutes", paramLabel = "N", description = "Start no more rows after this long.")
+    Double minutes;
+
+    @Option(
+            names = "--prof",
+            paramLabel = "NAME[:OPTIONS]",
+            description = "Add a JMH profiler, such as jfr, gc or stack.")
+    List<String> profilers = new ArrayList<>();
+
+    @Option(names = "--jvm", paramLabel = "FLAG", description = "Add a flag to the benchmarks' JVMs.")
+    List<String> jvmFlags = new ArrayList<>();
+
+    @Option(
+            names = "--report",
+            paramLabel = "FILE",
+            description = "Report saved results, and run nothing. If repeated, later rows replace earlier ones.")
+    List<Path> saved = new ArrayList<>();
+
+    @Option(names = "--publish", description = "Write the table, chart and samples into docs/.")
+    boolean publish;
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            description = "Show this help.")
+    boolean help;
+
+    @Spec
+    CommandSpec spec;
+
+    private final Path project = Path.of(System.getProperty("bench.project", "."));
+    private final Path output = project.resolve("target/jmh/results");
+    private final Results results = new Results();
+
+    public static void main(String[] args) {
+        System.exit(new CommandLine(new Bench())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setExecutionExceptionHandler((e, command, parsed) -> {
+                    if (!(e instanceof IOException)) {
+                        throw e;
+                    }
+                    System.err.println("bench: " + (e instanceof FileSystemException ? e : e.getMessage()));
+                    return 1;
+                })
+                .execute(args));
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        checkArguments();
+        Files.createDirectories(output);
+        if (saved.isEmpty()) {
+            measure();
+        }
+        for (Path file : saved) {
+            results.load(file);
+        }
+        System.out.print(Table.of(results));
+        if (results.measurements().stream().anyMatch(Chart::shows)) {
+            System.err.println("Chart: " + Files.writeString(output.resolve("chart.svg"), Chart.of(results)));
+        }
+        if (publish) {
+            Publisher.publish(results, project.resolve("docs"));
+        }
+        return results.measurements().stream().anyMatch(Measurement::failed) ? 1 : 0;
+    }
+
+    private void checkArguments() {
+        for (String name : names) {
+            require(Row.names().contains(name), "There is no row called '" + name + "'");
+        }
+        for (int size : sizes) {
+            require(size >= 16 && size <= 65_536, "--size is " + size + ", but must be from 16 to 65536");
+        }
+        require(
+                threads == null || (threads >= 1 && threads <= 256),
+                "--threads is " + threads + ", but must be from 1 to 256");
+        require(rounds == null || rounds >= 1, "--rounds is " + rounds + ", but must be at least 1");
+        require(
+                saved.isEmpty() || names.isEmpty(),
+                "--report runs nothing, so it takes no rows; repeat it for each file");
+        require(minutes == null || minutes > 0, "--minutes is " + minutes + ", but must be above 0");
+        require(!(smoke && publish), "A smoke run cannot be published");
+    }
+
+    private void require(boolean condition, String message) {
+        if (!condition) {
+            throw new ParameterException(spec.commandLine(), message);
+        }
+    }
+
+    private void measure() throws IOException {
+        Path parent = Files.createDirectories(directory == null ? project.resolve("target/jmh/data") : directory);
+        Path scratch = Files.createTempDirectory(parent, "pocketmq-bench").toAbsolutePath();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(scratch)));
+        String name =
+                DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT).format(LocalDateTime.now(ZoneOffset.UTC));
+        Path file = output.resolve(name + ".tsv");
+        Path logFile = output.resolve(name + ".log");
+        System.err.println("Results: " + file + "\nJMH's output: " + logFile);
+        describeRun(parent);
+        long start = System.nanoTime();
+        try (PrintStream log = new PrintStream(logFile.toFile(), StandardCharsets.UTF_8)) {
+            Forks forks = new Forks(scratch, log, jvmFlags, profilers);
+            for (Row row : selectedRows()) {
+                for (int size : sizesOf(row)) {
+                    if (minutes != null && System.nanoTime() - start > minutes * 60e9) {
+                        System.err.println("Out of time: skipped " + row.name() + ", " + Unit.BYTES.format(size));
+                    } else {
+                        measureRow(forks, row, size);
+                        results.save(file);
+                    }
+                }
+            }
+        }
+    }
+
+    private void describeRun(Path parent) throws IOException {
+        if (smoke) {
+            results.note(Results.SMOKE_NOTE);
+        }
+        results.note(Machine.describe(parent));
+        String command = String.join(" ", spec.commandLine().getParseResult().originalArgs());
+        results.note("`" + ("bin/bench " + command).strip() + "` on " + LocalDate.now(ZoneOffset.UTC) + ", at commit "
+                + System.getProperty("bench.commit", "unknown") + ".");
+    }
+
+    private List<Row> selectedRows() {
+        boolean oneEntryEach = quick || smoke || !sizes.isEmpty();
+        Set<String> seen = new HashSet<>();
+        return Row.ALL.stream()
+                .filter(row -> names.isEmpty() ? row.quick() || !quick : names.contains(row.name()))
+                .filter(row -> seen.add(row.name()) || !oneEntryEach)
+                .toList();
+    }
+
+    private List<Integer> sizesOf(Row row) {
+        if (!sizes.isEmpty()) {
+            return sizes;
+        }
+        return quick || smoke ? row.sizes().subList(0, 1) : row.sizes();
+    }
+
+    private void measureRow(Forks forks, Row row, int size) throws IOException {
+        System.err.println(row.name() + ", " + Unit.BYTES.format(size));
+        Plan plan = new Plan(size, threads == null ? 0 : threads, smoke ? SMOKE_DIVISOR : 1);
+        List<Comparison> comparisons = row.comparisons().apply(plan).stream()
+                .map(c -> isWanted(c) ? c : Comparison.of(c.work(), c.unit(), c.ours()))
+                .toList();
+        List<Trial> trials = new ArrayList<>();
+        for (Comparison comparison : comparisons) {
+            trials.add(comparison.ours().trial());
+            comparison.other().ifPresent(other -> trials.add(other.trial()));
+        }
+        int usualRounds = quick || smoke ? 1 : row.rounds();
+        forks.run(trials, rounds == null ? usualRounds : rounds, smoke);
+        List<Measurement> measured = new ArrayList<>();
+        for (Comparison c : comparisons) {
+            boolean saysNothingNew = c.other().isEmpty()
+                    && measured.stream().anyMatch(m -> m.work().equals(c.work()));
+            if (!saysNothingNew) {
+                List<Double> other = c.other().map(forks::samples).orElse(List.of());
+                measured.add(new Measurement(
+                        row.name(),
+                        size,
+                        c.work(),
+                        c.unit(),
+                        forks.samples(c.ours()),
+                        c.otherName(),
+                        other,
+                        c.target()));
+            }
+        }
+        results.put(measured);
+        System.err.print(Table.lines(measured));
+    }
+
+    private boolean isWanted(Comparison comparison) {
+        Kind kind = comparison.other().map(other -> other.trial().kind()).orElse(Kind.POCKETMQ);
+        return peers.isEmpty()
+                || kind == Kind.POCKETMQ
+                || peers.stream().anyMatch(peer -> kind.name().startsWith(peer.name()));
+    }
+
+    /** Runs at exit, so that an interrupted run leaves no JVM and no store behind. */
+    private static void cleanUp(Path scratch) {
+        for (ProcessHandle child : ProcessHandle.current().descendants().toList()) {
+            child.destroyForcibly();
+            child.onExit().join();
+        }
+        try {
+            Scratch.delete(scratch);
+        } catch (IOException | UncheckedIOException e) {
+            System.err.println("bench: could not delete " + scratch + ": " + e);
+        }
+    }
+}
