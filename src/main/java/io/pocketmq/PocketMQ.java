@@ -38,38 +38,62 @@ import org.jspecify.annotations.Nullable;
 public final class PocketMQ implements Broker {
     private final Engine engine;
 
-    PocketMQ(Engine engine) { this.engine = engine; }
+    PocketMQ(Engine engine) {
+        this.engine = engine;
+    }
 
     /** Opens the store in a directory with the default settings, as {@link Builder#open()} does. */
-    public static PocketMQ open(Path directory) { return builder().directory(directory).open(); }
+    public static PocketMQ open(Path directory) {
+        return builder().directory(directory).open();
+    }
 
     /** Opens a new store on the heap. It is the same engine, within a budget of 256 MiB or a quarter of the heap. */
-    public static PocketMQ inMemory() { return builder().open(); }
+    public static PocketMQ inMemory() {
+        return builder().open();
+    }
 
     /** Starts to describe a store. */
-    public static Builder builder() { return new Builder(); }
+    public static Builder builder() {
+        return new Builder();
+    }
 
-    @Override public Producer producer() { return engine.producer(); }
+    @Override
+    public Producer producer() {
+        return engine.producer();
+    }
 
-    @Override public ConsumerBuilder consumer(String group) { return engine.consumer(group); }
+    @Override
+    public ConsumerBuilder consumer(String group) {
+        return engine.consumer(group);
+    }
 
     /**
      * Calls a handler with each message that is sent to a topic from now on, one at a time, until the result is closed.
      * Nothing is kept for the subscriber: a message whose handler fails is logged and passed over.
      */
-    public PushConsumer subscribe(String topic, MessageHandler handler) { return engine.subscribe(topic, handler); }
+    public PushConsumer subscribe(String topic, MessageHandler handler) {
+        return engine.subscribe(topic, handler);
+    }
 
     /** Does what {@link #subscribe(String, MessageHandler)} does, for the messages that pass a filter. */
-    public PushConsumer subscribe(String topic, MessageFilter filter, MessageHandler handler) { return engine.subscribe(topic, filter, handler); }
+    public PushConsumer subscribe(String topic, MessageFilter filter, MessageHandler handler) {
+        return engine.subscribe(topic, filter, handler);
+    }
 
     /** Returns the queues themselves. */
-    public MessageStore store() { return engine.store(); }
+    public MessageStore store() {
+        return engine.store();
+    }
 
     /** Returns the groups' offsets. */
-    public OffsetStore offsets() { return engine.offsets(); }
+    public OffsetStore offsets() {
+        return engine.offsets();
+    }
 
     /** Returns the operator's calls. */
-    public Admin admin() { return engine.admin(); }
+    public Admin admin() {
+        return engine.admin();
+    }
 
     /**
      * Closes the consumers, waiting up to five seconds for running handlers; forces everything to the disk; and releases
@@ -78,13 +102,20 @@ public final class PocketMQ implements Broker {
      * @throws OutcomeUnknownException if the disk did not confirm the last writes; the store is closed all the same
      */
     @Override
-    public void close() { engine.close(); }
+    public void close() {
+        engine.close();
+    }
 
     /** The settings of a store. Not thread-safe. A bad value is an {@link IllegalArgumentException} at once. */
     public static final class Builder {
         StoreConfig config = StoreConfig.DEFAULTS;
-        @Nullable Path directory;
-        @Nullable InstantSource clock;
+
+        @Nullable
+        Path directory;
+
+        @Nullable
+        InstantSource clock;
+
         private @Nullable SendHook sendHook;
         private @Nullable HandleHook handleHook;
 
@@ -97,25 +128,37 @@ public final class PocketMQ implements Broker {
         }
 
         /** Sets when a send returns. The default is {@link Durability#ASYNC}. */
-        public Builder durability(Durability durability) { return with(config.withDurability(durability)); }
+        public Builder durability(Durability durability) {
+            return with(config.withDurability(durability));
+        }
 
         /** Sets the size of new log files, from 4 KiB to 1 GiB, and at most a sixteenth of a budget. The default is 64 MiB. */
-        public Builder segmentBytes(long bytes) { return with(config.withSegmentBytes(bytes)); }
+        public Builder segmentBytes(long bytes) {
+            return with(config.withSegmentBytes(bytes));
+        }
 
         /** Sets how long messages are kept, and in how much space. The default is 72 hours, with no budget. */
-        public Builder retention(Retention retention) { return with(config.withRetention(retention)); }
+        public Builder retention(Retention retention) {
+            return with(config.withRetention(retention));
+        }
 
         /** Sets the largest body, up to 64 MiB, and at most an eighth of a budget. The default is 4 MiB. */
-        public Builder maxBodyBytes(int bytes) { return with(config.withMaxBodyBytes(bytes)); }
+        public Builder maxBodyBytes(int bytes) {
+            return with(config.withMaxBodyBytes(bytes));
+        }
 
         /**
          * Sets the cap on scheduled, prepared, retrying, parked and dead messages together; the default is 5 million. At the
          * cap, sends that would add one are refused, and push consumers take no new messages.
          */
-        public Builder maxHeldMessages(int messages) { return with(config.withMaxHeldMessages(messages)); }
+        public Builder maxHeldMessages(int messages) {
+            return with(config.withMaxHeldMessages(messages));
+        }
 
         /** Sets whether a first send creates its topic, with 4 queues. By default it does. */
-        public Builder autoCreateTopics(boolean create) { return with(config.withAutoCreateTopics(create)); }
+        public Builder autoCreateTopics(boolean create) {
+            return with(config.withAutoCreateTopics(create));
+        }
 
         /** Sets the wall clock, which stamps messages and decides when they are due or expired. */
         public Builder clock(InstantSource source) {
@@ -140,7 +183,9 @@ public final class PocketMQ implements Broker {
             return this;
         }
 
-        Hooks hooks(AtomicBoolean deliverTwice) { return new Hooks(sendHook, handleHook, deliverTwice); }
+        Hooks hooks(AtomicBoolean deliverTwice) {
+            return new Hooks(sendHook, handleHook, deliverTwice);
+        }
 
         /**
          * Opens the store, creating or recovering it as needed.

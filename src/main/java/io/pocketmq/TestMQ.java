@@ -29,7 +29,8 @@ public final class TestMQ implements AutoCloseable {
 
     private TestMQ(PocketMQ.Builder settings) {
         if (settings.directory != null) {
-            throw new IllegalArgumentException("A TestMQ is in memory, so it cannot have the directory " + settings.directory);
+            throw new IllegalArgumentException(
+                    "A TestMQ is in memory, so it cannot have the directory " + settings.directory);
         }
         config = settings.config.forMemory();
         hooks = settings.hooks(new AtomicBoolean());
@@ -37,7 +38,9 @@ public final class TestMQ implements AutoCloseable {
     }
 
     /** Opens a new store with the default settings. Its time starts at 2026-01-01T00:00Z. */
-    public static TestMQ create() { return new TestMQ(PocketMQ.builder()); }
+    public static TestMQ create() {
+        return new TestMQ(PocketMQ.builder());
+    }
 
     /**
      * Opens a new store with settings. A clock only sets the time at which it starts.
@@ -57,19 +60,29 @@ public final class TestMQ implements AutoCloseable {
     }
 
     /** Returns the store. After a restart or a power cut it is a new one, with no consumers. */
-    public PocketMQ mq() { return mq; }
+    public PocketMQ mq() {
+        return mq;
+    }
 
     /** Returns the virtual time. */
-    public Instant now() { return runner.now(); }
+    public Instant now() {
+        return runner.now();
+    }
 
     /** Runs everything that can run without time passing. A retry always waits, so a failing handler cannot hang it. */
-    public void runUntilIdle() { running().runUntilIdle(); }
+    public void runUntilIdle() {
+        running().runUntilIdle();
+    }
 
     /** Lets time pass. Timers and retries fire in order, each at its own time. */
-    public void advance(Duration duration) { running().advance(duration); }
+    public void advance(Duration duration) {
+        running().advance(duration);
+    }
 
     /** Sets whether each successful handler call is made a second time, to expose handlers that are not idempotent. */
-    public void deliverTwice(boolean twice) { hooks.deliverTwice().set(twice); }
+    public void deliverTwice(boolean twice) {
+        hooks.deliverTwice().set(twice);
+    }
 
     /** Closes the store cleanly, and opens it again. */
     public void restart() {

@@ -34,10 +34,14 @@ final class DeadLetters {
         this.held = store.state.held;
     }
 
-    private boolean isDead(int slot, Group group) { return held.state(slot) == HeldState.DEAD && held.groupId(slot) == group.id; }
+    private boolean isDead(int slot, Group group) {
+        return held.state(slot) == HeldState.DEAD && held.groupId(slot) == group.id;
+    }
 
     List<DeadLetter> list(Group group, int max) {
-        return read(slot -> isDead(slot, group), max).stream().<DeadLetter>map(dead -> new GivenUp(dead.message(), dead.attempts(), dead.cause())).toList();
+        return read(slot -> isDead(slot, group), max).stream()
+                .<DeadLetter>map(dead -> new GivenUp(dead.message(), dead.attempts(), dead.cause()))
+                .toList();
     }
 
     List<Operator.Failing> failing(Group group, int max) {
@@ -45,8 +49,21 @@ final class DeadLetters {
         for (Progress progress : group.progress()) {
             Progress.Stall stall = progress.stall();
             if (stall != null) {
-                for (StoredMessage head : store.reader.read(progress.queue, progress.committed(), stall.until(), group.config().filter(progress.queue.topic.name), 1, 1).messages()) {
-                    failing.add(new Operator.Failing(head, MessageState.RETRYING, stall.attempts(), stall.cause(), Instant.ofEpochMilli(stall.due())));
+                for (StoredMessage head : store.reader
+                        .read(
+                                progress.queue,
+                                progress.committed(),
+                                stall.until(),
+                                group.config().filter(progress.queue.topic.name),
+                                1,
+                                1)
+                        .messages()) {
+                    failing.add(new Operator.Failing(
+                            head,
+                            MessageState.RETRYING,
+                            stall.attempts(),
+                            stall.cause(),
+                            Instant.ofEpochMilli(stall.due())));
                 }
             }
         }
@@ -61,7 +78,9 @@ final class DeadLetters {
         List<Operator.Failing> found = new ArrayList<>();
         for (int i = 0; i < ids.length && found.size() < max; i++) {
             long id = ids[i];
-            store.locked(() -> held.find(id) >= 0 && test.test(held.find(id)) && found.add(describe(store.readHeld(held.find(id)))));
+            store.locked(() -> held.find(id) >= 0
+                    && test.test(held.find(id))
+                    && found.add(describe(store.readHeld(held.find(id)))));
         }
         store.confirm();
         return found;
@@ -70,19 +89,29 @@ final class DeadLetters {
     private Operator.Failing describe(LogRecord record) {
         Hold hold = record.hold();
         boolean dead = hold.state() == HeldState.DEAD;
-        return new Operator.Failing(store.copyHeld(record), dead ? MessageState.DEAD : MessageState.RETRYING, hold.attempts(), hold.cause(), dead ? null : Instant.ofEpochMilli(hold.due()));
+        return new Operator.Failing(
+                store.copyHeld(record),
+                dead ? MessageState.DEAD : MessageState.RETRYING,
+                hold.attempts(),
+                hold.cause(),
+                dead ? null : Instant.ofEpochMilli(hold.due()));
     }
 
     boolean release(Group group, MessageId id, boolean redrive) {
         boolean ours = Values.store(Limits.present("message id", id)) == store.files.storeId();
         long origin = Values.position(id);
         return release(group, redrive, store.locked(() -> {
-            int slot = ours ? held.search(candidate -> isDead(candidate, group) && held.origin(candidate) == origin) : -1;
-            return slot < 0 ? new long[0] : new long[] {held.id(slot)};
-        })) > 0;
+                    int slot = ours
+                            ? held.search(candidate -> isDead(candidate, group) && held.origin(candidate) == origin)
+                            : -1;
+                    return slot < 0 ? new long[0] : new long[] {held.id(slot)};
+                }))
+                > 0;
     }
 
-    long releaseAll(Group group, boolean redrive) { return release(group, redrive, store.locked(() -> held.ids(slot -> isDead(slot, group)))); }
+    long releaseAll(Group group, boolean redrive) {
+        return release(group, redrive, store.locked(() -> held.ids(slot -> isDead(slot, group))));
+    }
 
     private record Done(int next, int released) {}
 
@@ -90,7 +119,8 @@ final class DeadLetters {
         long released = 0;
         for (int next = 0; next < ids.length; ) {
             int from = next;
-            Done done = store.write(redrive ? Tier.ACK : Tier.SYSTEM, batch -> release(batch, group, redrive, ids, from));
+            Done done =
+                    store.write(redrive ? Tier.ACK : Tier.SYSTEM, batch -> release(batch, group, redrive, ids, from));
             next = done.next();
             released += done.released();
         }

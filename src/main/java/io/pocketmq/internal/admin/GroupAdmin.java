@@ -56,7 +56,8 @@ final class GroupAdmin {
         store.update(Tier.SYSTEM, batch -> {
             Group group = create ? state.group(Limits.present("group name", name)) : require(name);
             if (group == null) {
-                Records.group(batch, state.nextGroupId(), Limits.name("group", name), change.apply(GroupConfig.DEFAULTS));
+                Records.group(
+                        batch, state.nextGroupId(), Limits.name("group", name), change.apply(GroupConfig.DEFAULTS));
             } else {
                 Records.group(batch, group.id, name, change.apply(group.config()));
             }
@@ -65,10 +66,13 @@ final class GroupAdmin {
     }
 
     void delete(String name) {
-        consumers.whileStopped(require(name).name, "delete it", () -> store.write(Tier.SYSTEM, batch -> {
-            Records.deleteGroup(batch, require(name));
-            return true;
-        }));
+        consumers.whileStopped(
+                require(name).name,
+                "delete it",
+                () -> store.write(Tier.SYSTEM, batch -> {
+                    Records.deleteGroup(batch, require(name));
+                    return true;
+                }));
         store.flush();
     }
 
@@ -107,7 +111,8 @@ final class GroupAdmin {
         reset(name, target.topic, Map.of(target, offset), false, false);
     }
 
-    private Map<MessageQueue, Long> reset(String name, Topic topic, Map<QueueState, Long> targets, boolean rewindOnly, boolean skipsAll) {
+    private Map<MessageQueue, Long> reset(
+            String name, Topic topic, Map<QueueState, Long> targets, boolean rewindOnly, boolean skipsAll) {
         Map<MessageQueue, Long> offsets = store.write(Tier.SYSTEM, batch -> {
             Group group = require(name);
             if (topic.isDeleted()) {

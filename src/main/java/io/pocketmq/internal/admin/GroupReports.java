@@ -38,14 +38,41 @@ import org.slf4j.LoggerFactory;
 final class GroupReports {
     private static final Logger LOG = LoggerFactory.getLogger(GroupReports.class);
 
-    private record Info(String name, Map<String, MessageFilter> subscription, Ordering ordering, boolean retriesEnabled, List<MemberInfo> members, Optional<String> pausedBecause, long consumed) implements GroupInfo {}
+    private record Info(
+            String name,
+            Map<String, MessageFilter> subscription,
+            Ordering ordering,
+            boolean retriesEnabled,
+            List<MemberInfo> members,
+            Optional<String> pausedBecause,
+            long consumed)
+            implements GroupInfo {}
 
     private record Lag(String group, List<QueueLag> queues) implements GroupLag {}
 
-    private record LagInQueue(MessageQueue queue, long maxOffset, long committed, long backlog, long retrying, long parked, long dead, long lost, Duration oldestAge, Optional<String> owner) implements QueueLag {}
+    private record LagInQueue(
+            MessageQueue queue,
+            long maxOffset,
+            long committed,
+            long backlog,
+            long retrying,
+            long parked,
+            long dead,
+            long lost,
+            Duration oldestAge,
+            Optional<String> owner)
+            implements QueueLag {}
 
     /** What is read under the append lock; the queue is scanned outside it. */
-    private record Standing(QueueState queue, long end, long committed, Ranges unfinished, long retrying, long parked, long dead, long lost) {}
+    private record Standing(
+            QueueState queue,
+            long end,
+            long committed,
+            Ranges unfinished,
+            long retrying,
+            long parked,
+            long dead,
+            long lost) {}
 
     private final Store store;
     private final Consumers consumers;
@@ -56,21 +83,40 @@ final class GroupReports {
     }
 
     /** Returns the groups that users know as such, which a plain subscriber's is not. */
-    List<Group> visible() { return store.answer(() -> store.state.groups().stream().filter(group -> !Consumers.isPlainSubscriber(group)).toList()); }
+    List<Group> visible() {
+        return store.answer(() -> store.state.groups().stream()
+                .filter(group -> !Consumers.isPlainSubscriber(group))
+                .toList());
+    }
 
-    static boolean consumes(Group group, Topic topic) { return group.progress(topic).stream().anyMatch(Progress::isFollowing); }
+    static boolean consumes(Group group, Topic topic) {
+        return group.progress(topic).stream().anyMatch(Progress::isFollowing);
+    }
 
     GroupInfo describe(Group group) {
         Consumers.View view = consumers.view(group);
         GroupConfig config = group.config();
-        return new Info(group.name, config.topics(), config.ordering(), config.retriesEnabled(), view.members(), view.pausedBecause(), group.consumed());
+        return new Info(
+                group.name,
+                config.topics(),
+                config.ordering(),
+                config.retriesEnabled(),
+                view.members(),
+                view.pausedBecause(),
+                group.consumed());
     }
 
     GroupLag lag(Group group) {
         Map<MessageQueue, String> owners = new HashMap<>();
-        consumers.view(group).members().forEach(member -> member.queues().forEach(queue -> owners.put(queue, member.id())));
+        consumers
+                .view(group)
+                .members()
+                .forEach(member -> member.queues().forEach(queue -> owners.put(queue, member.id())));
         List<QueueLag> queues = new ArrayList<>();
-        for (Standing standing : store.answer(() -> group.progress().stream().filter(Progress::isFollowing).map(GroupReports::standing).toList())) {
+        for (Standing standing : store.answer(() -> group.progress().stream()
+                .filter(Progress::isFollowing)
+                .map(GroupReports::standing)
+                .toList())) {
             try {
                 queues.add(measure(standing, group.config().filter(standing.queue().topic.name), owners));
             } catch (UnknownTopicException e) {
@@ -83,7 +129,15 @@ final class GroupReports {
 
     private static Standing standing(Progress progress) {
         long end = progress.queue.end();
-        return new Standing(progress.queue, end, progress.committed(), progress.unfinishedBefore(end), progress.held(HeldState.RETRYING), progress.held(HeldState.PARKED), progress.held(HeldState.DEAD), progress.lost());
+        return new Standing(
+                progress.queue,
+                end,
+                progress.committed(),
+                progress.unfinishedBefore(end),
+                progress.held(HeldState.RETRYING),
+                progress.held(HeldState.PARKED),
+                progress.held(HeldState.DEAD),
+                progress.lost());
     }
 
     private QueueLag measure(Standing standing, MessageFilter filter, Map<MessageQueue, String> owners) {
@@ -100,11 +154,22 @@ final class GroupReports {
             }
             backlog += count;
         }
-        return new LagInQueue(queue.name, standing.end(), standing.committed(), backlog, standing.retrying(), standing.parked(), standing.dead(), standing.lost(), Duration.ofMillis(ageMillis), Optional.ofNullable(owners.get(queue.name)));
+        return new LagInQueue(
+                queue.name,
+                standing.end(),
+                standing.committed(),
+                backlog,
+                standing.retrying(),
+                standing.parked(),
+                standing.dead(),
+                standing.lost(),
+                Duration.ofMillis(ageMillis),
+                Optional.ofNullable(owners.get(queue.name)));
     }
 
     LagWatch watch(Duration period, Consumer<GroupLag> listener) {
-        long nanos = Limits.between("period in nanoseconds", Limits.timeoutNanos("period", period), 1_000_000, Long.MAX_VALUE);
+        long nanos = Limits.between(
+                "period in nanoseconds", Limits.timeoutNanos("period", period), 1_000_000, Long.MAX_VALUE);
         store.checkOpen();
         Watch watch = new Watch(nanos, Limits.present("listener", listener));
         watch.job.wakeIn(nanos);
@@ -114,7 +179,8 @@ final class GroupReports {
     private final class Watch implements LagWatch {
         private final long periodNanos;
         private final Consumer<GroupLag> listener;
-        private final Job job = store.runner.schedule(Runner.Track.TIMER, Step.once("report lag", () -> store.runner.execute(this::report)));
+        private final Job job = store.runner.schedule(
+                Runner.Track.TIMER, Step.once("report lag", () -> store.runner.execute(this::report)));
         private volatile boolean closed;
 
         Watch(long periodNanos, Consumer<GroupLag> listener) {

@@ -68,106 +68,244 @@ public final class LocalAdmin implements Operator {
         this.storeAdmin = new StoreAdmin(store);
     }
 
-    @Override public void createTopic(String topic, int queues) { topicAdmin.create(topic, queues); }
+    @Override
+    public void createTopic(String topic, int queues) {
+        topicAdmin.create(topic, queues);
+    }
 
-    @Override public void putTopic(String topic, int readQueues, int writeQueues, Permission permission) { topicAdmin.put(topic, readQueues, writeQueues, permission); }
+    @Override
+    public void putTopic(String topic, int readQueues, int writeQueues, Permission permission) {
+        topicAdmin.put(topic, readQueues, writeQueues, permission);
+    }
 
-    @Override public void resizeTopic(String topic, int queues) { topicAdmin.resize(topic, queues); }
+    @Override
+    public void resizeTopic(String topic, int queues) {
+        topicAdmin.resize(topic, queues);
+    }
 
-    @Override public void deleteTopic(String topic) { topicAdmin.delete(topic); }
+    @Override
+    public void deleteTopic(String topic) {
+        topicAdmin.delete(topic);
+    }
 
-    @Override public void setPermission(String topic, Permission permission) { topicAdmin.setPermission(topic, permission); }
+    @Override
+    public void setPermission(String topic, Permission permission) {
+        topicAdmin.setPermission(topic, permission);
+    }
 
-    @Override public List<TopicInfo> topics() { return topicAdmin.list(); }
+    @Override
+    public List<TopicInfo> topics() {
+        return topicAdmin.list();
+    }
 
-    @Override public List<GroupInfo> groups() { return reports.visible().stream().map(reports::describe).toList(); }
+    @Override
+    public List<GroupInfo> groups() {
+        return reports.visible().stream().map(reports::describe).toList();
+    }
 
-    @Override public GroupInfo group(String group) { return reports.describe(groups.require(group)); }
+    @Override
+    public GroupInfo group(String group) {
+        return reports.describe(groups.require(group));
+    }
 
     @Override
     public List<String> groupsOf(String topic) {
         Topic found = topics.require(topic);
-        return reports.visible().stream().filter(group -> GroupReports.consumes(group, found)).map(group -> group.name).toList();
+        return reports.visible().stream()
+                .filter(group -> GroupReports.consumes(group, found))
+                .map(group -> group.name)
+                .toList();
     }
 
-    @Override public void cloneGroup(String source, String target) { groups.copyOffsets(source, target, null); }
+    @Override
+    public void cloneGroup(String source, String target) {
+        groups.copyOffsets(source, target, null);
+    }
 
-    @Override public void cloneOffsets(String source, String target, String topic) { groups.copyOffsets(source, target, topics.require(topic).name); }
+    @Override
+    public void cloneOffsets(String source, String target, String topic) {
+        groups.copyOffsets(source, target, topics.require(topic).name);
+    }
 
-    @Override public void deleteGroup(String group) { groups.delete(group); }
+    @Override
+    public void deleteGroup(String group) {
+        groups.delete(group);
+    }
 
-    @Override public void setRetriesEnabled(String group, boolean enabled) { groups.configure(group, false, config -> config.withRetriesEnabled(enabled)); }
+    @Override
+    public void setRetriesEnabled(String group, boolean enabled) {
+        groups.configure(group, false, config -> config.withRetriesEnabled(enabled));
+    }
 
     @Override
     public GroupSettings groupSettings(String name) {
-        GroupConfig config = store.answer(() -> Optional.ofNullable(store.state.group(name)).map(Group::config).orElse(GroupConfig.DEFAULTS));
+        GroupConfig config = store.answer(() ->
+                Optional.ofNullable(store.state.group(name)).map(Group::config).orElse(GroupConfig.DEFAULTS));
         return new GroupSettings(config.consumeEnabled(), config.broadcastAllowed(), config.retry());
     }
 
     @Override
     public void putGroup(String group, GroupSettings settings) {
-        groups.configure(group, true, config -> config.withSettings(settings.consumeEnabled(), settings.broadcastAllowed(), settings.retry()));
+        groups.configure(
+                group,
+                true,
+                config ->
+                        config.withSettings(settings.consumeEnabled(), settings.broadcastAllowed(), settings.retry()));
     }
 
-    @Override public GroupLag lag(String group) { return reports.lag(groups.require(group)); }
+    @Override
+    public GroupLag lag(String group) {
+        return reports.lag(groups.require(group));
+    }
 
-    @Override public LagWatch watchLag(Duration period, Consumer<GroupLag> listener) { return reports.watch(period, listener); }
+    @Override
+    public LagWatch watchLag(Duration period, Consumer<GroupLag> listener) {
+        return reports.watch(period, listener);
+    }
 
-    @Override public Map<MessageQueue, Long> resetOffsets(String group, String topic, StartPosition position) { return groups.reset(group, topic, position, false); }
+    @Override
+    public Map<MessageQueue, Long> resetOffsets(String group, String topic, StartPosition position) {
+        return groups.reset(group, topic, position, false);
+    }
 
-    @Override public Map<MessageQueue, Long> rewindOffsets(String group, String topic, StartPosition position) { return groups.reset(group, topic, position, true); }
+    @Override
+    public Map<MessageQueue, Long> rewindOffsets(String group, String topic, StartPosition position) {
+        return groups.reset(group, topic, position, true);
+    }
 
-    @Override public void resetOffset(String group, MessageQueue queue, long offset) { groups.reset(group, queue, offset); }
+    @Override
+    public void resetOffset(String group, MessageQueue queue, long offset) {
+        groups.reset(group, queue, offset);
+    }
 
-    @Override public long relay(String group, String fromTopic, String toTopic) { return new Relay(store, consumers, groups.require(group), topics.require(fromTopic), topics.require(toTopic)).run(); }
+    @Override
+    public long relay(String group, String fromTopic, String toTopic) {
+        return new Relay(store, consumers, groups.require(group), topics.require(fromTopic), topics.require(toTopic))
+                .run();
+    }
 
-    @Override public List<DeadLetter> deadLetters(String group, int max) { return deadLetters.list(groups.require(group), max); }
+    @Override
+    public List<DeadLetter> deadLetters(String group, int max) {
+        return deadLetters.list(groups.require(group), max);
+    }
 
-    @Override public List<Failing> failing(String group, int max) { return deadLetters.failing(groups.require(group), max); }
+    @Override
+    public List<Failing> failing(String group, int max) {
+        return deadLetters.failing(groups.require(group), max);
+    }
 
-    @Override public boolean redrive(String group, MessageId id) { return deadLetters.release(groups.require(group), id, true); }
+    @Override
+    public boolean redrive(String group, MessageId id) {
+        return deadLetters.release(groups.require(group), id, true);
+    }
 
-    @Override public long redriveAll(String group) { return deadLetters.releaseAll(groups.require(group), true); }
+    @Override
+    public long redriveAll(String group) {
+        return deadLetters.releaseAll(groups.require(group), true);
+    }
 
-    @Override public boolean discard(String group, MessageId id) { return deadLetters.release(groups.require(group), id, false); }
+    @Override
+    public boolean discard(String group, MessageId id) {
+        return deadLetters.release(groups.require(group), id, false);
+    }
 
-    @Override public long discardAll(String group) { return deadLetters.releaseAll(groups.require(group), false); }
+    @Override
+    public long discardAll(String group) {
+        return deadLetters.releaseAll(groups.require(group), false);
+    }
 
-    @Override public List<ScheduledMessage> scheduled(int max) { return timers.scheduled((int) Limits.between("number of messages to list", max, 0, Integer.MAX_VALUE)); }
+    @Override
+    public List<ScheduledMessage> scheduled(int max) {
+        return timers.scheduled((int) Limits.between("number of messages to list", max, 0, Integer.MAX_VALUE));
+    }
 
-    @Override public List<PendingTransaction> transactions() { return transactions.pending(); }
+    @Override
+    public List<PendingTransaction> transactions() {
+        return transactions.pending();
+    }
 
-    @Override public void resolveTransaction(String group, String transactionId, TransactionState decision) { transactions.resolve(group, transactionId, decision); }
+    @Override
+    public void resolveTransaction(String group, String transactionId, TransactionState decision) {
+        transactions.resolve(group, transactionId, decision);
+    }
 
-    @Override public Optional<StoredMessage> findById(MessageId id) { return lookups.byId(id); }
+    @Override
+    public Optional<StoredMessage> findById(MessageId id) {
+        return lookups.byId(id);
+    }
 
-    @Override public List<StoredMessage> findByKey(String topic, String key, Instant from, Instant to, int max) { return lookups.byKey(topic, key, from, to, max); }
+    @Override
+    public List<StoredMessage> findByKey(String topic, String key, Instant from, Instant to, int max) {
+        return lookups.byKey(topic, key, from, to, max);
+    }
 
-    @Override public Optional<StoredMessage> findByOffset(MessageQueue queue, long offset) { return lookups.byOffset(queue, offset); }
+    @Override
+    public Optional<StoredMessage> findByOffset(MessageQueue queue, long offset) {
+        return lookups.byOffset(queue, offset);
+    }
 
-    @Override public Map<String, MessageState> states(StoredMessage message) { return lookups.states(message, reports.visible()); }
+    @Override
+    public Map<String, MessageState> states(StoredMessage message) {
+        return lookups.states(message, reports.visible());
+    }
 
-    @Override public StoreStatus status() { return storeAdmin.status(); }
+    @Override
+    public StoreStatus status() {
+        return storeAdmin.status();
+    }
 
-    @Override public RecoveryReport recovery() { return store.recovery; }
+    @Override
+    public RecoveryReport recovery() {
+        return store.recovery;
+    }
 
-    @Override public VerifyReport verify() { return Verifier.verify(store); }
+    @Override
+    public VerifyReport verify() {
+        return Verifier.verify(store);
+    }
 
-    @Override public void backup(Path directory) { Backup.copy(store, Limits.present("directory", directory)); }
+    @Override
+    public void backup(Path directory) {
+        Backup.copy(store, Limits.present("directory", directory));
+    }
 
-    @Override public String storeId() { return HexFormat.of().withUpperCase().toHexDigits(store.files.storeId()); }
+    @Override
+    public String storeId() {
+        return HexFormat.of().withUpperCase().toHexDigits(store.files.storeId());
+    }
 
-    @Override public SortedMap<String, String> settings() { return store.answer(() -> Settings.describe(store.config())); }
+    @Override
+    public SortedMap<String, String> settings() {
+        return store.answer(() -> Settings.describe(store.config()));
+    }
 
-    @Override public void putSetting(String name, String value) { storeAdmin.putSetting(name, value); }
+    @Override
+    public void putSetting(String name, String value) {
+        storeAdmin.putSetting(name, value);
+    }
 
-    @Override public SortedMap<String, String> values(String namespace) { return storeAdmin.values(namespace); }
+    @Override
+    public SortedMap<String, String> values(String namespace) {
+        return storeAdmin.values(namespace);
+    }
 
-    @Override public void putValue(String namespace, String key, @Nullable String value) { storeAdmin.putValue(namespace, key, value); }
+    @Override
+    public void putValue(String namespace, String key, @Nullable String value) {
+        storeAdmin.putValue(namespace, key, value);
+    }
 
-    @Override public List<IndexEntry> indexEntries(MessageQueue queue, long offset, int max) { return storeAdmin.indexEntries(topics.require(queue), offset, max); }
+    @Override
+    public List<IndexEntry> indexEntries(MessageQueue queue, long offset, int max) {
+        return storeAdmin.indexEntries(topics.require(queue), offset, max);
+    }
 
-    @Override public long cleanUp() { return store.upkeep.cleanUp(); }
+    @Override
+    public long cleanUp() {
+        return store.upkeep.cleanUp();
+    }
 
-    @Override public String pinnedBy() { return store.upkeep.pinnedBy(); }
+    @Override
+    public String pinnedBy() {
+        return store.upkeep.pinnedBy();
+    }
 }

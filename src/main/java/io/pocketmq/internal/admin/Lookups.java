@@ -47,7 +47,10 @@ final class Lookups {
     Optional<StoredMessage> byOffset(MessageQueue name, long offset) {
         QueueState queue = topics.require(name);
         Limits.between("offset", offset, 0, Long.MAX_VALUE);
-        return offset >= queue.visibleEnd() ? Optional.empty() : store.reader.read(queue, offset, offset + 1, TagFilter.all(), 1, 1).messages().stream().findFirst();
+        return offset >= queue.visibleEnd()
+                ? Optional.empty()
+                : store.reader.read(queue, offset, offset + 1, TagFilter.all(), 1, 1).messages().stream()
+                        .findFirst();
     }
 
     Optional<StoredMessage> byId(MessageId id) {
@@ -56,10 +59,13 @@ final class Lookups {
             return Optional.empty();
         }
         long origin = Values.position(id);
-        return store.upkeep.exclusively(() -> inQueue(origin)).or(() -> store.answer(() -> {
-            int slot = state.held.search(candidate -> state.held.groupId(candidate) != 0 && state.held.origin(candidate) == origin);
-            return slot < 0 ? Optional.empty() : Optional.of(store.copyHeld(store.readHeld(slot)));
-        }));
+        return store.upkeep
+                .exclusively(() -> inQueue(origin))
+                .or(() -> store.answer(() -> {
+                    int slot = state.held.search(
+                            candidate -> state.held.groupId(candidate) != 0 && state.held.origin(candidate) == origin);
+                    return slot < 0 ? Optional.empty() : Optional.of(store.copyHeld(store.readHeld(slot)));
+                }));
     }
 
     private Optional<StoredMessage> inQueue(long origin) {
@@ -67,8 +73,11 @@ final class Lookups {
         for (Segment segment : store.upkeep.liveSegments()) {
             if (segment.limit() > origin) {
                 // A message that was delayed, prepared or relayed is in a later record than the one that its id names.
-                Optional<StoredMessage> found = origin < segment.start() ? Optional.empty() : at(segment, origin, end, false);
-                long[] later = found.isPresent() ? new long[0] : store.upkeep.keys.find(segment, KeyIndex.hashOfId(origin), end, store.flusher.forced());
+                Optional<StoredMessage> found =
+                        origin < segment.start() ? Optional.empty() : at(segment, origin, end, false);
+                long[] later = found.isPresent()
+                        ? new long[0]
+                        : store.upkeep.keys.find(segment, KeyIndex.hashOfId(origin), end, store.flusher.forced());
                 for (int i = 0; i < later.length && found.isEmpty(); i++) {
                     found = at(segment, later[i], end, true).filter(message -> Values.origin(message) == origin);
                 }
@@ -90,10 +99,15 @@ final class Lookups {
             long end = store.locked(store.log::end);
             List<StoredMessage> found = new ArrayList<>();
             for (Segment segment : store.upkeep.liveSegments()) {
-                long[] positions = segment.lastTime() < first ? new long[0] : store.upkeep.keys.find(segment, hash, end, store.flusher.forced());
+                long[] positions = segment.lastTime() < first
+                        ? new long[0]
+                        : store.upkeep.keys.find(segment, hash, end, store.flusher.forced());
                 for (int i = 0; i < positions.length && found.size() < max; i++) {
-                    at(segment, positions[i], end, true).filter(message -> message.topic().equals(topicName) && key.equals(message.key()))
-                            .filter(message -> message.storedAt().toEpochMilli() >= first && message.storedAt().toEpochMilli() <= last).ifPresent(found::add);
+                    at(segment, positions[i], end, true)
+                            .filter(message -> message.topic().equals(topicName) && key.equals(message.key()))
+                            .filter(message -> message.storedAt().toEpochMilli() >= first
+                                    && message.storedAt().toEpochMilli() <= last)
+                            .ifPresent(found::add);
                 }
                 if (found.size() == max || segment.lastTime() > last) {
                     break;
@@ -118,8 +132,12 @@ final class Lookups {
                 return Optional.empty();
             }
             LogRecord record = scanner.record();
-            QueueState queue = record.is(RecordKind.MESSAGE) ? store.<@Nullable QueueState>locked(() -> state.queue(record.topicId(), record.queue())) : null;
-            return queue == null || record.offset() >= queue.visibleEnd() ? Optional.empty() : Optional.of(store.copy(record, queue));
+            QueueState queue = record.is(RecordKind.MESSAGE)
+                    ? store.<@Nullable QueueState>locked(() -> state.queue(record.topicId(), record.queue()))
+                    : null;
+            return queue == null || record.offset() >= queue.visibleEnd()
+                    ? Optional.empty()
+                    : Optional.of(store.copy(record, queue));
         }
     }
 
@@ -141,8 +159,12 @@ final class Lookups {
             return passes ? MessageState.WAITING : MessageState.FILTERED;
         }
         HeldTable held = state.held;
-        int slot = progress.heldInAll() == 0 ? -1 : held.search(candidate -> held.groupId(candidate) == progress.group.id && held.offset(candidate) == offset
-                && held.topicId(candidate) == progress.queue.topic.id && held.queue(candidate) == progress.queue.id);
+        int slot = progress.heldInAll() == 0
+                ? -1
+                : held.search(candidate -> held.groupId(candidate) == progress.group.id
+                        && held.offset(candidate) == offset
+                        && held.topicId(candidate) == progress.queue.topic.id
+                        && held.queue(candidate) == progress.queue.id);
         if (slot >= 0) {
             return switch (held.state(slot)) {
                 case DEAD -> MessageState.DEAD;

@@ -39,13 +39,17 @@ final class Relay {
 
     long run() {
         if (from == to) {
-            throw new IllegalArgumentException("Topic " + from.name + " cannot be relayed to itself: resize it instead");
+            throw new IllegalArgumentException(
+                    "Topic " + from.name + " cannot be relayed to itself: resize it instead");
         }
-        List<Progress> lanes = store.locked(() -> group.progress(from).stream().filter(Progress::isFollowing).toList());
+        List<Progress> lanes = store.locked(() ->
+                group.progress(from).stream().filter(Progress::isFollowing).toList());
         if (lanes.isEmpty()) {
             throw new IllegalArgumentException("Group " + group.name + " does not consume topic " + from.name);
         }
-        long[] ends = lanes.stream().mapToLong(progress -> progress.queue.visibleEnd()).toArray();
+        long[] ends = lanes.stream()
+                .mapToLong(progress -> progress.queue.visibleEnd())
+                .toArray();
         for (boolean more = true; more; ) {
             more = false;
             for (int i = 0; i < ends.length; i++) {
@@ -64,7 +68,9 @@ final class Relay {
         int epoch = progress.epoch();
         Ranges unfinished = store.locked(() -> {
             if (progress.heldInAll() > 0) {
-                throw new IllegalStateException("Group " + group.name + " holds " + progress.heldInAll() + " messages of " + progress.queue.name + ", which later ones would overtake: let them finish, or discard them");
+                throw new IllegalStateException(
+                        "Group " + group.name + " holds " + progress.heldInAll() + " messages of " + progress.queue.name
+                                + ", which later ones would overtake: let them finish, or discard them");
             }
             return progress.unfinishedBefore(Math.min(end, from.orderedLimit(group, progress.queue.id)));
         });
@@ -72,7 +78,13 @@ final class Relay {
             return false;
         }
         long start = unfinished.start(0);
-        QueueReader.Slice slice = store.reader.read(progress.queue, start, unfinished.end(0), group.config().filter(from.name), PIECE_MESSAGES, PIECE_BYTES);
+        QueueReader.Slice slice = store.reader.read(
+                progress.queue,
+                start,
+                unfinished.end(0),
+                group.config().filter(from.name),
+                PIECE_MESSAGES,
+                PIECE_BYTES);
         moved += store.write(Tier.DRAIN, batch -> {
             if (from.isDeleted() || to.isDeleted() || store.state.group(group.id) == null) {
                 throw new IllegalStateException("The group or a topic was deleted during the relay");
@@ -83,7 +95,11 @@ final class Relay {
             }
             for (StoredMessage message : slice.messages()) {
                 Payload payload = Values.payload(message);
-                store.stage(Route.choose(to, Route.MURMUR2, 0, payload), Values.hops(message), Values.origin(message), payload);
+                store.stage(
+                        Route.choose(to, Route.MURMUR2, 0, payload),
+                        Values.hops(message),
+                        Values.origin(message),
+                        payload);
             }
             Records.ack(batch, progress, progress.unfinishedBefore(slice.nextOffset()));
             return slice.messages().size();

@@ -26,38 +26,72 @@ final class StoreAdmin {
     private static final int KEY_BYTES = 1024;
     private static final int VALUE_BYTES = 32 << 10;
 
-    private record Status(Health health, Optional<String> reason, long diskBytes, int segments, long appended, long scheduled, long prepared, long held, long forces, Duration forceTime) implements StoreStatus {}
+    private record Status(
+            Health health,
+            Optional<String> reason,
+            long diskBytes,
+            int segments,
+            long appended,
+            long scheduled,
+            long prepared,
+            long held,
+            long forces,
+            Duration forceTime)
+            implements StoreStatus {}
 
     private final Store store;
 
-    StoreAdmin(Store store) { this.store = store; }
+    StoreAdmin(Store store) {
+        this.store = store;
+    }
 
     StoreStatus status() {
         return store.locked(() -> {
             Throwable failure = store.failure();
             String refusal = store.refusal();
             if (failure != null) {
-                return status(Health.FAILED, "A write was not confirmed, so the store must be opened again: " + failure.getMessage());
+                return status(
+                        Health.FAILED,
+                        "A write was not confirmed, so the store must be opened again: " + failure.getMessage());
             } else if (store.config().readOnly()) {
                 return status(Health.READ_ONLY, "An operator has switched sends off");
             } else if (refusal != null) {
                 return status(Health.FULL, refusal);
             } else if (store.files.space().headroom(Tier.SEND) < 0) {
-                return status(Health.FULL, "The store has used up the part of its byte budget that is open to producers");
+                return status(
+                        Health.FULL, "The store has used up the part of its byte budget that is open to producers");
             }
-            return store.isHeldFull() ? status(Health.FULL, "The held messages are at their cap") : status(Health.HEALTHY, null);
+            return store.isHeldFull()
+                    ? status(Health.FULL, "The held messages are at their cap")
+                    : status(Health.HEALTHY, null);
         });
     }
 
     private StoreStatus status(Health health, @Nullable String reason) {
         HeldTable held = store.state.held;
-        return new Status(health, Optional.ofNullable(reason), store.files.disk().usedBytes(), store.log.segments().size(), store.state.appended(),
-                held.count(HeldState.SCHEDULED), held.count(HeldState.PREPARED), held.count(), store.flusher.forces(), Duration.ofNanos(store.flusher.forceNanos()));
+        return new Status(
+                health,
+                Optional.ofNullable(reason),
+                store.files.disk().usedBytes(),
+                store.log.segments().size(),
+                store.state.appended(),
+                held.count(HeldState.SCHEDULED),
+                held.count(HeldState.PREPARED),
+                held.count(),
+                store.flusher.forces(),
+                Duration.ofNanos(store.flusher.forceNanos()));
     }
 
-    void putSetting(String name, String value) { put(Settings.OVERRIDES, name, Settings.checkOverride(Limits.present("setting", name), Limits.present("value", value))); }
+    void putSetting(String name, String value) {
+        put(
+                Settings.OVERRIDES,
+                name,
+                Settings.checkOverride(Limits.present("setting", name), Limits.present("value", value)));
+    }
 
-    SortedMap<String, String> values(String namespace) { return store.answer(() -> store.state.values(Limits.name("namespace", namespace))); }
+    SortedMap<String, String> values(String namespace) {
+        return store.answer(() -> store.state.values(Limits.name("namespace", namespace)));
+    }
 
     void putValue(String namespace, String key, @Nullable String value) {
         Limits.bytes("key", Limits.utf8("key", Limits.present("key", key)).length, KEY_BYTES);
@@ -72,10 +106,15 @@ final class StoreAdmin {
 
     List<Operator.IndexEntry> indexEntries(QueueState queue, long offset, int max) {
         List<Operator.IndexEntry> entries = new ArrayList<>();
-        try (Cursor cursor = store.reader.open(queue, Limits.between("offset", offset, 0, Long.MAX_VALUE), queue.visibleEnd(), TagFilter.all())) {
+        try (Cursor cursor = store.reader.open(
+                queue, Limits.between("offset", offset, 0, Long.MAX_VALUE), queue.visibleEnd(), TagFilter.all())) {
             while (entries.size() < max && cursor.next(max - entries.size())) {
                 LogRecord record = cursor.record();
-                entries.add(new Operator.IndexEntry(record.offset(), record.position(), record.length(), Payload.tagHash(record.bytes(), record.payloadStart())));
+                entries.add(new Operator.IndexEntry(
+                        record.offset(),
+                        record.position(),
+                        record.length(),
+                        Payload.tagHash(record.bytes(), record.payloadStart())));
             }
         }
         return entries;

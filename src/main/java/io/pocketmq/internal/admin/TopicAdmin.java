@@ -24,7 +24,9 @@ final class TopicAdmin {
         this.topics = topics;
     }
 
-    private static void checkCount(int queues) { Limits.between("number of queues", queues, 1, Limits.QUEUES); }
+    private static void checkCount(int queues) {
+        Limits.between("number of queues", queues, 1, Limits.QUEUES);
+    }
 
     private void change(Consumer<Batch> change) {
         store.update(Tier.ACK, change);
@@ -39,7 +41,8 @@ final class TopicAdmin {
             if (topic == null) {
                 Records.topic(batch, store.state.nextTopicId(), name, queues, queues, Permission.READ_WRITE);
             } else if (topic.writeQueues() != queues) {
-                throw new IllegalStateException("Topic " + name + " exists with " + topic.writeQueues() + " queues, not " + queues + ": resize it to change that");
+                throw new IllegalStateException("Topic " + name + " exists with " + topic.writeQueues()
+                        + " queues, not " + queues + ": resize it to change that");
             }
         });
     }
@@ -51,7 +54,13 @@ final class TopicAdmin {
         Limits.present("permission", permission);
         change(batch -> {
             Topic topic = store.state.topic(name);
-            Records.topic(batch, topic == null ? store.state.nextTopicId() : topic.id, name, readQueues, writeQueues, permission);
+            Records.topic(
+                    batch,
+                    topic == null ? store.state.nextTopicId() : topic.id,
+                    name,
+                    readQueues,
+                    writeQueues,
+                    permission);
         });
     }
 
@@ -78,6 +87,9 @@ final class TopicAdmin {
     }
 
     List<TopicInfo> list() {
-        return store.answer(() -> store.state.topics().stream().<TopicInfo>map(topic -> new Info(topic.name, topic.writeQueues(), topic.readQueues(), topic.permission())).toList());
+        return store.answer(() -> store.state.topics().stream()
+                .<TopicInfo>map(
+                        topic -> new Info(topic.name, topic.writeQueues(), topic.readQueues(), topic.permission()))
+                .toList());
     }
 }

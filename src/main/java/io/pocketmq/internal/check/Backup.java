@@ -42,7 +42,10 @@ public final class Backup {
         target.createFolder(Checkpoints.FOLDER);
         for (Segment segment : store.upkeep.liveSegments()) {
             if (segment.start() < snapshot.position()) {
-                StoreFiles.publish(target, segment.name(), file -> copy(store, segment, Math.min(segment.end(), snapshot.position()), file));
+                StoreFiles.publish(
+                        target,
+                        segment.name(),
+                        file -> copy(store, segment, Math.min(segment.end(), snapshot.position()), file));
             }
         }
         for (int number = 0; number < 2; number++) {

@@ -67,9 +67,14 @@ public final class Verifier {
         store.state.queues().forEach(queue -> walks.put(key(queue.topic.id, queue.id), new Walk(queue)));
     }
 
-    public static VerifyReport verify(Store store) { return store.upkeep.exclusively(() -> store.locked(() -> new Verifier(store)).run()); }
+    public static VerifyReport verify(Store store) {
+        return store.upkeep.exclusively(
+                () -> store.locked(() -> new Verifier(store)).run());
+    }
 
-    private static long key(int topicId, int queue) { return (long) topicId << 32 | queue; }
+    private static long key(int topicId, int queue) {
+        return (long) topicId << 32 | queue;
+    }
 
     private VerifyReport run() {
         long[] held = live.heldPositions();
@@ -83,7 +88,8 @@ public final class Verifier {
         if (whole) {
             for (Walk walk : walks.values()) {
                 if (walk.next != walk.end) {
-                    problem("The log has no message at offset " + walk.next + " of " + walk.queue.name + ", which ends at " + walk.end + ".");
+                    problem("The log has no message at offset " + walk.next + " of " + walk.queue.name
+                            + ", which ends at " + walk.end + ".");
                 }
             }
             if (heldFound != held.length) {
@@ -114,7 +120,9 @@ public final class Verifier {
         }
     }
 
-    private String place(Segment segment, LogRecord record) { return disk.describe(segment.name()) + " at position " + (record.position() - segment.base()); }
+    private String place(Segment segment, LogRecord record) {
+        return disk.describe(segment.name()) + " at position " + (record.position() - segment.base());
+    }
 
     private void check(Segment segment, LogRecord record, long[] held) {
         store.checkOpen();
@@ -129,12 +137,14 @@ public final class Verifier {
             return;
         }
         if (record.offset() != walk.next && problems.isEmpty()) {
-            problem(place(segment, record) + ": offset " + record.offset() + " of " + walk.queue.name + " comes where " + walk.next + " should.");
+            problem(place(segment, record) + ": offset " + record.offset() + " of " + walk.queue.name + " comes where "
+                    + walk.next + " should.");
         }
         walk.next = record.offset() + 1;
         if (!walk.indexFaulted && !isIndexed(walk, record) && !walk.queue.topic.isDeleted()) {
             walk.indexFaulted = true;
-            problem(walk.queue.index.describe(record.offset()) + " does not match the log for offset " + record.offset() + " of " + walk.queue.name + ". Deleting the index folder rebuilds it.");
+            problem(walk.queue.index.describe(record.offset()) + " does not match the log for offset " + record.offset()
+                    + " of " + walk.queue.name + ". Deleting the index folder rebuilds it.");
         }
     }
 
@@ -142,13 +152,17 @@ public final class Verifier {
         if (record.offset() < walk.loadedFrom || record.offset() >= walk.loadedFrom + walk.loaded) {
             walk.loadedFrom = record.offset();
             try {
-                walk.loaded = walk.queue.index.read(record.offset(), Math.max(1, walk.end - record.offset()), walk.entries);
+                walk.loaded =
+                        walk.queue.index.read(record.offset(), Math.max(1, walk.end - record.offset()), walk.entries);
             } catch (MissingFileException | CorruptStoreException e) {
                 walk.loaded = 0;
             }
         }
         int i = (int) (record.offset() - walk.loadedFrom);
-        return i < walk.loaded && walk.entries.isValid(i) && walk.entries.position(i) == record.position() && walk.entries.size(i) == record.length()
+        return i < walk.loaded
+                && walk.entries.isValid(i)
+                && walk.entries.position(i) == record.position()
+                && walk.entries.size(i) == record.length()
                 && walk.entries.tagHash(i) == Payload.tagHash(record.bytes(), record.payloadStart());
     }
 
@@ -166,7 +180,11 @@ public final class Verifier {
             try {
                 Records.applyWithoutIndex(state, record);
             } catch (RuntimeException e) {
-                throw new CorruptStoreException(path, 0, "the record at log position " + record.position() + " does not follow from it (" + e.getMessage() + ")");
+                throw new CorruptStoreException(
+                        path,
+                        0,
+                        "the record at log position " + record.position() + " does not follow from it ("
+                                + e.getMessage() + ")");
             }
         });
         if (!new Snapshot(state, live.position()).isSameState(live)) {

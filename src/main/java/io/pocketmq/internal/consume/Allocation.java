@@ -20,7 +20,8 @@ final class Allocation {
 
     private Allocation() {}
 
-    static Map<MessageQueue, Member> share(List<Member> members, List<MessageQueue> queues, Map<MessageQueue, String> current) {
+    static Map<MessageQueue, Member> share(
+            List<Member> members, List<MessageQueue> queues, Map<MessageQueue, String> current) {
         Map<MessageQueue, Member> owners = new HashMap<>();
         SortedMap<String, Member> sharing = new TreeMap<>();
         for (Member member : members) {
@@ -31,14 +32,17 @@ final class Allocation {
             }
         }
         if (!sharing.isEmpty()) {
-            List<MessageQueue> rest = queues.stream().filter(queue -> !owners.containsKey(queue)).toList();
-            Map<MessageQueue, String> shares = ask(members.get(0).spec, List.copyOf(sharing.keySet()), rest, Collections.unmodifiableMap(current));
+            List<MessageQueue> rest =
+                    queues.stream().filter(queue -> !owners.containsKey(queue)).toList();
+            Map<MessageQueue, String> shares =
+                    ask(members.get(0).spec, List.copyOf(sharing.keySet()), rest, Collections.unmodifiableMap(current));
             rest.forEach(queue -> owners.put(queue, sharing.get(shares.get(queue))));
         }
         return owners;
     }
 
-    private static Map<MessageQueue, String> ask(MemberSpec senior, List<String> ids, List<MessageQueue> queues, Map<MessageQueue, String> current) {
+    private static Map<MessageQueue, String> ask(
+            MemberSpec senior, List<String> ids, List<MessageQueue> queues, Map<MessageQueue, String> current) {
         AllocationStrategy strategy = senior.allocation();
         if (strategy != null) {
             try {
@@ -47,7 +51,9 @@ final class Allocation {
                 if (queues.stream().allMatch(queue -> known.contains(shares.get(queue)))) {
                     return shares;
                 }
-                LOG.warn("The allocation strategy of group {} left a queue without a member, so the sticky one is used", senior.group());
+                LOG.warn(
+                        "The allocation strategy of group {} left a queue without a member, so the sticky one is used",
+                        senior.group());
             } catch (RuntimeException e) {
                 LOG.warn("The allocation strategy of group {} failed, so the sticky one is used", senior.group(), e);
             }

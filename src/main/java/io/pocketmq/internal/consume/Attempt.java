@@ -47,7 +47,8 @@ final class Attempt implements Delivery {
     List<Message> sends = List.of();
 
     /** The call that the attempt is in, while its handler runs. */
-    @Nullable Call call;
+    @Nullable
+    Call call;
 
     Attempt(PushMember member, Lane lane, int epoch, StoredMessage message, int number, long holdId) {
         this.member = member;
@@ -59,11 +60,19 @@ final class Attempt implements Delivery {
     }
 
     /** Returns whether an acknowledgement is all that there is to record. */
-    boolean isPlain() { return verdict == Verdict.DONE && holdId == 0 && sends.isEmpty(); }
+    boolean isPlain() {
+        return verdict == Verdict.DONE && holdId == 0 && sends.isEmpty();
+    }
 
-    @Override public StoredMessage message() { return message; }
+    @Override
+    public StoredMessage message() {
+        return message;
+    }
 
-    @Override public int attempt() { return number; }
+    @Override
+    public int attempt() {
+        return number;
+    }
 
     @Override
     public void send(Message outgoing) {
@@ -80,7 +89,8 @@ final class Attempt implements Delivery {
         member.outbox.check(outgoing);
         member.outbox.checkBatch(running.sentCount + 1, running.sentBytes + Outbox.weight(outgoing));
         if (Values.hops(message) >= member.spec.maxHops()) {
-            deadLetter("Sending to " + outgoing.topic() + " would pass the hop limit of " + member.spec.maxHops() + ": the messages may be going round in a loop");
+            deadLetter("Sending to " + outgoing.topic() + " would pass the hop limit of " + member.spec.maxHops()
+                    + ": the messages may be going round in a loop");
             return false;
         }
         running.sentCount++;
@@ -122,12 +132,15 @@ final class Attempt implements Delivery {
     }
 
     private static String shorten(String text) {
-        return text.codePointCount(0, text.length()) <= CAUSE_LENGTH ? text : text.substring(0, text.offsetByCodePoints(0, CAUSE_LENGTH)) + "...";
+        return text.codePointCount(0, text.length()) <= CAUSE_LENGTH
+                ? text
+                : text.substring(0, text.offsetByCodePoints(0, CAUSE_LENGTH)) + "...";
     }
 
     private Call running() {
         if (call == null) {
-            throw new IllegalStateException("The handler of " + message + " has returned, so its delivery can no longer be used");
+            throw new IllegalStateException(
+                    "The handler of " + message + " has returned, so its delivery can no longer be used");
         }
         return call;
     }

@@ -22,14 +22,17 @@ final class Call {
     /** Whether the handler is itself closing the member, so that nobody should wait for it. */
     boolean closing;
 
-    @Nullable StoredMessage seen;
+    @Nullable
+    StoredMessage seen;
+
     long seenAtNanos;
     boolean reported;
 
     record Stuck(MessageQueue queue, long offset, Duration running, String thread) implements StuckHandler {}
 
     /** Returns the handler call, if it has had the same message for a time since it was first looked at. */
-    @Nullable StuckHandler stuck(long nowNanos, long limitNanos) {
+    @Nullable
+    StuckHandler stuck(long nowNanos, long limitNanos) {
         StoredMessage message = current.get();
         if (message == null || !message.equals(seen)) {
             seen = message;
@@ -38,6 +41,8 @@ final class Call {
             return null;
         }
         long running = nowNanos - seenAtNanos;
-        return running < limitNanos ? null : new Stuck(message.queue(), message.offset(), Duration.ofNanos(running), thread.getName());
+        return running < limitNanos
+                ? null
+                : new Stuck(message.queue(), message.offset(), Duration.ofNanos(running), thread.getName());
     }
 }

@@ -72,7 +72,9 @@ public final class Consumers {
     }
 
     /** Returns whether a group only keeps the place of a plain subscriber. */
-    public static boolean isPlainSubscriber(Group group) { return group.name.indexOf(OWN_GROUP) == 0; }
+    public static boolean isPlainSubscriber(Group group) {
+        return group.name.indexOf(OWN_GROUP) == 0;
+    }
 
     public ConsumerBuilder builder(String group) {
         store.checkOpen();
@@ -81,7 +83,12 @@ public final class Consumers {
 
     /** Starts a subscriber that has no group of its own to keep: from now on, one message at a time. */
     public PushConsumer subscribe(String topic, MessageFilter filter, MessageHandler handler) {
-        return new Builder("subscriber", true).subscribe(topic, filter).broadcast().concurrency(1).startFrom(StartPosition.latest()).start(handler);
+        return new Builder("subscriber", true)
+                .subscribe(topic, filter)
+                .broadcast()
+                .concurrency(1)
+                .startFrom(StartPosition.latest())
+                .start(handler);
     }
 
     private final class Builder extends AbstractConsumerBuilder {
@@ -92,7 +99,10 @@ public final class Consumers {
             this.plain = plain;
         }
 
-        @Override public PushConsumer start(MessageHandler handler) { return push(new PushMember.Handler(Limits.present("handler", handler), null, 1, plain)); }
+        @Override
+        public PushConsumer start(MessageHandler handler) {
+            return push(new PushMember.Handler(Limits.present("handler", handler), null, 1, plain));
+        }
 
         @Override
         public PushConsumer startBatch(int maxMessages, BatchHandler handler) {
@@ -109,7 +119,9 @@ public final class Consumers {
         public PullConsumer pull() {
             MemberSpec spec = spec();
             if (spec.ordering() != Ordering.QUEUE) {
-                throw new IllegalStateException("A pull consumer reads each queue in order, so its ordering must be QUEUE, not " + spec.ordering());
+                throw new IllegalStateException(
+                        "A pull consumer reads each queue in order, so its ordering must be QUEUE, not "
+                                + spec.ordering());
             }
             return join(spec, false, (id, group) -> new PullMember(id, spec, group));
         }
@@ -121,8 +133,14 @@ public final class Consumers {
             if (closed) {
                 throw new IllegalStateException("The store is closing");
             }
-            List<Member> peers = plain ? List.of() : members().stream().filter(other -> other.spec.group().equals(spec.group()) && !isPlainSubscriber(other.group.state)).toList();
-            String id = Subscriptions.admit(spec, peers, spec.name() != null ? spec.name() : spec.group() + "#" + ++joined);
+            List<Member> peers = plain
+                    ? List.of()
+                    : members().stream()
+                            .filter(other ->
+                                    other.spec.group().equals(spec.group()) && !isPlainSubscriber(other.group.state))
+                            .toList();
+            String id =
+                    Subscriptions.admit(spec, peers, spec.name() != null ? spec.name() : spec.group() + "#" + ++joined);
             String name = plain ? OWN_GROUP + id : spec.broadcast() ? spec.group() + OWN_GROUP + id : spec.group();
             Group state = Subscriptions.record(store, spec, name, plain);
             LiveGroup group = groups.computeIfAbsent(state.id, key -> new LiveGroup(this, store, state));
@@ -160,7 +178,9 @@ public final class Consumers {
         exclusively(() -> {
             group.lock.lock();
             try {
-                if (group.isEmpty() && groups.remove(group.state.id, group) && group.state.config().ephemeral()) {
+                if (group.isEmpty()
+                        && groups.remove(group.state.id, group)
+                        && group.state.config().ephemeral()) {
                     store.update(Tier.SYSTEM, batch -> {
                         if (store.state.group(group.state.id) != null) {
                             Records.deleteGroup(batch, group.state);
@@ -176,7 +196,9 @@ public final class Consumers {
         });
     }
 
-    private List<Member> members() { return groups.values().stream().flatMap(group -> group.members.stream()).toList(); }
+    private List<Member> members() {
+        return groups.values().stream().flatMap(group -> group.members.stream()).toList();
+    }
 
     private <T> T exclusively(Supplier<T> work) {
         lock.lock();
@@ -193,14 +215,17 @@ public final class Consumers {
     }
 
     /** Hears that the store's state has changed. It takes no lock. */
-    public void wakeAll() { groups.values().forEach(LiveGroup::wakeAll); }
+    public void wakeAll() {
+        groups.values().forEach(LiveGroup::wakeAll);
+    }
 
     /** Does something while a group has no member, and none can join. */
     public <T> T whileStopped(String group, String purpose, Supplier<T> work) {
         return exclusively(() -> {
             LiveGroup live = live(group);
             if (live != null && !live.members.isEmpty()) {
-                throw new IllegalStateException("Group " + group + " has the live members " + live.members.stream().map(member -> member.id).toList() + ": close them to " + purpose);
+                throw new IllegalStateException("Group " + group + " has the live members "
+                        + live.members.stream().map(member -> member.id).toList() + ": close them to " + purpose);
             }
             return work.get();
         });
@@ -218,7 +243,8 @@ public final class Consumers {
                 Lane lane = live.lane(queue);
                 Member owner = lane == null ? null : lane.owner;
                 if (owner != null) {
-                    throw new IllegalStateException("Member " + owner.id + " of group " + group + " owns " + queue.name + ": commit through it, or reset the group's offsets");
+                    throw new IllegalStateException("Member " + owner.id + " of group " + group + " owns " + queue.name
+                            + ": commit through it, or reset the group's offsets");
                 }
                 return work.get();
             } finally {
@@ -235,7 +261,10 @@ public final class Consumers {
         }
         return live.locked(() -> {
             live.tryAcknowledge(live.lanes());
-            List<MemberInfo> members = live.members.stream().map(Member::describe).sorted(Comparator.comparing(MemberInfo::id)).toList();
+            List<MemberInfo> members = live.members.stream()
+                    .map(Member::describe)
+                    .sorted(Comparator.comparing(MemberInfo::id))
+                    .toList();
             return new View(members, members.isEmpty() ? Optional.empty() : live.pausedBecause());
         });
     }
@@ -244,7 +273,12 @@ public final class Consumers {
     public boolean excuseCaller() {
         boolean inside = false;
         for (LiveGroup group : groups.values()) {
-            inside |= group.locked(() -> group.lanes().stream().map(lane -> lane.owner).distinct().filter(owner -> owner instanceof PushMember push && push.excuseCaller()).count() > 0);
+            inside |= group.locked(() -> group.lanes().stream()
+                            .map(lane -> lane.owner)
+                            .distinct()
+                            .filter(owner -> owner instanceof PushMember push && push.excuseCaller())
+                            .count()
+                    > 0);
         }
         return inside;
     }
@@ -263,7 +297,8 @@ public final class Consumers {
         // Includes members that are closing on another thread, whose handlers may still run.
         Set<Member> waitFor = new LinkedHashSet<>(all);
         for (LiveGroup group : groups.values()) {
-            group.update(() -> group.lanes().forEach(lane -> Optional.ofNullable(lane.owner).ifPresent(waitFor::add)));
+            group.update(() -> group.lanes()
+                    .forEach(lane -> Optional.ofNullable(lane.owner).ifPresent(waitFor::add)));
         }
         all.forEach(this::leave);
         long deadline = store.runner.nanos() + CLOSE_NANOS;

@@ -7,5 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What wraps sends and handler calls. The flag makes every handler call happen twice, for tests. */
 public record Hooks(@Nullable SendHook send, @Nullable HandleHook handle, AtomicBoolean deliverTwice) {
-    public static Hooks none() { return new Hooks(null, null, new AtomicBoolean()); }
+    public static Hooks none() {
+        return new Hooks(null, null, new AtomicBoolean());
+    }
 }

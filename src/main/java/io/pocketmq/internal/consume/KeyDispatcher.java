@@ -105,18 +105,23 @@ final class KeyDispatcher implements Dispatcher {
         return moved;
     }
 
-    private int room() { return bytes < member.spec.prefetchBytes() ? member.spec.prefetchMessages() - messages : 0; }
+    private int room() {
+        return bytes < member.spec.prefetchBytes() ? member.spec.prefetchMessages() - messages : 0;
+    }
 
     private boolean fetch(Lane lane, int max) {
         int claimed = 0;
-        for (Attempt held = member.claim(lane); held != null; held = ++claimed < (max + 1) / 2 && room() > 0 ? member.claim(lane) : null) {
+        for (Attempt held = member.claim(lane);
+                held != null;
+                held = ++claimed < (max + 1) / 2 && room() > 0 ? member.claim(lane) : null) {
             admit(held);
         }
         long to = member.readLimit(lane);
         if (to <= lane.cursor || claimed >= max || room() <= 0) {
             return claimed > 0;
         }
-        QueueReader.Slice slice = store.reader.read(lane.queue, lane.cursor, to, member.filter(lane), max - claimed, member.spec.prefetchBytes() - bytes);
+        QueueReader.Slice slice = store.reader.read(
+                lane.queue, lane.cursor, to, member.filter(lane), max - claimed, member.spec.prefetchBytes() - bytes);
         long filteredFrom = lane.cursor + slice.expired();
         for (StoredMessage message : slice.messages()) {
             lane.pending.add(filteredFrom, message.offset());

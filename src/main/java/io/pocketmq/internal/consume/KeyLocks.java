@@ -28,7 +28,8 @@ final class KeyLocks {
     }
 
     /** Gives up an attempt's key, and returns the attempt that has it next, if one waits. */
-    @Nullable Attempt release(Attempt attempt) {
+    @Nullable
+    Attempt release(Attempt attempt) {
         Key key = key(attempt);
         ArrayDeque<Attempt> queue = key == null ? null : waiting.get(key);
         Attempt next = queue == null ? null : queue.poll();

@@ -36,7 +36,9 @@ final class Lane implements Runnable {
     long pendingBytes;
 
     volatile @Nullable Member owner;
-    @Nullable Member target;
+
+    @Nullable
+    Member target;
 
     /** The reset epoch that the cursor belongs to. */
     int epoch;
@@ -60,7 +62,8 @@ final class Lane implements Runnable {
     volatile boolean idle;
 
     /** Why the lane rests, and until when. */
-    @Nullable String trouble;
+    @Nullable
+    String trouble;
 
     long restUntilNanos;
 
@@ -103,7 +106,9 @@ final class Lane implements Runnable {
         if (idle) {
             idle = false;
         }
-        return Math.min(Math.min(end, finished.next(cursor)), ordered ? queue.topic.orderedLimit(progress.group, queue.id) : Long.MAX_VALUE);
+        return Math.min(
+                Math.min(end, finished.next(cursor)),
+                ordered ? queue.topic.orderedLimit(progress.group, queue.id) : Long.MAX_VALUE);
     }
 
     void beginRun(long offset) {
@@ -111,7 +116,9 @@ final class Lane implements Runnable {
         runDone = offset;
     }
 
-    void finishRunUpTo(long offset) { RUN_DONE.setRelease(this, offset); }
+    void finishRunUpTo(long offset) {
+        RUN_DONE.setRelease(this, offset);
+    }
 
     /** Adds what an in-order run has finished to the pending offsets, and returns how far that is. */
     long collectRun() {

@@ -114,7 +114,8 @@ final class LiveGroup {
         }
     }
 
-    private void announce(Map<Member, Set<MessageQueue>> changes, BiConsumer<AssignmentListener, Set<MessageQueue>> event) {
+    private void announce(
+            Map<Member, Set<MessageQueue>> changes, BiConsumer<AssignmentListener, Set<MessageQueue>> event) {
         changes.forEach((member, queues) -> {
             AssignmentListener listener = member.spec.listener();
             if (listener != null) {
@@ -124,7 +125,9 @@ final class LiveGroup {
         changes.clear();
     }
 
-    void callBack(Runnable callback) { callbacks.add(callback); }
+    void callBack(Runnable callback) {
+        callbacks.add(callback);
+    }
 
     void runCallbacks() {
         while (!callbacks.isEmpty() && !lock.isHeldByCurrentThread() && callingBack.compareAndSet(false, true)) {
@@ -141,13 +144,22 @@ final class LiveGroup {
         }
     }
 
-    int seenVersion() { return seenVersion; }
+    int seenVersion() {
+        return seenVersion;
+    }
 
-    Collection<Lane> lanes() { return lanes.values(); }
+    Collection<Lane> lanes() {
+        return lanes.values();
+    }
 
-    @Nullable Lane lane(QueueState queue) { return lanes.get(state.progress(queue)); }
+    @Nullable
+    Lane lane(QueueState queue) {
+        return lanes.get(state.progress(queue));
+    }
 
-    boolean isEmpty() { return members.isEmpty() && lanes.isEmpty(); }
+    boolean isEmpty() {
+        return members.isEmpty() && lanes.isEmpty();
+    }
 
     /** Follows resets and changes to the topics, and shares the queues again if they or the members have changed. */
     void refresh(boolean membersChanged) {
@@ -156,7 +168,9 @@ final class LiveGroup {
         for (String name : state.config().topics().keySet()) {
             Topic topic = store.state.topic(name);
             if (topic != null) {
-                state.progress(topic).stream().filter(progress -> progress.queue.id < topic.readQueues()).forEach(now::add);
+                state.progress(topic).stream()
+                        .filter(progress -> progress.queue.id < topic.readQueues())
+                        .forEach(now::add);
             }
         }
         if (membersChanged || !now.equals(subscribed)) {
@@ -186,15 +200,19 @@ final class LiveGroup {
             }
             lane.target = null;
         }
-        Map<MessageQueue, Member> owners = Allocation.share(members, subscribed.stream().map(progress -> progress.queue.name).toList(), current);
+        Map<MessageQueue, Member> owners = Allocation.share(
+                members,
+                subscribed.stream().map(progress -> progress.queue.name).toList(),
+                current);
         for (Progress progress : subscribed) {
             Member owner = owners.get(progress.queue.name);
             if (owner != null) {
                 lanes.computeIfAbsent(progress, key -> {
-                    Lane lane = new Lane(progress);
-                    progress.queue.watch(lane);
-                    return lane;
-                }).target = owner;
+                            Lane lane = new Lane(progress);
+                            progress.queue.watch(lane);
+                            return lane;
+                        })
+                        .target = owner;
             }
         }
     }
@@ -287,7 +305,9 @@ final class LiveGroup {
         lane.pendingBytes = 0;
     }
 
-    void tryAcknowledge(Lane lane) { tryAcknowledge(List.of(lane)); }
+    void tryAcknowledge(Lane lane) {
+        tryAcknowledge(List.of(lane));
+    }
 
     /** Does what {@link #acknowledge} does, but after a failure the offsets stay pending and their lanes rest. */
     void tryAcknowledge(Collection<Lane> some) {
@@ -321,7 +341,12 @@ final class LiveGroup {
 
     /** Returns whether a lane may deliver anything, as far as the store and the operator are concerned. */
     boolean isOpen(Lane lane) {
-        return !lane.restarting && state.config().consumeEnabled() && lane.queue.topic.isReadable() && !lane.queue.topic.isDeleted() && store.failure() == null && !store.isClosed();
+        return !lane.restarting
+                && state.config().consumeEnabled()
+                && lane.queue.topic.isReadable()
+                && !lane.queue.topic.isDeleted()
+                && store.failure() == null
+                && !store.isClosed();
     }
 
     /** Says why the group takes no new messages, if it does not. */
@@ -331,11 +356,13 @@ final class LiveGroup {
         } else if (store.failure() != null) {
             return Optional.of("The store has failed, and must be opened again");
         } else if (store.isHeldFull()) {
-            return Optional.of("The store's held messages are at their cap: redrive or discard dead letters, or wait for retries and timers");
+            return Optional.of(
+                    "The store's held messages are at their cap: redrive or discard dead letters, or wait for retries and timers");
         }
         for (Lane lane : lanes.values()) {
             if (!lane.queue.topic.isReadable()) {
-                return Optional.of("Topic " + lane.queue.topic.name + " cannot be read: its permission is " + lane.queue.topic.permission());
+                return Optional.of("Topic " + lane.queue.topic.name + " cannot be read: its permission is "
+                        + lane.queue.topic.permission());
             } else if (lane.trouble != null) {
                 return Optional.of(lane.trouble);
             }

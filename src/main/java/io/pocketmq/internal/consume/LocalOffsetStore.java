@@ -25,18 +25,21 @@ public final class LocalOffsetStore implements OffsetStore {
     @Override
     public void commit(String group, MessageQueue queue, long offset) {
         Limits.name("group", group);
-        consumers.whileUnowned(group, consumers.topics.require(queue), () -> store.write(Tier.ACK, batch -> {
-            QueueState target = consumers.topics.require(queue);
-            Limits.between("offset in " + queue, offset, 0, target.visibleEnd());
-            Group known = store.state.group(group);
-            Progress progress = known == null ? null : known.progress(target);
-            if (progress == null || !progress.isFollowing() || offset < progress.committed()) {
-                Records.reset(batch, Records.ensureGroup(batch, store.state, group), target, offset, false);
-            } else {
-                Records.ack(batch, progress, progress.unfinishedBefore(offset));
-            }
-            return true;
-        }));
+        consumers.whileUnowned(
+                group,
+                consumers.topics.require(queue),
+                () -> store.write(Tier.ACK, batch -> {
+                    QueueState target = consumers.topics.require(queue);
+                    Limits.between("offset in " + queue, offset, 0, target.visibleEnd());
+                    Group known = store.state.group(group);
+                    Progress progress = known == null ? null : known.progress(target);
+                    if (progress == null || !progress.isFollowing() || offset < progress.committed()) {
+                        Records.reset(batch, Records.ensureGroup(batch, store.state, group), target, offset, false);
+                    } else {
+                        Records.ack(batch, progress, progress.unfinishedBefore(offset));
+                    }
+                    return true;
+                }));
         store.confirm();
     }
 

@@ -23,7 +23,8 @@ abstract class Member {
     final List<Lane> lanes = new ArrayList<>();
 
     /** The queues that it has assigned to itself, if it has. */
-    @Nullable Set<MessageQueue> chosen;
+    @Nullable
+    Set<MessageQueue> chosen;
 
     volatile boolean closed;
 
@@ -58,11 +59,17 @@ abstract class Member {
         return lanes.get(turn);
     }
 
-    final MessageFilter filter(Lane lane) { return spec.topics().getOrDefault(lane.queue.topic.name, TagFilter.all()); }
+    final MessageFilter filter(Lane lane) {
+        return spec.topics().getOrDefault(lane.queue.topic.name, TagFilter.all());
+    }
 
-    final List<MessageQueue> queues() { return lanes.stream().map(lane -> lane.queue.name).sorted().toList(); }
+    final List<MessageQueue> queues() {
+        return lanes.stream().map(lane -> lane.queue.name).sorted().toList();
+    }
 
-    public final Set<MessageQueue> assignment() { return group.locked(() -> Collections.unmodifiableSet(new TreeSet<>(queues()))); }
+    public final Set<MessageQueue> assignment() {
+        return group.locked(() -> Collections.unmodifiableSet(new TreeSet<>(queues())));
+    }
 
     public final void close() {
         group.registry.leave(this);
@@ -75,5 +82,6 @@ abstract class Member {
         }
     }
 
-    record Info(String id, List<MessageQueue> queues, int concurrency, boolean paused, List<StuckHandler> stuck) implements MemberInfo {}
+    record Info(String id, List<MessageQueue> queues, int concurrency, boolean paused, List<StuckHandler> stuck)
+            implements MemberInfo {}
 }

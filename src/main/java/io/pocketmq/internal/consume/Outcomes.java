@@ -55,7 +55,9 @@ final class Outcomes {
             judge(attempt);
             tier = attempt.verdict == Attempt.Verdict.DONE && attempt.sends.isEmpty() ? tier : Tier.DRAIN;
         }
-        while (settled < attempts.size() && attempts.get(settled).verdict != Attempt.Verdict.VOID && !(inPlace && attempts.get(settled).verdict == Attempt.Verdict.RETRY)) {
+        while (settled < attempts.size()
+                && attempts.get(settled).verdict != Attempt.Verdict.VOID
+                && !(inPlace && attempts.get(settled).verdict == Attempt.Verdict.RETRY)) {
             settled++;
         }
         int count = settled;
@@ -81,14 +83,18 @@ final class Outcomes {
             }
         }
         int retries = policy().maxRetries();
-        if (attempt.verdict == Attempt.Verdict.RETRY && (!group.state.config().retriesEnabled() || attempt.number > retries)) {
+        if (attempt.verdict == Attempt.Verdict.RETRY
+                && (!group.state.config().retriesEnabled() || attempt.number > retries)) {
             attempt.verdict = Attempt.Verdict.DEAD;
         }
     }
 
-    private RetryPolicy policy() { return Objects.requireNonNullElse(group.state.config().retry(), member.retry); }
+    private RetryPolicy policy() {
+        return Objects.requireNonNullElse(group.state.config().retry(), member.retry);
+    }
 
-    private List<Attempt> write(Batch batch, Lane lane, List<Attempt> attempts, int settled, boolean inPlace, Instant now) {
+    private List<Attempt> write(
+            Batch batch, Lane lane, List<Attempt> attempts, int settled, boolean inPlace, Instant now) {
         List<Attempt> recorded = new ArrayList<>();
         if (attempts.get(0).epoch != lane.progress.epoch()) {
             return recorded;
@@ -107,12 +113,15 @@ final class Outcomes {
         long afterLast = attempts.get(attempts.size() - 1).message.offset() + 1;
         if (inPlace) {
             // The run covers the filtered offsets between its messages too.
-            acks.add(attempts.get(0).message.offset(), settled < attempts.size() ? attempts.get(settled).message.offset() : afterLast);
+            acks.add(
+                    attempts.get(0).message.offset(),
+                    settled < attempts.size() ? attempts.get(settled).message.offset() : afterLast);
         }
         Records.ack(batch, lane.progress, acks);
         if (settled < attempts.size() && attempts.get(settled).verdict == Attempt.Verdict.RETRY) {
             Attempt failed = attempts.get(settled);
-            Records.stall(batch, lane.progress, new Progress.Stall(afterLast, failed.number, due(failed, now), failed.cause));
+            Records.stall(
+                    batch, lane.progress, new Progress.Stall(afterLast, failed.number, due(failed, now), failed.cause));
         }
         return recorded;
     }
@@ -126,23 +135,48 @@ final class Outcomes {
             }
             return;
         }
-        HeldState state = attempt.verdict == Attempt.Verdict.RETRY ? HeldState.RETRYING : attempt.verdict == Attempt.Verdict.DEAD ? HeldState.DEAD : HeldState.PARKED;
-        boolean blocksKey = member.spec.ordering() != Ordering.NONE && !(state == HeldState.DEAD && member.spec.continueAfterDeadLetter());
-        Hold hold = new Hold(attempt.holdId, state, group.state.id, 0, blocksKey, state == HeldState.PARKED ? 0 : attempt.number,
-                state == HeldState.RETRYING ? due(attempt, now) : 0, message.storedAt().toEpochMilli(), attempt.cause);
+        HeldState state = attempt.verdict == Attempt.Verdict.RETRY
+                ? HeldState.RETRYING
+                : attempt.verdict == Attempt.Verdict.DEAD ? HeldState.DEAD : HeldState.PARKED;
+        boolean blocksKey = member.spec.ordering() != Ordering.NONE
+                && !(state == HeldState.DEAD && member.spec.continueAfterDeadLetter());
+        Hold hold = new Hold(
+                attempt.holdId,
+                state,
+                group.state.id,
+                0,
+                blocksKey,
+                state == HeldState.PARKED ? 0 : attempt.number,
+                state == HeldState.RETRYING ? due(attempt, now) : 0,
+                message.storedAt().toEpochMilli(),
+                attempt.cause);
         QueueState queue = attempt.lane.queue;
-        batch.held(queue.topic.id, queue.id, Values.hops(message), message.offset(), Values.origin(message), hold, Values.payload(message));
+        batch.held(
+                queue.topic.id,
+                queue.id,
+                Values.hops(message),
+                message.offset(),
+                Values.origin(message),
+                hold,
+                Values.payload(message));
     }
 
     /** Returns when to retry: at least a millisecond on, so that a handler that always fails cannot stop time. */
     private long due(Attempt attempt, Instant now) {
-        long delay = attempt.delayMillis >= 0 ? attempt.delayMillis : policy().delayAfter(attempt.number).toMillis();
+        long delay = attempt.delayMillis >= 0
+                ? attempt.delayMillis
+                : policy().delayAfter(attempt.number).toMillis();
         return now.plusNanos(999_999).toEpochMilli() + Math.max(1, delay);
     }
 
     private void report(Attempt attempt) {
         if (attempt.verdict == Attempt.Verdict.DEAD) {
-            LOG.warn("Group {} gave up on {} after {} attempts: {}", group.state.name, attempt.message, attempt.number, Limits.quote(attempt.cause));
+            LOG.warn(
+                    "Group {} gave up on {} after {} attempts: {}",
+                    group.state.name,
+                    attempt.message,
+                    attempt.number,
+                    Limits.quote(attempt.cause));
             Consumer<DeadLetter> callback = member.spec.onDeadLetter();
             if (callback != null) {
                 group.callBack(() -> callback.accept(new GivenUp(attempt.message, attempt.number, attempt.cause)));

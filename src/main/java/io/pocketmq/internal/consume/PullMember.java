@@ -36,7 +36,10 @@ final class PullMember extends Member implements PullConsumer {
         this.store = group.store;
     }
 
-    @Override void messagesArrived() { wake(); }
+    @Override
+    void messagesArrived() {
+        wake();
+    }
 
     @Override
     void wake() {
@@ -51,11 +54,20 @@ final class PullMember extends Member implements PullConsumer {
         }
     }
 
-    @Override boolean locksQueues() { return false; }
+    @Override
+    boolean locksQueues() {
+        return false;
+    }
 
-    @Override void awaitStop(long deadlineNanos) { wake(); }
+    @Override
+    void awaitStop(long deadlineNanos) {
+        wake();
+    }
 
-    @Override MemberInfo describe() { return new Info(id, queues(), 0, false, List.of()); }
+    @Override
+    MemberInfo describe() {
+        return new Info(id, queues(), 0, false, List.of());
+    }
 
     @Override
     public List<StoredMessage> poll(int maxMessages, Duration timeout) {
@@ -66,7 +78,8 @@ final class PullMember extends Member implements PullConsumer {
         waiting.add(Thread.currentThread());
         try {
             while (true) {
-                boolean last = runner.nanos() >= deadline || Thread.currentThread().isInterrupted();
+                boolean last =
+                        runner.nanos() >= deadline || Thread.currentThread().isInterrupted();
                 if (last) {
                     runner.runUntilIdle();
                 }
@@ -112,7 +125,8 @@ final class PullMember extends Member implements PullConsumer {
             return;
         }
         for (long to = lane.readLimit(true); to > lane.cursor; to = lane.readLimit(true)) {
-            QueueReader.Slice slice = store.reader.read(lane.queue, lane.cursor, to, filter(lane), max - messages.size(), maxBytes);
+            QueueReader.Slice slice =
+                    store.reader.read(lane.queue, lane.cursor, to, filter(lane), max - messages.size(), maxBytes);
             // Offsets that the filter passed over need no commit, unless a message before them does.
             Ranges ranges = slice.messages().isEmpty() && lane.polled.isEmpty() ? lane.pending : lane.polled;
             ranges.add(lane.cursor + slice.expired(), slice.nextOffset());
@@ -151,14 +165,16 @@ final class PullMember extends Member implements PullConsumer {
         Set<MessageQueue> wanted = new TreeSet<>();
         for (MessageQueue queue : Limits.present("list of queues", queues)) {
             if (!spec.topics().containsKey(Limits.present("queue", queue).topic())) {
-                throw new IllegalArgumentException("Queue " + queue + " is not of a topic that group " + spec.group() + " subscribes to");
+                throw new IllegalArgumentException(
+                        "Queue " + queue + " is not of a topic that group " + spec.group() + " subscribes to");
             }
             wanted.add(store.state.topic(queue.topic()) == null ? queue : group.registry.topics.require(queue).name);
         }
         change(() -> {
             for (Member other : group.members) {
                 if (other != this && other.chosen != null && !Collections.disjoint(other.chosen, wanted)) {
-                    throw new IllegalStateException("Member " + other.id + " has assigned itself " + other.chosen + ", which overlaps " + wanted);
+                    throw new IllegalStateException("Member " + other.id + " has assigned itself " + other.chosen
+                            + ", which overlaps " + wanted);
                 }
             }
             chosen = wanted;
@@ -172,10 +188,15 @@ final class PullMember extends Member implements PullConsumer {
         change(() -> {
             Lane lane = group.lane(group.registry.topics.require(queue));
             if (lane == null || lane.owner != this) {
-                throw new IllegalStateException("Member " + id + " of group " + spec.group() + " does not own " + queue);
+                throw new IllegalStateException(
+                        "Member " + id + " of group " + spec.group() + " does not own " + queue);
             }
             store.update(Tier.ACK, batch -> {
-                Limits.between("offset in " + group.registry.topics.require(queue).name, offset, lane.queue.min(), lane.queue.visibleEnd());
+                Limits.between(
+                        "offset in " + group.registry.topics.require(queue).name,
+                        offset,
+                        lane.queue.min(),
+                        lane.queue.visibleEnd());
                 if (!lane.queue.topic.isDeleted()) {
                     Records.reset(batch, group.state.id, lane.queue, offset, offset > lane.progress.committed());
                 }
@@ -184,7 +205,10 @@ final class PullMember extends Member implements PullConsumer {
         });
     }
 
-    @Override public void pause(MessageQueue queue) { change(() -> paused.add(Limits.present("queue", queue))); }
+    @Override
+    public void pause(MessageQueue queue) {
+        change(() -> paused.add(Limits.present("queue", queue)));
+    }
 
     @Override
     public void resume(MessageQueue queue) {

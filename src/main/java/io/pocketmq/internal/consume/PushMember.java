@@ -39,7 +39,8 @@ final class PushMember extends Member implements PushConsumer {
     private static final long SCAN_OFFSETS = 1 << 16;
 
     /** A user's handler: for one message, or for a batch. A plain subscriber's failures are logged and passed over. */
-    record Handler(@Nullable MessageHandler single, @Nullable BatchHandler batch, int batchSize, boolean skipsFailures) {}
+    record Handler(
+            @Nullable MessageHandler single, @Nullable BatchHandler batch, int batchSize, boolean skipsFailures) {}
 
     final Hooks hooks;
     final Outbox outbox;
@@ -83,17 +84,33 @@ final class PushMember extends Member implements PushConsumer {
     }
 
     /** Returns the number of the attempt after some have failed. It stops short of overflowing. */
-    static int following(int failed) { return failed == Integer.MAX_VALUE ? failed : failed + 1; }
+    static int following(int failed) {
+        return failed == Integer.MAX_VALUE ? failed : failed + 1;
+    }
 
-    @Override void messagesArrived() { workers.signal(false); }
+    @Override
+    void messagesArrived() {
+        workers.signal(false);
+    }
 
-    @Override void wake() { workers.signal(false); }
+    @Override
+    void wake() {
+        workers.signal(false);
+    }
 
-    @Override void dropUnstarted(Lane lane) { dispatcher.dropUnstarted(lane); }
+    @Override
+    void dropUnstarted(Lane lane) {
+        dispatcher.dropUnstarted(lane);
+    }
 
-    @Override boolean locksQueues() { return spec.ordering() == Ordering.QUEUE; }
+    @Override
+    boolean locksQueues() {
+        return spec.ordering() == Ordering.QUEUE;
+    }
 
-    boolean isPaused() { return paused || closed; }
+    boolean isPaused() {
+        return paused || closed;
+    }
 
     boolean isOpen(Lane lane) {
         long rest = lane.trouble == null ? 0 : lane.restUntilNanos - store.runner.nanos();
@@ -122,10 +139,13 @@ final class PushMember extends Member implements PushConsumer {
         return false;
     }
 
-    private long dueBy() { return group.state.config().retriesEnabled() ? store.runner.millis() : Long.MAX_VALUE - 1; }
+    private long dueBy() {
+        return group.state.config().retriesEnabled() ? store.runner.millis() : Long.MAX_VALUE - 1;
+    }
 
     /** Takes a lane's next held message, if one is ready. It must be given back with {@link #unclaim}. */
-    @Nullable Attempt claim(Lane lane) {
+    @Nullable
+    Attempt claim(Lane lane) {
         long due = lane.progress.nextHeldDue();
         if (due == Long.MAX_VALUE || !isDue(due)) {
             return null;
@@ -149,7 +169,13 @@ final class PushMember extends Member implements PushConsumer {
         }
         try {
             LogRecord record = store.readHeld(slot);
-            return new Attempt(this, lane, lane.epoch, store.copy(record, lane.queue), following(record.hold().attempts()), held.id(slot));
+            return new Attempt(
+                    this,
+                    lane,
+                    lane.epoch,
+                    store.copy(record, lane.queue),
+                    following(record.hold().attempts()),
+                    held.id(slot));
         } catch (RuntimeException e) {
             held.unclaim(held.id(slot));
             throw e;
@@ -179,7 +205,8 @@ final class PushMember extends Member implements PushConsumer {
         call.current.lazySet(attempts.get(0).message);
         try {
             invoke(attempts, call);
-            if (hooks.deliverTwice().get() && attempts.stream().allMatch(attempt -> attempt.verdict == Attempt.Verdict.DONE)) {
+            if (hooks.deliverTwice().get()
+                    && attempts.stream().allMatch(attempt -> attempt.verdict == Attempt.Verdict.DONE)) {
                 // As if the process had died before the acknowledgement, which would have lost the sends too.
                 attempts.forEach(attempt -> attempt.sends = List.of());
                 invoke(attempts, call);
@@ -207,7 +234,9 @@ final class PushMember extends Member implements PushConsumer {
             attempts.get(i).call = call;
         }
         MessageHandler single = handler.single();
-        MessageHandler target = single != null ? single : first -> Objects.requireNonNull(handler.batch()).handle(List.copyOf(attempts));
+        MessageHandler target = single != null
+                ? single
+                : first -> Objects.requireNonNull(handler.batch()).handle(List.copyOf(attempts));
         HandleHook hook = hooks.handle();
         if (hook == null) {
             target.handle(attempts.get(0));
@@ -228,7 +257,12 @@ final class PushMember extends Member implements PushConsumer {
         Attempt first = attempts.get(0);
         // Attempts 1, 2, 4, 8 and so on, so that an endless retry does not flood the log.
         if (Integer.bitCount(first.number) == 1) {
-            LOG.warn("The handler of group {} failed on attempt {} at {}", spec.group(), first.number, first.message, failure);
+            LOG.warn(
+                    "The handler of group {} failed on attempt {} at {}",
+                    spec.group(),
+                    first.number,
+                    first.message,
+                    failure);
         }
     }
 
@@ -280,7 +314,13 @@ final class PushMember extends Member implements PushConsumer {
                 StuckHandler stuck = call.stuck(now, spec.stuckNanos());
                 if (stuck != null && !call.reported) {
                     call.reported = true;
-                    LOG.warn("A handler of group {} has been at offset {} of {} for {}, on thread {}", spec.group(), stuck.offset(), stuck.queue(), stuck.running(), stuck.thread());
+                    LOG.warn(
+                            "A handler of group {} has been at offset {} of {} for {}, on thread {}",
+                            spec.group(),
+                            stuck.offset(),
+                            stuck.queue(),
+                            stuck.running(),
+                            stuck.thread());
                 }
             }
         } finally {
@@ -292,7 +332,8 @@ final class PushMember extends Member implements PushConsumer {
     MemberInfo describe() {
         List<StuckHandler> stuck = new ArrayList<>();
         for (Call call : calls) {
-            Optional.ofNullable(call.stuck(store.runner.nanos(), spec.stuckNanos())).ifPresent(stuck::add);
+            Optional.ofNullable(call.stuck(store.runner.nanos(), spec.stuckNanos()))
+                    .ifPresent(stuck::add);
         }
         return new Info(id, queues(), workers.limit(), paused, List.copyOf(stuck));
     }
@@ -325,7 +366,11 @@ final class PushMember extends Member implements PushConsumer {
             }
             for (Call call : calls) {
                 if (!call.closing) {
-                    LOG.warn("Closing group {} interrupts its handler on thread {}, at {}", spec.group(), call.thread.getName(), call.current.get());
+                    LOG.warn(
+                            "Closing group {} interrupts its handler on thread {}, at {}",
+                            spec.group(),
+                            call.thread.getName(),
+                            call.current.get());
                     interrupted = true;
                     call.closing = true;
                     call.thread.interrupt();
@@ -342,7 +387,10 @@ final class PushMember extends Member implements PushConsumer {
         }
     }
 
-    @Override public String id() { return id; }
+    @Override
+    public String id() {
+        return id;
+    }
 
     @Override
     public void pause() {
@@ -351,7 +399,9 @@ final class PushMember extends Member implements PushConsumer {
     }
 
     /** Starts no more handler calls. */
-    void hold() { paused = true; }
+    void hold() {
+        paused = true;
+    }
 
     @Override
     public void resume() {

@@ -19,7 +19,13 @@ final class QueueDispatcher implements Dispatcher {
     private static final long RUN_BYTES = 1 << 20;
 
     /** A lane, and either a held message or the offsets to read. */
-    private record Turn(Lane lane, int epoch, int version, long from, long to, @Nullable Attempt held) {}
+    private record Turn(
+            Lane lane,
+            int epoch,
+            int version,
+            long from,
+            long to,
+            @Nullable Attempt held) {}
 
     private final PushMember member;
     private final LiveGroup group;
@@ -120,9 +126,15 @@ final class QueueDispatcher implements Dispatcher {
     private long runQueue(Turn turn, Call call) {
         Lane lane = turn.lane();
         int workers = member.workers.limit();
-        int max = Math.max(1, Math.min(Math.max(RUN_MESSAGES, member.batchSize), Math.max(member.batchSize, member.spec.prefetchMessages() / workers)));
-        long maxBytes = Math.max(1, Math.min(member.batchSize > 1 ? Long.MAX_VALUE : RUN_BYTES, member.spec.prefetchBytes() / workers));
-        QueueReader.Slice slice = store.reader.read(lane.queue, turn.from(), turn.to(), member.filter(lane), max, maxBytes);
+        int max = Math.max(
+                1,
+                Math.min(
+                        Math.max(RUN_MESSAGES, member.batchSize),
+                        Math.max(member.batchSize, member.spec.prefetchMessages() / workers)));
+        long maxBytes = Math.max(
+                1, Math.min(member.batchSize > 1 ? Long.MAX_VALUE : RUN_BYTES, member.spec.prefetchBytes() / workers));
+        QueueReader.Slice slice =
+                store.reader.read(lane.queue, turn.from(), turn.to(), member.filter(lane), max, maxBytes);
         if (slice.expired() > 0) {
             group.update(() -> lane.beginRun(turn.from() + slice.expired()));
         }
@@ -133,7 +145,10 @@ final class QueueDispatcher implements Dispatcher {
         int next = 0;
         while (next < messages.size()) {
             lane.finishRunUpTo(messages.get(next).offset());
-            if (lane.restarting || member.isPaused() || lane.progress.epoch() != turn.epoch() || (next > 0 && store.state.version() != turn.version())) {
+            if (lane.restarting
+                    || member.isPaused()
+                    || lane.progress.epoch() != turn.epoch()
+                    || (next > 0 && store.state.version() != turn.version())) {
                 break;
             }
             List<Attempt> attempts = attempts(turn, messages, next, stall);
@@ -193,7 +208,10 @@ final class QueueDispatcher implements Dispatcher {
             lane.collectRun();
             int settled = member.outcomes.record(lane, attempts, inPlace);
             if (inPlace) {
-                lane.beginRun(settled < attempts.size() ? attempts.get(settled).message.offset() : attempts.get(settled - 1).message.offset() + 1);
+                lane.beginRun(
+                        settled < attempts.size()
+                                ? attempts.get(settled).message.offset()
+                                : attempts.get(settled - 1).message.offset() + 1);
             }
             return settled;
         } finally {

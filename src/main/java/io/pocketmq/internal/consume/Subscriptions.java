@@ -32,9 +32,13 @@ final class Subscriptions {
     static String admit(MemberSpec spec, List<Member> peers, String id) {
         for (Member peer : peers) {
             MemberSpec theirs = peer.spec;
-            if (!theirs.topics().equals(spec.topics()) || theirs.ordering() != spec.ordering() || theirs.broadcast() != spec.broadcast()) {
-                throw new IllegalStateException("Group " + spec.group() + " is live with the subscription " + describe(theirs.topics(), theirs.ordering(), theirs.broadcast())
-                        + ", so a member cannot join with " + describe(spec.topics(), spec.ordering(), spec.broadcast()) + ". Use the same subscription, or another group.");
+            if (!theirs.topics().equals(spec.topics())
+                    || theirs.ordering() != spec.ordering()
+                    || theirs.broadcast() != spec.broadcast()) {
+                throw new IllegalStateException("Group " + spec.group() + " is live with the subscription "
+                        + describe(theirs.topics(), theirs.ordering(), theirs.broadcast())
+                        + ", so a member cannot join with " + describe(spec.topics(), spec.ordering(), spec.broadcast())
+                        + ". Use the same subscription, or another group.");
             }
             if (peer.id.equals(id)) {
                 throw new IllegalStateException("Group " + spec.group() + " already has a live member named " + id);
@@ -73,8 +77,13 @@ final class Subscriptions {
             }
             return old;
         });
-        if (!before.topics().isEmpty() && (!before.topics().equals(spec.topics()) || before.ordering() != spec.ordering())) {
-            LOG.info("Group {} changes its subscription from {} to {}", name, describe(before.topics(), before.ordering(), spec.broadcast()), describe(spec.topics(), spec.ordering(), spec.broadcast()));
+        if (!before.topics().isEmpty()
+                && (!before.topics().equals(spec.topics()) || before.ordering() != spec.ordering())) {
+            LOG.info(
+                    "Group {} changes its subscription from {} to {}",
+                    name,
+                    describe(before.topics(), before.ordering(), spec.broadcast()),
+                    describe(spec.topics(), spec.ordering(), spec.broadcast()));
         }
         if (!ephemeral) {
             store.confirm();
@@ -86,7 +95,9 @@ final class Subscriptions {
         Map<QueueState, Long> starts = new LinkedHashMap<>();
         for (String name : spec.topics().keySet()) {
             Topic topic = store.state.topic(name);
-            for (int id = 0; topic != null && id < topic.queueCount() && !spec.start().equals(StartPosition.earliest()); id++) {
+            for (int id = 0;
+                    topic != null && id < topic.queueCount() && !spec.start().equals(StartPosition.earliest());
+                    id++) {
                 if (group == null || group.progress(topic.id, id) == null) {
                     starts.put(topic.queue(id), store.reader.offsetOf(topic.queue(id), spec.start()));
                 }

@@ -50,7 +50,9 @@ final class Workers {
         this.limit = member.spec.concurrency();
     }
 
-    int limit() { return limit; }
+    int limit() {
+        return limit;
+    }
 
     void setLimit(int workers) {
         limit = workers;
@@ -72,7 +74,9 @@ final class Workers {
     }
 
     private boolean tryEnter() {
-        for (int count = active.get(); count < (runner.isVirtual() ? 1 : limit) && !member.closed; count = active.get()) {
+        for (int count = active.get();
+                count < (runner.isVirtual() ? 1 : limit) && !member.closed;
+                count = active.get()) {
             if (active.compareAndSet(count, count + 1)) {
                 return true;
             }
@@ -115,7 +119,9 @@ final class Workers {
         try {
             watchSoon();
             Call call = new Call();
-            for (int turn = 0; turn < TURNS_BEFORE_YIELD || (executor == null && !runner.isVirtual()); turn += turn < TURNS_BEFORE_YIELD ? 1 : 0) {
+            for (int turn = 0;
+                    turn < TURNS_BEFORE_YIELD || (executor == null && !runner.isVirtual());
+                    turn += turn < TURNS_BEFORE_YIELD ? 1 : 0) {
                 if (pending) {
                     pending = false;
                 }

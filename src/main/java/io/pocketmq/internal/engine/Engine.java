@@ -73,16 +73,26 @@ public final class Engine implements AutoCloseable {
         this.offsets = new LocalOffsetStore(store, groups);
         this.newAdmin = () -> new LocalAdmin(store, topics, groups, timers, transactions);
         store.listen(new Store.Listener() {
-            @Override public void stateChanged() { groups.wakeAll(); }
+            @Override
+            public void stateChanged() {
+                groups.wakeAll();
+            }
 
-            @Override public void timerDue(long epochMillis) { timers.dueAt(epochMillis); }
+            @Override
+            public void timerDue(long epochMillis) {
+                timers.dueAt(epochMillis);
+            }
         });
     }
 
-    public static Engine open(Disk disk, StoreConfig config, Runner runner) { return open(disk, config, runner, Hooks.none()); }
+    public static Engine open(Disk disk, StoreConfig config, Runner runner) {
+        return open(disk, config, runner, Hooks.none());
+    }
 
     /** Opens the store on a disk, or creates it. If that fails, the disk is closed and the runner stopped. */
-    public static Engine open(Disk disk, StoreConfig config, Runner runner, Hooks hooks) { return open(List.of(disk), config, runner, hooks, false); }
+    public static Engine open(Disk disk, StoreConfig config, Runner runner, Hooks hooks) {
+        return open(List.of(disk), config, runner, hooks, false);
+    }
 
     /**
      * Opens a store as it is now, stopped or live, without a lock, a thread or a change to any file. Changes are accepted,
@@ -91,7 +101,12 @@ public final class Engine implements AutoCloseable {
      * @throws MissingFileException if a live writer removed a file meanwhile: start again
      */
     public static Engine read(Disk disk) {
-        return open(List.of(new OverlayDisk(disk), disk), StoreConfig.stored(), new VirtualRunner(ThreadRunner.onSystemClock().now()), Hooks.none(), true);
+        return open(
+                List.of(new OverlayDisk(disk), disk),
+                StoreConfig.stored(),
+                new VirtualRunner(ThreadRunner.onSystemClock().now()),
+                Hooks.none(),
+                true);
     }
 
     private static Engine open(List<Disk> disks, StoreConfig config, Runner runner, Hooks hooks, boolean inspecting) {
@@ -107,17 +122,29 @@ public final class Engine implements AutoCloseable {
         }
     }
 
-    public Producer producer() { return producer; }
+    public Producer producer() {
+        return producer;
+    }
 
-    public ConsumerBuilder consumer(String group) { return consumers.builder(group); }
+    public ConsumerBuilder consumer(String group) {
+        return consumers.builder(group);
+    }
 
-    public PushConsumer subscribe(String topic, MessageHandler handler) { return subscribe(topic, TagFilter.all(), handler); }
+    public PushConsumer subscribe(String topic, MessageHandler handler) {
+        return subscribe(topic, TagFilter.all(), handler);
+    }
 
-    public PushConsumer subscribe(String topic, MessageFilter filter, MessageHandler handler) { return consumers.subscribe(topic, filter, handler); }
+    public PushConsumer subscribe(String topic, MessageFilter filter, MessageHandler handler) {
+        return consumers.subscribe(topic, filter, handler);
+    }
 
-    public MessageStore store() { return messages; }
+    public MessageStore store() {
+        return messages;
+    }
 
-    public OffsetStore offsets() { return offsets; }
+    public OffsetStore offsets() {
+        return offsets;
+    }
 
     /** Returns the admin, which is made on first use so that its classes do not slow an open. It has no state. */
     public Operator admin() {

@@ -50,7 +50,11 @@ public final class ConsumeQueue {
         IndexFile[] all = files;
         int at = floor(all, offset) + 1;
         long entries = IndexFile.entriesIn(indexes.fileBytes(retained));
-        IndexFile file = indexes.create(Indexes.name(topicId, queue, offset), offset, at < all.length ? Math.min(entries, all[at].first - offset) : entries, tier);
+        IndexFile file = indexes.create(
+                Indexes.name(topicId, queue, offset),
+                offset,
+                at < all.length ? Math.min(entries, all[at].first - offset) : entries,
+                tier);
         add(file);
         return file;
     }
@@ -93,7 +97,9 @@ public final class ConsumeQueue {
     public String describe(long offset) {
         IndexFile file = find(offset);
         Disk disk = indexes.files().disk();
-        return file == null ? disk.describe(Indexes.name(topicId, queue, offset)) + " (missing)" : disk.describe(file.name) + " at position " + file.at(offset);
+        return file == null
+                ? disk.describe(Indexes.name(topicId, queue, offset)) + " (missing)"
+                : disk.describe(file.name) + " at position " + file.at(offset);
     }
 
     /** Returns whether files cover a range, and the last of them has a valid header and its last entry. Nothing is mapped. */
@@ -112,7 +118,9 @@ public final class ConsumeQueue {
         try (DiskFile handle = disk.open(file.name)) {
             IndexEntries last = new IndexEntries(1);
             return FileHeader.read(handle, IndexFile.KIND, disk.describe(file.name)) != null
-                    && handle.read(file.at(end - 1), last.reset(seed, end - 1), 0, IndexEntries.BYTES) == IndexEntries.BYTES && last.isValid(0);
+                    && handle.read(file.at(end - 1), last.reset(seed, end - 1), 0, IndexEntries.BYTES)
+                            == IndexEntries.BYTES
+                    && last.isValid(0);
         } catch (MissingFileException e) {
             return false;
         }

@@ -28,9 +28,13 @@ public final class IndexEntries {
     private long seed;
     private long first;
 
-    public IndexEntries(int capacity) { bytes = new byte[capacity * BYTES]; }
+    public IndexEntries(int capacity) {
+        bytes = new byte[capacity * BYTES];
+    }
 
-    static long seed(long storeId, int topicId, int queue) { return storeId + ((long) topicId << 32 | queue) * ODD_B; }
+    static long seed(long storeId, int topicId, int queue) {
+        return storeId + ((long) topicId << 32 | queue) * ODD_B;
+    }
 
     static void put(Mapping file, int at, long seed, long offset, long position, int size, int tagHash) {
         long sizeAndTag = (long) tagHash << 32 | size;
@@ -44,7 +48,9 @@ public final class IndexEntries {
         return (int) ((mixed ^ mixed >>> 32) * ODD_A >>> 32) | 1;
     }
 
-    int capacity() { return bytes.length / BYTES; }
+    int capacity() {
+        return bytes.length / BYTES;
+    }
 
     /** Returns the array to fill with the entries from an offset on. */
     byte[] reset(long queueSeed, long firstOffset) {
@@ -54,12 +60,19 @@ public final class IndexEntries {
     }
 
     public boolean isValid(int i) {
-        return LittleEndian.getInt(bytes, i * BYTES + CHECK) == check(seed, first + i, position(i), LittleEndian.getLong(bytes, i * BYTES + SIZE));
+        return LittleEndian.getInt(bytes, i * BYTES + CHECK)
+                == check(seed, first + i, position(i), LittleEndian.getLong(bytes, i * BYTES + SIZE));
     }
 
-    public long position(int i) { return LittleEndian.getLong(bytes, i * BYTES); }
+    public long position(int i) {
+        return LittleEndian.getLong(bytes, i * BYTES);
+    }
 
-    public int size(int i) { return LittleEndian.getInt(bytes, i * BYTES + SIZE); }
+    public int size(int i) {
+        return LittleEndian.getInt(bytes, i * BYTES + SIZE);
+    }
 
-    public int tagHash(int i) { return LittleEndian.getInt(bytes, i * BYTES + TAG_HASH); }
+    public int tagHash(int i) {
+        return LittleEndian.getInt(bytes, i * BYTES + TAG_HASH);
+    }
 }

@@ -17,7 +17,9 @@ final class IndexFile {
     final long limit;
 
     // Guarded by the append lock.
-    @Nullable Mapping pinned;
+    @Nullable
+    Mapping pinned;
+
     boolean dirty;
 
     IndexFile(MappingPool mappings, String name, long first, long entries) {
@@ -27,12 +29,18 @@ final class IndexFile {
         this.mapping = mappings.of(name, at(limit));
     }
 
-    static long entriesIn(long length) { return (length - FileHeader.BYTES) / IndexEntries.BYTES; }
+    static long entriesIn(long length) {
+        return (length - FileHeader.BYTES) / IndexEntries.BYTES;
+    }
 
-    boolean covers(long offset) { return offset >= first && offset < limit; }
+    boolean covers(long offset) {
+        return offset >= first && offset < limit;
+    }
 
     /** Returns the position of an offset's entry in the file. */
-    int at(long offset) { return FileHeader.BYTES + (int) (offset - first) * IndexEntries.BYTES; }
+    int at(long offset) {
+        return FileHeader.BYTES + (int) (offset - first) * IndexEntries.BYTES;
+    }
 
     void unpin() {
         if (pinned != null) {

@@ -35,7 +35,8 @@ public final class Indexes {
 
     /** Finds the extent of a queue, or null if there is no such queue. */
     public interface Queues {
-        @Nullable Extent find(int topicId, int queue);
+        @Nullable
+        Extent find(int topicId, int queue);
     }
 
     private final StoreFiles files;
@@ -45,15 +46,25 @@ public final class Indexes {
     private int maxFileBytes = MeteredDisk.BLOCK_BYTES;
     private boolean overPinned;
 
-    public Indexes(StoreFiles files) { this.files = files; }
+    public Indexes(StoreFiles files) {
+        this.files = files;
+    }
 
-    static String name(int topicId, int queue, long first) { return FOLDER + "/" + topicId + "-" + queue + "-" + first + SUFFIX; }
+    static String name(int topicId, int queue, long first) {
+        return FOLDER + "/" + topicId + "-" + queue + "-" + first + SUFFIX;
+    }
 
-    StoreFiles files() { return files; }
+    StoreFiles files() {
+        return files;
+    }
 
-    public ConsumeQueue newQueue(int topicId, int queue) { return new ConsumeQueue(this, topicId, queue); }
+    public ConsumeQueue newQueue(int topicId, int queue) {
+        return new ConsumeQueue(this, topicId, queue);
+    }
 
-    public void setSegmentBytes(int bytes) { maxFileBytes = Math.max(MeteredDisk.BLOCK_BYTES, Math.min(MAX_FILE_BYTES, Integer.highestOneBit(bytes / 16))); }
+    public void setSegmentBytes(int bytes) {
+        maxFileBytes = Math.max(MeteredDisk.BLOCK_BYTES, Math.min(MAX_FILE_BYTES, Integer.highestOneBit(bytes / 16)));
+    }
 
     /**
      * Gives each queue of a checkpoint its files, and drops those that were made after it or belong to no queue. It
@@ -71,8 +82,13 @@ public final class Indexes {
             String path = FOLDER + "/" + name;
             if (topicId >= 0 && queue >= 0 && first >= 0 && path.equals(name((int) topicId, (int) queue, first))) {
                 Extent extent = queues.find((int) topicId, (int) queue);
-                long entries = IndexFile.entriesIn(Math.min(MAX_FILE_BYTES, files.disk().knownLength(path)));
-                if (extent != null && first < extent.end() && extent.min() < extent.end() && entries > 0 && first + entries > extent.min()) {
+                long entries = IndexFile.entriesIn(
+                        Math.min(MAX_FILE_BYTES, files.disk().knownLength(path)));
+                if (extent != null
+                        && first < extent.end()
+                        && extent.min() < extent.end()
+                        && entries > 0
+                        && first + entries > extent.min()) {
                     extent.index().add(new IndexFile(files.mappings(), path, first, entries));
                 } else {
                     dropped.add(path);
@@ -95,10 +111,13 @@ public final class Indexes {
     }
 
     /** Notes that a rebuild is done, once its files are forced. */
-    public void endRebuild() { files.disk().delete(REBUILDING); }
+    public void endRebuild() {
+        files.disk().delete(REBUILDING);
+    }
 
     long fileBytes(long retained) {
-        return Math.max(MeteredDisk.BLOCK_BYTES, Math.min(maxFileBytes, 2 * Long.highestOneBit(retained * IndexEntries.BYTES)));
+        return Math.max(
+                MeteredDisk.BLOCK_BYTES, Math.min(maxFileBytes, 2 * Long.highestOneBit(retained * IndexEntries.BYTES)));
     }
 
     IndexFile create(String name, long first, long entries, Tier tier) {
@@ -179,7 +198,8 @@ public final class Indexes {
                 try {
                     file.force();
                 } catch (PocketMQException e) {
-                    throw new OutcomeUnknownException("Could not force " + files.disk().describe(name), e);
+                    throw new OutcomeUnknownException(
+                            "Could not force " + files.disk().describe(name), e);
                 }
             } catch (MissingFileException e) {
                 // Retention or a topic's deletion took it. If something else did, the next open rebuilds it.

@@ -27,15 +27,25 @@ public final class KeyIndex {
     private final StoreFiles files;
     private @Nullable KeyTable active;
 
-    public KeyIndex(StoreFiles files) { this.files = files; }
+    public KeyIndex(StoreFiles files) {
+        this.files = files;
+    }
 
-    public static int hashOfKey(int topicId, byte[] key) { return KeyTable.hashOfKey(topicId, Murmur2.hash(key, 0, key.length)); }
+    public static int hashOfKey(int topicId, byte[] key) {
+        return KeyTable.hashOfKey(topicId, Murmur2.hash(key, 0, key.length));
+    }
 
-    public static int hashOfId(long origin) { return KeyTable.hashOfId(origin); }
+    public static int hashOfId(long origin) {
+        return KeyTable.hashOfId(origin);
+    }
 
-    private static String name(long base) { return StoreFiles.name(FOLDER, base, SUFFIX); }
+    private static String name(long base) {
+        return StoreFiles.name(FOLDER, base, SUFFIX);
+    }
 
-    public boolean isBuilt(Segment segment) { return files.disk().knownLength(name(segment.base())) > 0; }
+    public boolean isBuilt(Segment segment) {
+        return files.disk().knownLength(name(segment.base())) > 0;
+    }
 
     /**
      * Returns the sorted positions in a segment of the records that may have a hash.
@@ -68,7 +78,9 @@ public final class KeyIndex {
     }
 
     /** Builds the file of a sealed and forced segment. Returns false if there is no room for it. */
-    public boolean build(Segment segment) { return save(table(segment, segment.end())); }
+    public boolean build(Segment segment) {
+        return save(table(segment, segment.end()));
+    }
 
     private KeyTable table(Segment segment, long to) {
         KeyTable table = active != null && active.segment() == segment ? active : new KeyTable(segment);
@@ -82,7 +94,8 @@ public final class KeyIndex {
         }
         try {
             files.space().admit(Tier.SEND, table.fileBytes());
-            StoreFiles.publish(files.disk(), name(table.segment().base()), file -> table.writeTo(file, files.storeId()));
+            StoreFiles.publish(
+                    files.disk(), name(table.segment().base()), file -> table.writeTo(file, files.storeId()));
             return true;
         } catch (StoreFullException | StorageException e) {
             LOG.debug("A key index was not saved, so look-ups will read its segment", e);

@@ -46,13 +46,21 @@ final class KeyTable {
         this.scanned = segment.start();
     }
 
-    static int hashOfKey(int topicId, int murmur2) { return murmur2 + 31 * topicId; }
+    static int hashOfKey(int topicId, int murmur2) {
+        return murmur2 + 31 * topicId;
+    }
 
-    static int hashOfId(long origin) { return (int) (origin * 0x9e3779b97f4a7c15L >>> 32); }
+    static int hashOfId(long origin) {
+        return (int) (origin * 0x9e3779b97f4a7c15L >>> 32);
+    }
 
-    private static int bucket(int hash, int buckets) { return (hash ^ hash >>> 16) & (buckets - 1); }
+    private static int bucket(int hash, int buckets) {
+        return (hash ^ hash >>> 16) & (buckets - 1);
+    }
 
-    Segment segment() { return segment; }
+    Segment segment() {
+        return segment;
+    }
 
     /** Enters the messages up to a log position. */
     void catchUp(Disk disk, long to) {
@@ -87,7 +95,9 @@ final class KeyTable {
         }
     }
 
-    long fileBytes() { return FileHeader.BYTES + (long) heads.length * BUCKET_BYTES + (long) entries.size() / 3 * ENTRY_BYTES; }
+    long fileBytes() {
+        return FileHeader.BYTES + (long) heads.length * BUCKET_BYTES + (long) entries.size() / 3 * ENTRY_BYTES;
+    }
 
     void writeTo(DiskFile file, long storeId) {
         Encoder buckets = new Encoder(heads.length * BUCKET_BYTES);
@@ -98,7 +108,9 @@ final class KeyTable {
                 rows.putInt(entries.getInt(3 * entry - 3)).putInt(entries.getInt(3 * entry - 2));
             }
             int length = rows.length() - start;
-            buckets.putInt(start / ENTRY_BYTES).putInt(length / ENTRY_BYTES).putInt(FileHeader.checksum(rows.bytes(), start, length) ^ (bucket + 1));
+            buckets.putInt(start / ENTRY_BYTES)
+                    .putInt(length / ENTRY_BYTES)
+                    .putInt(FileHeader.checksum(rows.bytes(), start, length) ^ (bucket + 1));
         }
         new FileHeader(KIND, storeId, segment.base(), heads.length).writeTo(file);
         file.write(FileHeader.BYTES, buckets.bytes(), 0, buckets.length());
@@ -108,20 +120,27 @@ final class KeyTable {
     /** Does what {@link #find} does from a file, in three reads. Returns false, and adds nothing, if the file is damaged. */
     static boolean find(DiskFile file, String path, long storeId, Segment segment, int hash, LongArrayList into) {
         FileHeader header = FileHeader.read(file, KIND, path);
-        if (header == null || header.storeId() != storeId || header.subject() != segment.base() || Integer.bitCount(header.extent()) != 1) {
+        if (header == null
+                || header.storeId() != storeId
+                || header.subject() != segment.base()
+                || Integer.bitCount(header.extent()) != 1) {
             return false;
         }
         int bucket = bucket(hash, header.extent());
         byte[] slot = new byte[BUCKET_BYTES];
-        boolean whole = file.read(FileHeader.BYTES + (long) bucket * BUCKET_BYTES, slot, 0, BUCKET_BYTES) == BUCKET_BYTES;
+        boolean whole =
+                file.read(FileHeader.BYTES + (long) bucket * BUCKET_BYTES, slot, 0, BUCKET_BYTES) == BUCKET_BYTES;
         Decoder in = new Decoder(slot, 0, BUCKET_BYTES);
-        long start = FileHeader.BYTES + (long) header.extent() * BUCKET_BYTES + Integer.toUnsignedLong(in.getInt()) * ENTRY_BYTES;
+        long start = FileHeader.BYTES
+                + (long) header.extent() * BUCKET_BYTES
+                + Integer.toUnsignedLong(in.getInt()) * ENTRY_BYTES;
         long length = Integer.toUnsignedLong(in.getInt()) * ENTRY_BYTES;
         if (!whole || start < 0 || length > segment.length() || start + length > file.length()) {
             return false;
         }
         byte[] rows = new byte[(int) length];
-        if (file.read(start, rows, 0, rows.length) < length || in.getInt() != (FileHeader.checksum(rows, 0, rows.length) ^ (bucket + 1))) {
+        if (file.read(start, rows, 0, rows.length) < length
+                || in.getInt() != (FileHeader.checksum(rows, 0, rows.length) ^ (bucket + 1))) {
             return false;
         }
         for (int at = 0; at < rows.length; at += ENTRY_BYTES) {

@@ -11,7 +11,9 @@ public final class Batch extends Encoder {
     private final LogRecord view = new LogRecord();
     private int open = -1;
 
-    public Batch() { super(FIRST_BYTES); }
+    public Batch() {
+        super(FIRST_BYTES);
+    }
 
     public void reset() {
         clear(KEPT_BYTES);

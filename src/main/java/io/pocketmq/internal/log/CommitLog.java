@@ -72,13 +72,19 @@ public final class CommitLog implements AutoCloseable {
         return writer.segment().start() + batch.length();
     }
 
-    public void setSegmentBytes(int bytes) { segmentBytes = bytes; }
+    public void setSegmentBytes(int bytes) {
+        segmentBytes = bytes;
+    }
 
     /** Returns the position after the last batch. The caller holds the append lock. */
-    public long end() { return end; }
+    public long end() {
+        return end;
+    }
 
     /** Returns the segments, oldest first. */
-    public List<Segment> segments() { return segments; }
+    public List<Segment> segments() {
+        return segments;
+    }
 
     /** Returns the segment whose range holds a position, or null if retention has deleted it or there never was one. */
     public @Nullable Segment segmentAt(long position) {
@@ -138,7 +144,9 @@ public final class CommitLog implements AutoCloseable {
     }
 
     /** Grows with what has been written, so that a store that is barely used stays small and opens quickly. */
-    private long fillBytes(long position) { return Math.max(MIN_FILL_BYTES, Math.min(MAX_FILL_BYTES, position - openedAt)); }
+    private long fillBytes(long position) {
+        return Math.max(MIN_FILL_BYTES, Math.min(MAX_FILL_BYTES, position - openedAt));
+    }
 
     private void roll(int length, Tier tier, long previousTime) {
         rollLock.lock();
@@ -165,7 +173,9 @@ public final class CommitLog implements AutoCloseable {
     }
 
     private SegmentWriter createSpare(int size, Tier tier) {
-        Segment segment = files.space().allocate(tier, size, () -> Segment.create(files, active.segment().limit(), size));
+        Segment segment = files.space()
+                .allocate(
+                        tier, size, () -> Segment.create(files, active.segment().limit(), size));
         SegmentWriter writer = new SegmentWriter(files.disk(), segment, segment.start(), mapped);
         spare = writer;
         return writer;
@@ -182,7 +192,9 @@ public final class CommitLog implements AutoCloseable {
     }
 
     /** Returns how far the log may grow from a position before {@link #prepareAhead} should run again. */
-    public long prepareInterval(long position) { return Math.min(segmentBytes / 4, 2 * fillBytes(position)); }
+    public long prepareInterval(long position) {
+        return Math.min(segmentBytes / 4, 2 * fillBytes(position));
+    }
 
     /**
      * Does one piece of what appends near a position would otherwise do themselves: zero-filling, or making the next
@@ -202,7 +214,8 @@ public final class CommitLog implements AutoCloseable {
         if (next != null) {
             return next.filled() < Math.min(target, next.segment().limit()) && fillAhead(next, position);
         }
-        if (position - segment.base() < segment.length() / 2 || files.space().headroom(Tier.SEND) < MeteredDisk.blocks(segmentBytes)) {
+        if (position - segment.base() < segment.length() / 2
+                || files.space().headroom(Tier.SEND) < MeteredDisk.blocks(segmentBytes)) {
             return false;
         }
         rollLock.lock();
@@ -224,7 +237,9 @@ public final class CommitLog implements AutoCloseable {
     }
 
     /** Returns how many segments hold a descriptor because they are not yet forced. */
-    public int unforcedSegments() { return unforced.size(); }
+    public int unforcedSegments() {
+        return unforced.size();
+    }
 
     /** Forces a range that starts where the last one ended. One thread at a time calls it. */
     public void force(long from, long to) {
@@ -241,8 +256,11 @@ public final class CommitLog implements AutoCloseable {
     public void deleteBefore(long position) {
         rollLock.lock();
         try {
-            segments.stream().filter(old -> old.base() < position).forEach(old -> old.mapping().retire());
-            segments = List.copyOf(segments.stream().filter(kept -> kept.base() >= position).toList());
+            segments.stream()
+                    .filter(old -> old.base() < position)
+                    .forEach(old -> old.mapping().retire());
+            segments = List.copyOf(
+                    segments.stream().filter(kept -> kept.base() >= position).toList());
         } finally {
             rollLock.unlock();
         }

@@ -17,7 +17,9 @@ public final class Decoder {
         this.end = end;
     }
 
-    public boolean hasMore() { return at < end; }
+    public boolean hasMore() {
+        return at < end;
+    }
 
     private int take(int count) {
         Limits.between("length of a field", count, 0, end - at);
@@ -25,13 +27,21 @@ public final class Decoder {
         return at - count;
     }
 
-    public int getByte() { return bytes[take(1)] & 0xff; }
+    public int getByte() {
+        return bytes[take(1)] & 0xff;
+    }
 
-    public boolean getBoolean() { return getByte() != 0; }
+    public boolean getBoolean() {
+        return getByte() != 0;
+    }
 
-    public int getInt() { return LittleEndian.getInt(bytes, take(Integer.BYTES)); }
+    public int getInt() {
+        return LittleEndian.getInt(bytes, take(Integer.BYTES));
+    }
 
-    public long getLong() { return LittleEndian.getLong(bytes, take(Long.BYTES)); }
+    public long getLong() {
+        return LittleEndian.getLong(bytes, take(Long.BYTES));
+    }
 
     /** Reads how many items follow, each of which takes at least a byte. */
     public int getCount() {
@@ -45,5 +55,7 @@ public final class Decoder {
     }
 
     /** Reads a byte, and returns the choice at that index. */
-    public <T> T getChoice(List<T> choices) { return choices.get((int) Limits.between("code", getByte(), 0, choices.size() - 1L)); }
+    public <T> T getChoice(List<T> choices) {
+        return choices.get((int) Limits.between("code", getByte(), 0, choices.size() - 1L));
+    }
 }

@@ -9,12 +9,18 @@ public class Encoder {
     private byte[] bytes;
     private int length;
 
-    public Encoder(int capacity) { bytes = new byte[capacity]; }
+    public Encoder(int capacity) {
+        bytes = new byte[capacity];
+    }
 
     /** Returns the array, which a later write may replace. */
-    public final byte[] bytes() { return bytes; }
+    public final byte[] bytes() {
+        return bytes;
+    }
 
-    public final int length() { return length; }
+    public final int length() {
+        return length;
+    }
 
     /** Empties the encoder, and lets go of an array that has grown past {@code keepBytes}. */
     public final void clear(int keepBytes) {
@@ -40,7 +46,9 @@ public class Encoder {
         return this;
     }
 
-    public final Encoder putBoolean(boolean value) { return putByte(value ? 1 : 0); }
+    public final Encoder putBoolean(boolean value) {
+        return putByte(value ? 1 : 0);
+    }
 
     public final Encoder putInt(int value) {
         int at = claim(Integer.BYTES);

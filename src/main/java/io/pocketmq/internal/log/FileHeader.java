@@ -23,7 +23,9 @@ public record FileHeader(char kind, long storeId, long subject, int extent) {
 
     private static final int CHECKSUM = 28;
 
-    private static int magic(char kind) { return 'P' | 'M' << 8 | 'Q' << 16 | kind << 24; }
+    private static int magic(char kind) {
+        return 'P' | 'M' << 8 | 'Q' << 16 | kind << 24;
+    }
 
     public static int checksum(byte[] bytes, int start, int length) {
         CRC32C crc = new CRC32C();
@@ -32,7 +34,12 @@ public record FileHeader(char kind, long storeId, long subject, int extent) {
     }
 
     public void writeTo(DiskFile file) {
-        Encoder out = new Encoder(BYTES).putInt(magic(kind)).putInt(VERSION).putLong(storeId).putLong(subject).putInt(extent);
+        Encoder out = new Encoder(BYTES)
+                .putInt(magic(kind))
+                .putInt(VERSION)
+                .putLong(storeId)
+                .putLong(subject)
+                .putInt(extent);
         out.putInt(checksum(out.bytes(), 0, CHECKSUM));
         file.write(0, out.bytes(), 0, BYTES);
     }
@@ -50,7 +57,8 @@ public record FileHeader(char kind, long storeId, long subject, int extent) {
         }
         int version = in.getInt();
         if (version > VERSION) {
-            throw new UnsupportedFormatException(path + " has format version " + version + ", but this PocketMQ reads only up to version " + VERSION + ". Use a newer PocketMQ.");
+            throw new UnsupportedFormatException(path + " has format version " + version
+                    + ", but this PocketMQ reads only up to version " + VERSION + ". Use a newer PocketMQ.");
         }
         FileHeader header = new FileHeader(kind, in.getLong(), in.getLong(), in.getInt());
         return version == VERSION && in.getInt() == checksum(bytes, 0, CHECKSUM) ? header : null;

@@ -84,12 +84,17 @@ public final class ForcedMark implements AutoCloseable {
 
     private static void writeSlot(DiskFile file, Encoder out, int slot, long sequence, long position, boolean clean) {
         out.clear(SLOT_BYTES);
-        out.putLong(sequence).putLong(position).putBoolean(clean).putInt(FileHeader.checksum(out.bytes(), 0, CHECKED_BYTES));
+        out.putLong(sequence)
+                .putLong(position)
+                .putBoolean(clean)
+                .putInt(FileHeader.checksum(out.bytes(), 0, CHECKED_BYTES));
         file.write((slot + 1L) * SLOT_SPACING, out.bytes(), 0, SLOT_BYTES);
     }
 
     /** Notes a position that is forced. The note itself may be lost, which leaves a lower one. */
-    public synchronized void advance(long position) { writeSlot(file, slotBytes, slot, ++sequence, position, false); }
+    public synchronized void advance(long position) {
+        writeSlot(file, slotBytes, slot, ++sequence, position, false);
+    }
 
     /** Notes a position that is forced, durably. */
     public synchronized void fix(long position, boolean clean) {
@@ -98,5 +103,8 @@ public final class ForcedMark implements AutoCloseable {
         slot = 1 - slot;
     }
 
-    @Override public void close() { file.close(); }
+    @Override
+    public void close() {
+        file.close();
+    }
 }

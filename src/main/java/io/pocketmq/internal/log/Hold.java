@@ -10,17 +10,43 @@ package io.pocketmq.internal.log;
  * @param due when it is next wanted, in epoch milliseconds; for a prepared message, minus its delay if it has one
  * @param storedAt when a group's message entered its queue
  */
-public record Hold(long id, HeldState state, int group, int route, boolean blocksKey, int attempts, long due, long storedAt, String cause) {
+public record Hold(
+        long id,
+        HeldState state,
+        int group,
+        int route,
+        boolean blocksKey,
+        int attempts,
+        long due,
+        long storedAt,
+        String cause) {
     /** The size of the fields before the cause. */
     static final int FIXED_BYTES = 35;
 
     void encode(Encoder out) {
-        out.putLong(id).putByte(state.code).putInt(group).putByte(route).putBoolean(blocksKey).putInt(attempts).putLong(due).putLong(storedAt).putText(cause);
+        out.putLong(id)
+                .putByte(state.code)
+                .putInt(group)
+                .putByte(route)
+                .putBoolean(blocksKey)
+                .putInt(attempts)
+                .putLong(due)
+                .putLong(storedAt)
+                .putText(cause);
     }
 
     static Hold decode(Decoder in, long position) {
         long id = in.getLong();
-        return new Hold(id == 0 ? position : id, in.getChoice(HeldState.BY_CODE), in.getInt(), in.getByte(), in.getBoolean(), in.getInt(), in.getLong(), in.getLong(), in.getText());
+        return new Hold(
+                id == 0 ? position : id,
+                in.getChoice(HeldState.BY_CODE),
+                in.getInt(),
+                in.getByte(),
+                in.getBoolean(),
+                in.getInt(),
+                in.getLong(),
+                in.getLong(),
+                in.getText());
     }
 
     /** Returns the same hold in another state. */

@@ -50,7 +50,9 @@ public final class LogRecord {
     private int start;
     private long position;
 
-    static void putHeader(byte[] target, int at, RecordKind kind) { LittleEndian.putShort(target, at + KIND, kind.code); }
+    static void putHeader(byte[] target, int at, RecordKind kind) {
+        LittleEndian.putShort(target, at + KIND, kind.code);
+    }
 
     static void putAddress(byte[] target, int at, int topicId, int queue, int hops, long offset, long origin) {
         LittleEndian.putInt(target, at + TOPIC, topicId);
@@ -61,10 +63,13 @@ public final class LogRecord {
 
     /** Returns whether a checksum computed elsewhere is the one in the header at {@code at}. */
     static boolean matches(byte[] header, int at, long logPosition, CRC32C computed) {
-        return LittleEndian.getInt(header, at + CHECKSUM) == bind(computed, LittleEndian.getInt(header, at), logPosition);
+        return LittleEndian.getInt(header, at + CHECKSUM)
+                == bind(computed, LittleEndian.getInt(header, at), logPosition);
     }
 
-    private static int bind(CRC32C computed, int length, long logPosition) { return (int) computed.getValue() ^ length ^ Long.hashCode(logPosition); }
+    private static int bind(CRC32C computed, int length, long logPosition) {
+        return (int) computed.getValue() ^ length ^ Long.hashCode(logPosition);
+    }
 
     public void wrap(byte[] array, int at, long logPosition) {
         if (bytes != array) {
@@ -89,7 +94,9 @@ public final class LogRecord {
 
     /** Returns whether the record has the expected length, which the array must hold, and the right checksum. */
     public boolean isIntact(int expectedLength) {
-        return expectedLength >= HEADER_BYTES && length() == expectedLength && matches(bytes, start, position, compute());
+        return expectedLength >= HEADER_BYTES
+                && length() == expectedLength
+                && matches(bytes, start, position, compute());
     }
 
     /** Returns whether the lengths inside an intact {@code MESSAGE} or {@code HELD} record stay within it. */
@@ -106,44 +113,76 @@ public final class LogRecord {
         return Payload.isWellFormed(bytes, payloadStart(), end() - payloadStart());
     }
 
-    public byte[] bytes() { return bytes; }
+    public byte[] bytes() {
+        return bytes;
+    }
 
-    public long position() { return position; }
+    public long position() {
+        return position;
+    }
 
-    public int length() { return LittleEndian.getInt(bytes, start); }
+    public int length() {
+        return LittleEndian.getInt(bytes, start);
+    }
 
     /** Returns the index in {@link #bytes()} after the record. */
-    public int end() { return start + length(); }
+    public int end() {
+        return start + length();
+    }
 
-    public int kindCode() { return bytes[start + KIND] & 0xff; }
+    public int kindCode() {
+        return bytes[start + KIND] & 0xff;
+    }
 
     /** Returns the kind, or null if only a newer version knows it. */
-    public @Nullable RecordKind kind() { return RecordKind.of(kindCode()); }
+    public @Nullable RecordKind kind() {
+        return RecordKind.of(kindCode());
+    }
 
-    public boolean is(RecordKind kind) { return bytes[start + KIND] == kind.code; }
+    public boolean is(RecordKind kind) {
+        return bytes[start + KIND] == kind.code;
+    }
 
-    public boolean endsBatch() { return bytes[start + ENDS_BATCH] != 0; }
+    public boolean endsBatch() {
+        return bytes[start + ENDS_BATCH] != 0;
+    }
 
-    public long time() { return LittleEndian.getLong(bytes, start + TIME); }
+    public long time() {
+        return LittleEndian.getLong(bytes, start + TIME);
+    }
 
-    public Decoder fields() { return new Decoder(bytes, start + HEADER_BYTES, end()); }
+    public Decoder fields() {
+        return new Decoder(bytes, start + HEADER_BYTES, end());
+    }
 
-    public int topicId() { return LittleEndian.getInt(bytes, start + TOPIC); }
+    public int topicId() {
+        return LittleEndian.getInt(bytes, start + TOPIC);
+    }
 
-    public int queue() { return LittleEndian.getUnsignedShort(bytes, start + QUEUE); }
+    public int queue() {
+        return LittleEndian.getUnsignedShort(bytes, start + QUEUE);
+    }
 
-    public int hops() { return LittleEndian.getUnsignedShort(bytes, start + HOPS); }
+    public int hops() {
+        return LittleEndian.getUnsignedShort(bytes, start + HOPS);
+    }
 
-    public long offset() { return LittleEndian.getLong(bytes, start + OFFSET); }
+    public long offset() {
+        return LittleEndian.getLong(bytes, start + OFFSET);
+    }
 
     public long origin() {
         long origin = LittleEndian.getLong(bytes, start + ORIGIN);
         return origin == 0 ? position : origin;
     }
 
-    public Hold hold() { return Hold.decode(new Decoder(bytes, start + ADDRESS_END, end()), position); }
+    public Hold hold() {
+        return Hold.decode(new Decoder(bytes, start + ADDRESS_END, end()), position);
+    }
 
-    private int causeLength() { return LittleEndian.getInt(bytes, start + ADDRESS_END + Hold.FIXED_BYTES); }
+    private int causeLength() {
+        return LittleEndian.getInt(bytes, start + ADDRESS_END + Hold.FIXED_BYTES);
+    }
 
     /** Returns the index of the payload in {@link #bytes()}. */
     public int payloadStart() {
@@ -151,7 +190,9 @@ public final class LogRecord {
     }
 
     /** Returns the payload, valid only until the array is reused. */
-    public Payload payload() { return new Payload(bytes, payloadStart(), end() - payloadStart()); }
+    public Payload payload() {
+        return new Payload(bytes, payloadStart(), end() - payloadStart());
+    }
 
     public Payload copyPayload() {
         byte[] copy = Arrays.copyOfRange(bytes, payloadStart(), end());

@@ -49,14 +49,16 @@ public final class RecordReader {
                 return record;
             }
         }
-        throw new CorruptStoreException(disk.describe(current.name()), at, "the record there is cut short or fails its checksum");
+        throw new CorruptStoreException(
+                disk.describe(current.name()), at, "the record there is cut short or fails its checksum");
     }
 
     private Segment open(long position) {
         unmap();
         Segment found = log.segmentAt(position);
         if (found == null) {
-            throw new MissingFileException("The segment of " + disk.describe(Segment.FOLDER) + " with position " + position, null);
+            throw new MissingFileException(
+                    "The segment of " + disk.describe(Segment.FOLDER) + " with position " + position, null);
         }
         mapping = found.mapping().acquire();
         segment = found;

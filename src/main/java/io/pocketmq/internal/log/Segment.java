@@ -35,7 +35,9 @@ public final class Segment {
         this.mapping = files.mappings().of(name(base), length);
     }
 
-    public static String name(long base) { return StoreFiles.name(FOLDER, base, SUFFIX); }
+    public static String name(long base) {
+        return StoreFiles.name(FOLDER, base, SUFFIX);
+    }
 
     /** Makes the file, with its name, header and length durable, so that none of its positions can be used twice. */
     static Segment create(StoreFiles files, long base, int size) {
@@ -62,35 +64,55 @@ public final class Segment {
             byte[] bytes = new byte[LINK_BYTES];
             LogRecord first = new LogRecord();
             first.wrap(bytes, 0, base + FileHeader.BYTES);
-            boolean linked = file.read(FileHeader.BYTES, bytes, 0, LINK_BYTES) == LINK_BYTES && first.isIntact(LINK_BYTES) && first.is(RecordKind.LINK);
+            boolean linked = file.read(FileHeader.BYTES, bytes, 0, LINK_BYTES) == LINK_BYTES
+                    && first.isIntact(LINK_BYTES)
+                    && first.is(RecordKind.LINK);
             Segment segment = new Segment(files, base, header.extent(), (int) Math.min(header.extent(), file.length()));
             return new Found(segment, linked ? new Link(first.fields().getLong(), first.time()) : null);
         }
     }
 
     /** Returns this segment as it is once its file has been cut at a log position. */
-    public Segment cutAt(StoreFiles files, long position) { return new Segment(files, base, size, (int) (position - base)); }
+    public Segment cutAt(StoreFiles files, long position) {
+        return new Segment(files, base, size, (int) (position - base));
+    }
 
-    public long base() { return base; }
+    public long base() {
+        return base;
+    }
 
-    public String name() { return name(base); }
+    public String name() {
+        return name(base);
+    }
 
     /** Returns the position of the first record. */
-    public long start() { return base + FileHeader.BYTES; }
+    public long start() {
+        return base + FileHeader.BYTES;
+    }
 
     /** Returns the first position that the segment could never have used. */
-    public long limit() { return base + size; }
+    public long limit() {
+        return base + size;
+    }
 
     /** Returns the length of the file, which is less than its size if it was cut after a crash. */
-    public int length() { return length; }
+    public int length() {
+        return length;
+    }
 
-    public MappingPool.SharedMapping mapping() { return mapping; }
+    public MappingPool.SharedMapping mapping() {
+        return mapping;
+    }
 
     /** Returns the position after the last record, or {@link Long#MAX_VALUE} while the segment is being written. */
-    public long end() { return end; }
+    public long end() {
+        return end;
+    }
 
     /** Returns the time of the last record, or {@link Long#MAX_VALUE} while the segment is being written. */
-    public long lastTime() { return lastTime; }
+    public long lastTime() {
+        return lastTime;
+    }
 
     public void seal(Link next) {
         lastTime = next.previousTime();

@@ -29,10 +29,14 @@ public final class SegmentScanner implements AutoCloseable {
     private long position;
 
     /** Scans from one log position up to another, or to the segment's end if that comes first. */
-    public SegmentScanner(Disk disk, Segment segment, long from, long to) { this(disk, segment, from, to, BUFFER_BYTES); }
+    public SegmentScanner(Disk disk, Segment segment, long from, long to) {
+        this(disk, segment, from, to, BUFFER_BYTES);
+    }
 
     /** Makes a scanner that reads little ahead. */
-    public static SegmentScanner forOneRecord(Disk disk, Segment segment, long from, long to) { return new SegmentScanner(disk, segment, from, to, MeteredDisk.BLOCK_BYTES); }
+    public static SegmentScanner forOneRecord(Disk disk, Segment segment, long from, long to) {
+        return new SegmentScanner(disk, segment, from, to, MeteredDisk.BLOCK_BYTES);
+    }
 
     private SegmentScanner(Disk disk, Segment segment, long from, long to, int bufferBytes) {
         this.path = disk.describe(segment.name());
@@ -60,18 +64,28 @@ public final class SegmentScanner implements AutoCloseable {
     }
 
     /** Returns the current record, which is valid until the next call. */
-    public LogRecord record() { return record; }
+    public LogRecord record() {
+        return record;
+    }
 
     /** Returns the position after the last record that was read. */
-    public long position() { return position; }
+    public long position() {
+        return position;
+    }
 
-    public boolean isAtEnd() { return position >= end; }
+    public boolean isAtEnd() {
+        return position >= end;
+    }
 
     /** Passes over a byte, to search for a record beyond damage. */
-    public void skipByte() { position++; }
+    public void skipByte() {
+        position++;
+    }
 
     /** Describes the bad record at which the scan stopped. */
-    public CorruptStoreException damage() { return new CorruptStoreException(path, position - base, "the record there is cut short or fails its checksum"); }
+    public CorruptStoreException damage() {
+        return new CorruptStoreException(path, position - base, "the record there is cut short or fails its checksum");
+    }
 
     /** Returns whether what follows is the zeros of unused space. */
     public boolean isAtZeros() {
@@ -105,7 +119,8 @@ public final class SegmentScanner implements AutoCloseable {
             return false;
         }
         if (record.kind() == null) {
-            throw new UnsupportedFormatException(path + " has a record of unknown kind " + record.kindCode() + " at position " + (position - base) + ". Use a newer PocketMQ.");
+            throw new UnsupportedFormatException(path + " has a record of unknown kind " + record.kindCode()
+                    + " at position " + (position - base) + ". Use a newer PocketMQ.");
         }
         if ((record.is(RecordKind.MESSAGE) || record.is(RecordKind.HELD)) && !record.holdsMessage()) {
             return false;
@@ -150,5 +165,8 @@ public final class SegmentScanner implements AutoCloseable {
         return LogRecord.matches(header, 0, position, crc);
     }
 
-    @Override public void close() { file.close(); }
+    @Override
+    public void close() {
+        file.close();
+    }
 }

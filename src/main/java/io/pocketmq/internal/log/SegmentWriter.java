@@ -37,10 +37,14 @@ final class SegmentWriter implements AutoCloseable {
         }
     }
 
-    Segment segment() { return segment; }
+    Segment segment() {
+        return segment;
+    }
 
     /** Returns the log position below which space is secured. */
-    long filled() { return filled; }
+    long filled() {
+        return filled;
+    }
 
     /**
      * Secures space up to at least a log position, and returns how far it is secured.
@@ -54,7 +58,9 @@ final class SegmentWriter implements AutoCloseable {
             long to = Math.min(segment.length(), MeteredDisk.blocks(position - segment.base()));
             if (!closed && to > from) {
                 file.zero(from, to - from);
-                for (long page = MeteredDisk.blocks(from); touch && mapping != null && page + Integer.BYTES <= to; page += MeteredDisk.BLOCK_BYTES) {
+                for (long page = MeteredDisk.blocks(from);
+                        touch && mapping != null && page + Integer.BYTES <= to;
+                        page += MeteredDisk.BLOCK_BYTES) {
                     mapping.putInt((int) page, 0);
                 }
                 filled = segment.base() + to;
@@ -91,7 +97,8 @@ final class SegmentWriter implements AutoCloseable {
             file.force();
         } catch (PocketMQException e) {
             e.addSuppressed(refusal);
-            throw new OutcomeUnknownException("A write to the log failed, and could not be taken back: " + refusal.getMessage(), e);
+            throw new OutcomeUnknownException(
+                    "A write to the log failed, and could not be taken back: " + refusal.getMessage(), e);
         }
     }
 

@@ -61,12 +61,16 @@ final class CheckBack {
     }
 
     synchronized void adopt(Transactions.Entry entry) {
-        if (entry.decision() == TransactionState.UNKNOWN && orphans.putIfAbsent(entry, new Orphan()) == null && checkers.containsKey(entry.name.group())) {
+        if (entry.decision() == TransactionState.UNKNOWN
+                && orphans.putIfAbsent(entry, new Orphan()) == null
+                && checkers.containsKey(entry.name.group())) {
             job.wake();
         }
     }
 
-    synchronized void forget(Transactions.Entry entry) { orphans.remove(entry); }
+    synchronized void forget(Transactions.Entry entry) {
+        orphans.remove(entry);
+    }
 
     private synchronized void startDue() {
         long now = store.runner.nanos();
@@ -94,7 +98,8 @@ final class CheckBack {
     private void check(Transactions.Entry entry, Orphan orphan, TransactionChecker checker) {
         try {
             PendingTransaction pending = store.locked(() -> manager.describe(entry));
-            TransactionState answer = entry.decision() == TransactionState.UNKNOWN ? checker.check(pending) : TransactionState.UNKNOWN;
+            TransactionState answer =
+                    entry.decision() == TransactionState.UNKNOWN ? checker.check(pending) : TransactionState.UNKNOWN;
             if (answer == TransactionState.COMMIT || answer == TransactionState.ROLLBACK) {
                 manager.decide(entry, answer);
             }

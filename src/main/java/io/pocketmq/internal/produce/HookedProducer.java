@@ -50,7 +50,8 @@ public final class HookedProducer implements Producer {
     }
 
     private static Message before(SendHook hook, Message message) {
-        return Limits.present("message that the send hook returned", hook.beforeSend(Limits.present("message", message)));
+        return Limits.present(
+                "message that the send hook returned", hook.beforeSend(Limits.present("message", message)));
     }
 
     private static void after(SendHook hook, Message message, @Nullable Throwable failure) {
@@ -61,11 +62,20 @@ public final class HookedProducer implements Producer {
         }
     }
 
-    @Override public SendResult send(Message message) { return around(hook, Collections.singletonList(message), all -> producer.send(all.get(0))); }
+    @Override
+    public SendResult send(Message message) {
+        return around(hook, Collections.singletonList(message), all -> producer.send(all.get(0)));
+    }
 
-    @Override public SendResult send(Message message, QueueSelector selector) { return around(hook, Collections.singletonList(message), all -> producer.send(all.get(0), selector)); }
+    @Override
+    public SendResult send(Message message, QueueSelector selector) {
+        return around(hook, Collections.singletonList(message), all -> producer.send(all.get(0), selector));
+    }
 
-    @Override public List<SendResult> sendAll(List<Message> messages) { return around(hook, messages, producer::sendAll); }
+    @Override
+    public List<SendResult> sendAll(List<Message> messages) {
+        return around(hook, messages, producer::sendAll);
+    }
 
     @Override
     public CompletableFuture<SendResult> sendAsync(Message message) {
@@ -78,9 +88,18 @@ public final class HookedProducer implements Producer {
         }
     }
 
-    @Override public boolean cancel(MessageId id) { return producer.cancel(id); }
+    @Override
+    public boolean cancel(MessageId id) {
+        return producer.cancel(id);
+    }
 
-    @Override public Transaction prepare(String group, String transactionId, List<Message> messages) { return around(hook, messages, all -> producer.prepare(group, transactionId, all)); }
+    @Override
+    public Transaction prepare(String group, String transactionId, List<Message> messages) {
+        return around(hook, messages, all -> producer.prepare(group, transactionId, all));
+    }
 
-    @Override public void checkTransactions(String group, TransactionChecker checker) { producer.checkTransactions(group, checker); }
+    @Override
+    public void checkTransactions(String group, TransactionChecker checker) {
+        producer.checkTransactions(group, checker);
+    }
 }

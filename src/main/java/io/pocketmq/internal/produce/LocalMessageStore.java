@@ -30,8 +30,11 @@ public final class LocalMessageStore implements MessageStore {
 
     @Override
     public SendResult append(MessageQueue queue, Message message) {
-        if (!Limits.present("queue", queue).topic().equals(Limits.present("message", message).topic())) {
-            throw new IllegalArgumentException("A message of topic " + message.topic() + " cannot be appended to " + queue);
+        if (!Limits.present("queue", queue)
+                .topic()
+                .equals(Limits.present("message", message).topic())) {
+            throw new IllegalArgumentException(
+                    "A message of topic " + message.topic() + " cannot be appended to " + queue);
         }
         return sender.confirm(sender.write(message, (ignored, count) -> queue.id()));
     }
@@ -70,11 +73,20 @@ public final class LocalMessageStore implements MessageStore {
         }
     }
 
-    @Override public long minOffset(MessageQueue queue) { return topics.require(queue).min(); }
+    @Override
+    public long minOffset(MessageQueue queue) {
+        return topics.require(queue).min();
+    }
 
-    @Override public long maxOffset(MessageQueue queue) { return topics.require(queue).visibleEnd(); }
+    @Override
+    public long maxOffset(MessageQueue queue) {
+        return topics.require(queue).visibleEnd();
+    }
 
-    @Override public long offsetAt(MessageQueue queue, Instant time) { return store.reader.offsetAt(topics.require(queue), Limits.epochMillis(Limits.present("time", time))); }
+    @Override
+    public long offsetAt(MessageQueue queue, Instant time) {
+        return store.reader.offsetAt(topics.require(queue), Limits.epochMillis(Limits.present("time", time)));
+    }
 
     @Override
     public void flush() {

@@ -28,9 +28,15 @@ public final class LocalProducer implements Producer {
         this.transactions = transactions;
     }
 
-    @Override public SendResult send(Message message) { return sender.confirm(sender.write(message)); }
+    @Override
+    public SendResult send(Message message) {
+        return sender.confirm(sender.write(message));
+    }
 
-    @Override public SendResult send(Message message, QueueSelector selector) { return sender.confirm(sender.write(message, selector)); }
+    @Override
+    public SendResult send(Message message, QueueSelector selector) {
+        return sender.confirm(sender.write(message, selector));
+    }
 
     @Override
     public List<SendResult> sendAll(List<Message> messages) {
@@ -64,9 +70,18 @@ public final class LocalProducer implements Producer {
         return future;
     }
 
-    @Override public boolean cancel(MessageId id) { return timers.cancel(Limits.present("message id", id)); }
+    @Override
+    public boolean cancel(MessageId id) {
+        return timers.cancel(Limits.present("message id", id));
+    }
 
-    @Override public Transaction prepare(String group, String transactionId, List<Message> messages) { return transactions.prepare(group, transactionId, messages); }
+    @Override
+    public Transaction prepare(String group, String transactionId, List<Message> messages) {
+        return transactions.prepare(group, transactionId, messages);
+    }
 
-    @Override public void checkTransactions(String group, TransactionChecker checker) { transactions.checkBack.register(Limits.name("group", group), Limits.present("checker", checker)); }
+    @Override
+    public void checkTransactions(String group, TransactionChecker checker) {
+        transactions.checkBack.register(Limits.name("group", group), Limits.present("checker", checker));
+    }
 }

@@ -60,14 +60,19 @@ public final class Outbox {
     }
 
     /** Returns what a message counts towards the size of a batch. */
-    public static int weight(Message message) { return Values.payload(message).length() - Payload.HEADER_BYTES; }
+    public static int weight(Message message) {
+        return Values.payload(message).length() - Payload.HEADER_BYTES;
+    }
 
     /** Refuses a batch that is too large. One message is always a valid batch. */
     public void checkBatch(int count, long weight) {
         Limits.between("number of messages in the batch", count, 0, MAX_MESSAGES);
         if (count > 1) {
             Limits.bytes("batch", weight, Limits.BATCH_BYTES);
-            Limits.bytes("batch, which may take an eighth of the byte budget,", weight, store.config().shareOfBudget());
+            Limits.bytes(
+                    "batch, which may take an eighth of the byte budget,",
+                    weight,
+                    store.config().shareOfBudget());
         }
     }
 
@@ -97,10 +102,14 @@ public final class Outbox {
         return delay == null ? 0 : -Limits.delayMillis("delay", delay);
     }
 
-    private static long roundUp(Instant time) { return Limits.epochMillis(time) + (time.getNano() % 1_000_000 == 0 ? 0 : 1); }
+    private static long roundUp(Instant time) {
+        return Limits.epochMillis(time) + (time.getNano() % 1_000_000 == 0 ? 0 : 1);
+    }
 
     /** Returns the time that {@link #dueOrNow} needs, which is read outside the append lock. */
-    public Instant now() { return store.runner.now(); }
+    public Instant now() {
+        return store.runner.now();
+    }
 
     /** Returns when a message with a {@link #timing} must be released, or 0 if it can enter its queue in this batch. */
     long dueOrNow(long timing, Instant now) {
@@ -112,7 +121,9 @@ public final class Outbox {
     }
 
     /** Adds a message that a handler sent. */
-    public void stage(Batch batch, Message message, int hops, Instant now) { stage(batch, message, Route.MURMUR2, 0, hops, now); }
+    public void stage(Batch batch, Message message, int hops, Instant now) {
+        stage(batch, message, Route.MURMUR2, 0, hops, now);
+    }
 
     Placed stage(Batch batch, Message message, int route, int pinned, int hops, Instant now) {
         int at = batch.length();
@@ -120,7 +131,14 @@ public final class Outbox {
         Payload payload = Values.payload(message);
         long due = dueOrNow(timing(message), now);
         if (due != 0) {
-            batch.held(topic.id, pinned, hops, 0, 0, new Hold(0, HeldState.SCHEDULED, 0, route, false, 0, due, 0, ""), payload);
+            batch.held(
+                    topic.id,
+                    pinned,
+                    hops,
+                    0,
+                    0,
+                    new Hold(0, HeldState.SCHEDULED, 0, route, false, 0, due, 0, ""),
+                    payload);
             return new Placed(at, null, 0);
         }
         QueueState queue = Route.choose(topic, route, pinned, payload);
@@ -140,10 +158,15 @@ public final class Outbox {
         HeldTable held = store.state.held;
         StoreConfig config = store.config();
         if (adding > 0 && held.count() + adding > config.maxHeldMessages()) {
-            throw new StoreFullException("The store holds " + held.count() + " messages outside its queues, so " + adding + " more would pass the cap of " + config.maxHeldMessages());
+            throw new StoreFullException("The store holds " + held.count() + " messages outside its queues, so "
+                    + adding + " more would pass the cap of " + config.maxHeldMessages());
         }
-        if (adding > 0 && (held.bytes() >= config.shareOfBudget() || batch.length() - ENVELOPE_BYTES > config.shareOfBudget())) {
-            throw new StoreFullException("The store holds " + held.bytes() + " bytes of messages outside its queues, so " + batch.length() + " more would pass the cap of " + config.shareOfBudget() + ", an eighth of the byte budget");
+        if (adding > 0
+                && (held.bytes() >= config.shareOfBudget()
+                        || batch.length() - ENVELOPE_BYTES > config.shareOfBudget())) {
+            throw new StoreFullException("The store holds " + held.bytes()
+                    + " bytes of messages outside its queues, so " + batch.length() + " more would pass the cap of "
+                    + config.shareOfBudget() + ", an eighth of the byte budget");
         }
     }
 }

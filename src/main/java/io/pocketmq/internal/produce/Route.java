@@ -18,11 +18,17 @@ public final class Route {
     private static final int SINGLE_QUEUE = 4;
 
     /** The built-in selectors, each at its code less 1. */
-    private static final List<OrderedQueueSelector> SELECTORS = List.of(OrderedQueueSelector.murmur2(), OrderedQueueSelector.javaHash(), OrderedQueueSelector.numeric(), OrderedQueueSelector.singleQueue());
+    private static final List<OrderedQueueSelector> SELECTORS = List.of(
+            OrderedQueueSelector.murmur2(),
+            OrderedQueueSelector.javaHash(),
+            OrderedQueueSelector.numeric(),
+            OrderedQueueSelector.singleQueue());
 
     private Route() {}
 
-    static int of(QueueSelector selector) { return selector instanceof OrderedQueueSelector builtIn ? SELECTORS.indexOf(builtIn) + 1 : PINNED; }
+    static int of(QueueSelector selector) {
+        return selector instanceof OrderedQueueSelector builtIn ? SELECTORS.indexOf(builtIn) + 1 : PINNED;
+    }
 
     /** Chooses a queue, under the append lock. */
     public static QueueState choose(Topic topic, int route, int pinned, Payload payload) {
@@ -33,6 +39,7 @@ public final class Route {
         } else if (route == MURMUR2) {
             return topic.queue((payload.keyHash() & Integer.MAX_VALUE) % topic.writeQueues());
         }
-        return topic.queue(SELECTORS.get(route - 1).queueFor(Objects.requireNonNull(payload.key()), topic.writeQueues()));
+        return topic.queue(
+                SELECTORS.get(route - 1).queueFor(Objects.requireNonNull(payload.key()), topic.writeQueues()));
     }
 }

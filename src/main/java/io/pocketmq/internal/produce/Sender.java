@@ -78,7 +78,12 @@ public final class Sender {
         Topic topic = topics.ensure(message.topic(), Tier.SEND);
         if (message.delay() != null || message.deliverAt() != null) {
             Instant now = outbox.now();
-            return store.<@Nullable SendResult>write(Tier.SEND, batch -> isCurrent(topic, route, count) ? commit(batch, List.of(outbox.stage(batch, message, route, pinned, 0, now))).get(0) : null);
+            return store.<@Nullable SendResult>write(
+                    Tier.SEND,
+                    batch -> isCurrent(topic, route, count)
+                            ? commit(batch, List.of(outbox.stage(batch, message, route, pinned, 0, now)))
+                                    .get(0)
+                            : null);
         }
         Payload payload = Values.payload(message);
         NoRoom full;
@@ -99,7 +104,9 @@ public final class Sender {
         return null;
     }
 
-    private static boolean isCurrent(Topic topic, int route, int count) { return !topic.isDeleted() && (route != Route.PINNED || topic.writeQueues() == count); }
+    private static boolean isCurrent(Topic topic, int route, int count) {
+        return !topic.isDeleted() && (route != Route.PINNED || topic.writeQueues() == count);
+    }
 
     List<SendResult> writeAll(List<Message> given) {
         List<Message> messages = outbox.checkAll(given);

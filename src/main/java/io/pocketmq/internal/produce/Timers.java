@@ -33,10 +33,13 @@ public final class Timers {
         this.store = store;
         this.held = store.state.held;
         this.outbox = outbox;
-        this.job = store.runner.schedule(Runner.Track.TIMER, Step.once("release a scheduled message", this::releaseDue));
+        this.job =
+                store.runner.schedule(Runner.Track.TIMER, Step.once("release a scheduled message", this::releaseDue));
     }
 
-    public void dueAt(long epochMillis) { job.wakeAt(epochMillis); }
+    public void dueAt(long epochMillis) {
+        job.wakeAt(epochMillis);
+    }
 
     private void releaseDue() {
         if (store.isClosed() || store.failure() != null) {
@@ -72,9 +75,14 @@ public final class Timers {
     }
 
     public List<ScheduledMessage> scheduled(int max) {
-        return store.answer(() -> Arrays.stream(held.timers(max, Long.MAX_VALUE)).<ScheduledMessage>mapToObj(slot -> {
-            StoredMessage stored = store.copyHeld(store.readHeld(slot));
-            return new Scheduled(stored.id(), Message.builder(stored.topic()).content(stored).build(), Instant.ofEpochMilli(held.due(slot)));
-        }).toList());
+        return store.answer(() -> Arrays.stream(held.timers(max, Long.MAX_VALUE))
+                .<ScheduledMessage>mapToObj(slot -> {
+                    StoredMessage stored = store.copyHeld(store.readHeld(slot));
+                    return new Scheduled(
+                            stored.id(),
+                            Message.builder(stored.topic()).content(stored).build(),
+                            Instant.ofEpochMilli(held.due(slot)));
+                })
+                .toList());
     }
 }

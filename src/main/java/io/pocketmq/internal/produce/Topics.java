@@ -20,7 +20,9 @@ public final class Topics {
 
     private final Store store;
 
-    public Topics(Store store) { this.store = store; }
+    public Topics(Store store) {
+        this.store = store;
+    }
 
     public Topic require(String name) {
         store.checkOpen();
@@ -39,20 +41,24 @@ public final class Topics {
 
     static void checkQueue(String topic, int queue, int count) {
         if (queue < 0 || queue >= count) {
-            throw new IllegalArgumentException("Queue " + queue + " cannot be used: topic " + topic + " has the queues 0 to " + (count - 1) + " for this call");
+            throw new IllegalArgumentException("Queue " + queue + " cannot be used: topic " + topic
+                    + " has the queues 0 to " + (count - 1) + " for this call");
         }
     }
 
     /** Checks that a send to a topic is allowed, and returns the topic, or null if the send must create it. */
-    @Nullable Topic checkSend(String name) {
+    @Nullable
+    Topic checkSend(String name) {
         Topic topic = store.state.topic(name);
         StoreConfig config = store.config();
         if (config.readOnly()) {
             throw new NotPermittedException("The store is switched to read-only");
         } else if (topic == null && !config.autoCreateTopics()) {
-            throw new UnknownTopicException("Topic " + name + " does not exist, and topics are not created automatically");
+            throw new UnknownTopicException(
+                    "Topic " + name + " does not exist, and topics are not created automatically");
         } else if (topic != null && !topic.isWritable()) {
-            throw new NotPermittedException("Topic " + name + " cannot be written: its permission is " + topic.permission());
+            throw new NotPermittedException(
+                    "Topic " + name + " cannot be written: its permission is " + topic.permission());
         }
         return topic;
     }
@@ -71,7 +77,13 @@ public final class Topics {
             }
             store.update(tier, batch -> {
                 if (checkSend(name) == null) {
-                    Records.topic(batch, store.state.nextTopicId(), name, DEFAULT_QUEUES, DEFAULT_QUEUES, Permission.READ_WRITE);
+                    Records.topic(
+                            batch,
+                            store.state.nextTopicId(),
+                            name,
+                            DEFAULT_QUEUES,
+                            DEFAULT_QUEUES,
+                            Permission.READ_WRITE);
                 }
             });
         }
@@ -79,7 +91,8 @@ public final class Topics {
 
     public static void checkReadable(Topic topic) {
         if (!topic.isReadable()) {
-            throw new NotPermittedException("Topic " + topic.name + " cannot be read: its permission is " + topic.permission());
+            throw new NotPermittedException(
+                    "Topic " + topic.name + " cannot be read: its permission is " + topic.permission());
         }
     }
 }

@@ -27,7 +27,9 @@ import org.jspecify.annotations.Nullable;
 public final class TransactionManager {
     private static final int ID_BYTES = 1024;
 
-    private record Pending(String group, String transactionId, Instant preparedAt, List<MessageId> ids, List<Message> messages) implements PendingTransaction {}
+    private record Pending(
+            String group, String transactionId, Instant preparedAt, List<MessageId> ids, List<Message> messages)
+            implements PendingTransaction {}
 
     final CheckBack checkBack;
 
@@ -46,7 +48,11 @@ public final class TransactionManager {
     }
 
     private static Transactions.Name name(String group, String id) {
-        Limits.between("length of the transaction id in bytes", Limits.utf8("transaction id", Limits.present("transaction id", id)).length, 1, ID_BYTES);
+        Limits.between(
+                "length of the transaction id in bytes",
+                Limits.utf8("transaction id", Limits.present("transaction id", id)).length,
+                1,
+                ID_BYTES);
         return new Transactions.Name(Limits.name("group", group), id);
     }
 
@@ -108,7 +114,9 @@ public final class TransactionManager {
 
     private static void checkAgrees(Transactions.Name name, TransactionState made, TransactionState wanted) {
         if (made != wanted) {
-            throw new IllegalStateException("Transaction " + name + " was already " + (made == TransactionState.COMMIT ? "committed" : "rolled back") + ", and the first decision stands");
+            throw new IllegalStateException("Transaction " + name + " was already "
+                    + (made == TransactionState.COMMIT ? "committed" : "rolled back")
+                    + ", and the first decision stands");
         }
     }
 
@@ -131,7 +139,10 @@ public final class TransactionManager {
         store.flush();
     }
 
-    public List<PendingTransaction> pending() { return store.answer(() -> transactions.pending().stream().map(this::describe).toList()); }
+    public List<PendingTransaction> pending() {
+        return store.answer(
+                () -> transactions.pending().stream().map(this::describe).toList());
+    }
 
     /** Reads a transaction's messages, under the append lock. */
     PendingTransaction describe(Transactions.Entry entry) {
@@ -144,23 +155,47 @@ public final class TransactionManager {
                 Message.Builder message = Message.builder(stored.topic()).content(stored);
                 long timing = store.state.held.due(slot);
                 ids.add(stored.id());
-                messages.add((timing > 0 ? message.deliverAt(Instant.ofEpochMilli(timing)) : message.delay(Duration.ofMillis(-timing))).build());
+                messages.add((timing > 0
+                                ? message.deliverAt(Instant.ofEpochMilli(timing))
+                                : message.delay(Duration.ofMillis(-timing)))
+                        .build());
             }
         }
-        return new Pending(entry.name.group(), entry.name.id(), Instant.ofEpochMilli(entry.preparedAt), List.copyOf(ids), List.copyOf(messages));
+        return new Pending(
+                entry.name.group(),
+                entry.name.id(),
+                Instant.ofEpochMilli(entry.preparedAt),
+                List.copyOf(ids),
+                List.copyOf(messages));
     }
 
     private final class Handle implements Transaction {
         private final Transactions.Entry entry;
 
-        Handle(Transactions.Entry entry) { this.entry = entry; }
+        Handle(Transactions.Entry entry) {
+            this.entry = entry;
+        }
 
-        @Override public List<MessageId> ids() { return entry.ids.stream().map(id -> Values.id(store.files.storeId(), id)).toList(); }
+        @Override
+        public List<MessageId> ids() {
+            return entry.ids.stream()
+                    .map(id -> Values.id(store.files.storeId(), id))
+                    .toList();
+        }
 
-        @Override public void commit() { decide(entry, TransactionState.COMMIT); }
+        @Override
+        public void commit() {
+            decide(entry, TransactionState.COMMIT);
+        }
 
-        @Override public void rollback() { decide(entry, TransactionState.ROLLBACK); }
+        @Override
+        public void rollback() {
+            decide(entry, TransactionState.ROLLBACK);
+        }
 
-        @Override public void close() { checkBack.adopt(entry); }
+        @Override
+        public void close() {
+            checkBack.adopt(entry);
+        }
     }
 }

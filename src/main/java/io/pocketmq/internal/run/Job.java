@@ -32,16 +32,26 @@ public final class Job {
         this.alert = alert;
     }
 
-    public void wake() { lower(dueNanos, 0); }
+    public void wake() {
+        lower(dueNanos, 0);
+    }
 
-    public void wakeIn(long nanos) { lower(dueNanos, runner.nanos() + nanos); }
+    public void wakeIn(long nanos) {
+        lower(dueNanos, runner.nanos() + nanos);
+    }
 
     /** Runs the step once the wall clock reaches a time; never, for {@link Long#MAX_VALUE}. */
-    public void wakeAt(long epochMillis) { lower(dueMillis, epochMillis); }
+    public void wakeAt(long epochMillis) {
+        lower(dueMillis, epochMillis);
+    }
 
-    public void cancel() { cancelled = true; }
+    public void cancel() {
+        cancelled = true;
+    }
 
-    boolean isCancelled() { return cancelled; }
+    boolean isCancelled() {
+        return cancelled;
+    }
 
     private void lower(AtomicLong due, long time) {
         for (long current = due.get(); time < current; current = due.get()) {
@@ -60,7 +70,8 @@ public final class Job {
         if (wall != NEVER) {
             Instant now = runner.now();
             long millis = Limits.epochMillis(now);
-            long wait = wall <= millis ? 0 : Math.min(wall - millis, trustMillis) * 1_000_000 - now.getNano() % 1_000_000;
+            long wait =
+                    wall <= millis ? 0 : Math.min(wall - millis, trustMillis) * 1_000_000 - now.getNano() % 1_000_000;
             remaining = Math.min(remaining, wait);
         }
         return cancelled ? NEVER : remaining;

@@ -7,7 +7,11 @@ import org.agrona.concurrent.Agent;
 /** Gives one engine its clocks, its background steps and its workers. */
 public interface Runner extends Executor {
     /** The three background threads. A step shares its thread only with steps that may delay it. */
-    enum Track { FLUSH, UPKEEP, TIMER }
+    enum Track {
+        FLUSH,
+        UPKEEP,
+        TIMER
+    }
 
     /** Returns the wall clock, which may jump either way. */
     Instant now();

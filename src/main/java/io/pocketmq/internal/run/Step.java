@@ -22,7 +22,13 @@ public final class Step implements Agent {
         });
     }
 
-    @Override public int doWork() { return work.getAsBoolean() ? 1 : 0; }
+    @Override
+    public int doWork() {
+        return work.getAsBoolean() ? 1 : 0;
+    }
 
-    @Override public String roleName() { return name; }
+    @Override
+    public String roleName() {
+        return name;
+    }
 }

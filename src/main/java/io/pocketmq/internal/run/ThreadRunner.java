@@ -32,8 +32,13 @@ public final class ThreadRunner implements Runner {
     private final Map<Track, Loop> loops = new EnumMap<>(Track.class);
     private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
     private final AtomicInteger workerNumber = new AtomicInteger();
-    private final ExecutorService workers = new ThreadPoolExecutor(0, Integer.MAX_VALUE, WORKER_IDLE_SECONDS, TimeUnit.SECONDS,
-            new SynchronousQueue<>(), task -> newThread("worker-" + workerNumber.incrementAndGet(), task));
+    private final ExecutorService workers = new ThreadPoolExecutor(
+            0,
+            Integer.MAX_VALUE,
+            WORKER_IDLE_SECONDS,
+            TimeUnit.SECONDS,
+            new SynchronousQueue<>(),
+            task -> newThread("worker-" + workerNumber.incrementAndGet(), task));
     private volatile boolean stopped;
 
     public ThreadRunner(InstantSource clock) {
@@ -44,13 +49,24 @@ public final class ThreadRunner implements Runner {
     }
 
     /** Returns a runner on the system clock. */
-    public static ThreadRunner onSystemClock() { return new ThreadRunner(InstantSource.system()); }
+    public static ThreadRunner onSystemClock() {
+        return new ThreadRunner(InstantSource.system());
+    }
 
-    @Override public Instant now() { return clock.instant(); }
+    @Override
+    public Instant now() {
+        return clock.instant();
+    }
 
-    @Override public long millis() { return clock.millis(); }
+    @Override
+    public long millis() {
+        return clock.millis();
+    }
 
-    @Override public long nanos() { return System.nanoTime() - origin; }
+    @Override
+    public long nanos() {
+        return System.nanoTime() - origin;
+    }
 
     @Override
     public Job schedule(Track track, Agent step) {
@@ -61,11 +77,20 @@ public final class ThreadRunner implements Runner {
         return job;
     }
 
-    @Override public void execute(Runnable task) { workers.execute(task); }
+    @Override
+    public void execute(Runnable task) {
+        workers.execute(task);
+    }
 
-    @Override public void park(long nanos) { LockSupport.parkNanos(nanos); }
+    @Override
+    public void park(long nanos) {
+        LockSupport.parkNanos(nanos);
+    }
 
-    @Override public boolean isVirtual() { return false; }
+    @Override
+    public boolean isVirtual() {
+        return false;
+    }
 
     @Override
     public void stop() {
@@ -107,7 +132,9 @@ public final class ThreadRunner implements Runner {
         private final List<Job> jobs = new CopyOnWriteArrayList<>();
         private volatile @Nullable Thread thread;
 
-        Loop(Track track) { this.track = track; }
+        Loop(Track track) {
+            this.track = track;
+        }
 
         void alert() {
             if (thread == null) {
@@ -131,7 +158,9 @@ public final class ThreadRunner implements Runner {
             }
         }
 
-        synchronized void finish() { LockSupport.unpark(thread); }
+        synchronized void finish() {
+            LockSupport.unpark(thread);
+        }
 
         @Override
         public void run() {

@@ -19,7 +19,9 @@ public final class VirtualRunner implements Runner {
     private long nanos;
     private int nextJob;
 
-    public VirtualRunner(Instant start) { this.wall = start; }
+    public VirtualRunner(Instant start) {
+        this.wall = start;
+    }
 
     /** Runs one task or due step, and returns false if there is none. An {@link Error} in it reaches the caller. */
     public boolean step() {
@@ -59,7 +61,9 @@ public final class VirtualRunner implements Runner {
     }
 
     /** Steps the wall clock alone, either way. */
-    public void setWallClock(Instant time) { wall = time; }
+    public void setWallClock(Instant time) {
+        wall = time;
+    }
 
     private void skipIdleTime(long atMost) {
         long skip = atMost;
@@ -70,11 +74,20 @@ public final class VirtualRunner implements Runner {
         wall = wall.plusNanos(skip);
     }
 
-    @Override public Instant now() { return wall; }
+    @Override
+    public Instant now() {
+        return wall;
+    }
 
-    @Override public long millis() { return wall.toEpochMilli(); }
+    @Override
+    public long millis() {
+        return wall.toEpochMilli();
+    }
 
-    @Override public long nanos() { return nanos; }
+    @Override
+    public long nanos() {
+        return nanos;
+    }
 
     @Override
     public Job schedule(Track track, Agent step) {
@@ -83,7 +96,10 @@ public final class VirtualRunner implements Runner {
         return job;
     }
 
-    @Override public void execute(Runnable task) { tasks.add(task); }
+    @Override
+    public void execute(Runnable task) {
+        tasks.add(task);
+    }
 
     @Override
     public void park(long atMost) {
@@ -92,7 +108,10 @@ public final class VirtualRunner implements Runner {
         }
     }
 
-    @Override public boolean isVirtual() { return true; }
+    @Override
+    public boolean isVirtual() {
+        return true;
+    }
 
     @Override
     public void stop() {

@@ -22,10 +22,14 @@ public final class MappingPool implements AutoCloseable {
     private final LinkedHashSet<SharedMapping> mapped = new LinkedHashSet<>();
     private boolean closed;
 
-    public MappingPool(Disk disk) { this.disk = disk; }
+    public MappingPool(Disk disk) {
+        this.disk = disk;
+    }
 
     /** Names the first {@code length} bytes of a file, without mapping them yet. */
-    public SharedMapping of(String name, int length) { return new SharedMapping(name, length); }
+    public SharedMapping of(String name, int length) {
+        return new SharedMapping(name, length);
+    }
 
     private void makeRoom() {
         for (int tries = mapped.size(); tries > 0 && mapped.size() >= MAX_MAPPINGS; tries--) {
@@ -98,7 +102,8 @@ public final class MappingPool implements AutoCloseable {
                     makeRoom();
                     try (DiskFile file = disk.open(name)) {
                         if (file.length() < length) {
-                            throw new CorruptStoreException(disk.describe(name), file.length(), "the file was cut short");
+                            throw new CorruptStoreException(
+                                    disk.describe(name), file.length(), "the file was cut short");
                         }
                         mapping = file.map(length);
                     }

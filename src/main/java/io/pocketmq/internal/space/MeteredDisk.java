@@ -31,9 +31,13 @@ public final class MeteredDisk implements Disk {
         }
     }
 
-    public static long blocks(long bytes) { return (bytes + BLOCK_BYTES - 1) & -BLOCK_BYTES; }
+    public static long blocks(long bytes) {
+        return (bytes + BLOCK_BYTES - 1) & -BLOCK_BYTES;
+    }
 
-    public long usedBytes() { return used; }
+    public long usedBytes() {
+        return used;
+    }
 
     /** Records a file's length, and returns the one before. */
     private synchronized long resize(String name, long length) {
@@ -43,16 +47,29 @@ public final class MeteredDisk implements Disk {
         return before;
     }
 
-    private synchronized void grow(String name, long length) { resize(name, Math.max(length, knownLength(name))); }
+    private synchronized void grow(String name, long length) {
+        resize(name, Math.max(length, knownLength(name)));
+    }
 
     /** Returns a file's length without asking the disk; 0 if it does not exist. */
-    public synchronized long knownLength(String name) { return lengths.getOrDefault(name, 0L); }
+    public synchronized long knownLength(String name) {
+        return lengths.getOrDefault(name, 0L);
+    }
 
-    @Override public String describe(String name) { return disk.describe(name); }
+    @Override
+    public String describe(String name) {
+        return disk.describe(name);
+    }
 
-    @Override public List<String> list(String folder) { return disk.list(folder); }
+    @Override
+    public List<String> list(String folder) {
+        return disk.list(folder);
+    }
 
-    @Override public void createFolder(String folder) { disk.createFolder(folder); }
+    @Override
+    public void createFolder(String folder) {
+        disk.createFolder(folder);
+    }
 
     @Override
     public DiskFile create(String name) {
@@ -61,9 +78,15 @@ public final class MeteredDisk implements Disk {
         return new MeteredFile(name, file);
     }
 
-    @Override public DiskFile open(String name) { return new MeteredFile(name, disk.open(name)); }
+    @Override
+    public DiskFile open(String name) {
+        return new MeteredFile(name, disk.open(name));
+    }
 
-    @Override public long length(String name) { return disk.length(name); }
+    @Override
+    public long length(String name) {
+        return disk.length(name);
+    }
 
     @Override
     public void rename(String from, String to) {
@@ -79,11 +102,20 @@ public final class MeteredDisk implements Disk {
         resize(name, 0);
     }
 
-    @Override public void forceFolder(String folder) { disk.forceFolder(folder); }
+    @Override
+    public void forceFolder(String folder) {
+        disk.forceFolder(folder);
+    }
 
-    @Override public boolean isCopyOnWrite() { return disk.isCopyOnWrite(); }
+    @Override
+    public boolean isCopyOnWrite() {
+        return disk.isCopyOnWrite();
+    }
 
-    @Override public void close() { disk.close(); }
+    @Override
+    public void close() {
+        disk.close();
+    }
 
     private final class MeteredFile implements DiskFile {
         private final String name;
@@ -104,9 +136,15 @@ public final class MeteredDisk implements Disk {
             }
         }
 
-        @Override public long length() { return file.length(); }
+        @Override
+        public long length() {
+            return file.length();
+        }
 
-        @Override public int read(long position, byte[] target, int offset, int length) { return file.read(position, target, offset, length); }
+        @Override
+        public int read(long position, byte[] target, int offset, int length) {
+            return file.read(position, target, offset, length);
+        }
 
         @Override
         public void write(long position, byte[] source, int offset, int length) {
@@ -127,10 +165,19 @@ public final class MeteredDisk implements Disk {
             counted = length;
         }
 
-        @Override public void force() { file.force(); }
+        @Override
+        public void force() {
+            file.force();
+        }
 
-        @Override public Mapping map(int length) { return file.map(length); }
+        @Override
+        public Mapping map(int length) {
+            return file.map(length);
+        }
 
-        @Override public void close() { file.close(); }
+        @Override
+        public void close() {
+            file.close();
+        }
     }
 }

@@ -27,7 +27,9 @@ public final class Space {
     private volatile long checkpointBytes;
     private volatile boolean reserveShort;
 
-    public Space(MeteredDisk disk) { this.disk = disk; }
+    public Space(MeteredDisk disk) {
+        this.disk = disk;
+    }
 
     public void configure(long budgetBytes, long segment) {
         budget = budgetBytes;
@@ -57,7 +59,9 @@ public final class Space {
     }
 
     /** Returns whether part of the reserve file has been given up, so that nothing should be allocated ahead of need. */
-    public boolean isReserveShort() { return reserveShort; }
+    public boolean isReserveShort() {
+        return reserveShort;
+    }
 
     /**
      * Checks that a tier may write, and add {@code bytes} to the files. The last tier may always use room that is already
@@ -70,7 +74,8 @@ public final class Space {
         if (budget != UNLIMITED) {
             long headroom = headroom(tier);
             if (headroom < MeteredDisk.blocks(bytes) && (tier != Tier.SYSTEM || (bytes > 0 && headroom >= 0))) {
-                throw new StoreFullException("The store uses " + disk.usedBytes() + " bytes of its budget of " + budget + ", and the rest is reserved for draining it");
+                throw new StoreFullException("The store uses " + disk.usedBytes() + " bytes of its budget of " + budget
+                        + ", and the rest is reserved for draining it");
             }
         }
     }
@@ -102,10 +107,14 @@ public final class Space {
     }
 
     private long drainBytes() {
-        return Math.max(MIN_RESERVE_FILE_BYTES, Math.min(MAX_RESERVE_FILE_BYTES, Math.min(segmentBytes, budget / 32))) / 2 & -MeteredDisk.BLOCK_BYTES;
+        return Math.max(MIN_RESERVE_FILE_BYTES, Math.min(MAX_RESERVE_FILE_BYTES, Math.min(segmentBytes, budget / 32)))
+                        / 2
+                & -MeteredDisk.BLOCK_BYTES;
     }
 
-    private long reserveBytes() { return 2 * drainBytes() + (budget == UNLIMITED ? (2 * checkpointBytes & -MIN_RESERVE_FILE_BYTES) : 0); }
+    private long reserveBytes() {
+        return 2 * drainBytes() + (budget == UNLIMITED ? (2 * checkpointBytes & -MIN_RESERVE_FILE_BYTES) : 0);
+    }
 
     /** Makes the reserve file whole, or throws and leaves it as it was. */
     public synchronized void restoreReserve() {

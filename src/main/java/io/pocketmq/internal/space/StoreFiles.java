@@ -36,7 +36,9 @@ public record StoreFiles(long storeId, MeteredDisk disk, Space space, MappingPoo
     public static List<Long> numbers(Disk disk, String folder, String suffix) {
         List<Long> numbers = new ArrayList<>();
         for (String name : disk.list(folder)) {
-            long number = name.length() == NUMBER_DIGITS + suffix.length() && name.endsWith(suffix) ? number(name, 0, NUMBER_DIGITS) : -1;
+            long number = name.length() == NUMBER_DIGITS + suffix.length() && name.endsWith(suffix)
+                    ? number(name, 0, NUMBER_DIGITS)
+                    : -1;
             if (number >= 0) {
                 numbers.add(number);
             }

@@ -24,24 +24,40 @@ public final class Group {
         this.name = name;
     }
 
-    private static long key(int topicId, int queue) { return (long) topicId << 32 | queue; }
+    private static long key(int topicId, int queue) {
+        return (long) topicId << 32 | queue;
+    }
 
-    public GroupConfig config() { return config; }
+    public GroupConfig config() {
+        return config;
+    }
 
-    public boolean blocksKeys() { return blocking > 0; }
+    public boolean blocksKeys() {
+        return blocking > 0;
+    }
 
     /** Returns how many offsets were acknowledged since the store was opened. */
-    public long consumed() { return consumed; }
+    public long consumed() {
+        return consumed;
+    }
 
-    public @Nullable Progress progress(int topicId, int queue) { return progress.get(key(topicId, queue)); }
+    public @Nullable Progress progress(int topicId, int queue) {
+        return progress.get(key(topicId, queue));
+    }
 
-    public @Nullable Progress progress(QueueState queue) { return progress(queue.topic.id, queue.id); }
+    public @Nullable Progress progress(QueueState queue) {
+        return progress(queue.topic.id, queue.id);
+    }
 
     /** Returns the progress in every queue for which the group has an offset, by topic id and queue. */
-    public Collection<Progress> progress() { return progress.values(); }
+    public Collection<Progress> progress() {
+        return progress.values();
+    }
 
     /** Returns the progress in the queues of one topic. */
-    public Collection<Progress> progress(Topic topic) { return progress.subMap(key(topic.id, 0), key(topic.id + 1, 0)).values(); }
+    public Collection<Progress> progress(Topic topic) {
+        return progress.subMap(key(topic.id, 0), key(topic.id + 1, 0)).values();
+    }
 
     /** Returns the progress in a queue, which starts at the queue's first offset if there is none yet. */
     Progress follow(QueueState queue) {

@@ -22,13 +22,23 @@ import org.jspecify.annotations.Nullable;
  * @param ephemeral whether the group ends with its one member, or with the process
  * @param retry the operator's policy, which overrides the members' own
  */
-public record GroupConfig(SortedMap<String, MessageFilter> topics, Ordering ordering, boolean ephemeral, boolean retriesEnabled, boolean consumeEnabled, boolean broadcastAllowed, @Nullable RetryPolicy retry) {
-    public static final GroupConfig DEFAULTS = new GroupConfig(Collections.emptySortedMap(), Ordering.QUEUE, false, true, true, true, null);
+public record GroupConfig(
+        SortedMap<String, MessageFilter> topics,
+        Ordering ordering,
+        boolean ephemeral,
+        boolean retriesEnabled,
+        boolean consumeEnabled,
+        boolean broadcastAllowed,
+        @Nullable RetryPolicy retry) {
+    public static final GroupConfig DEFAULTS =
+            new GroupConfig(Collections.emptySortedMap(), Ordering.QUEUE, false, true, true, true, null);
 
     private static final List<Ordering> ORDERINGS = List.of(Ordering.QUEUE, Ordering.KEY, Ordering.NONE);
 
-    public GroupConfig withSubscription(SortedMap<String, MessageFilter> newTopics, Ordering newOrdering, boolean isEphemeral) {
-        return new GroupConfig(newTopics, newOrdering, isEphemeral, retriesEnabled, consumeEnabled, broadcastAllowed, retry);
+    public GroupConfig withSubscription(
+            SortedMap<String, MessageFilter> newTopics, Ordering newOrdering, boolean isEphemeral) {
+        return new GroupConfig(
+                newTopics, newOrdering, isEphemeral, retriesEnabled, consumeEnabled, broadcastAllowed, retry);
     }
 
     public GroupConfig withRetriesEnabled(boolean enabled) {
@@ -40,12 +50,19 @@ public record GroupConfig(SortedMap<String, MessageFilter> topics, Ordering orde
     }
 
     /** Returns a topic's filter, which passes everything if the topic is not subscribed. */
-    public MessageFilter filter(String topic) { return topics.getOrDefault(topic, TagFilter.all()); }
+    public MessageFilter filter(String topic) {
+        return topics.getOrDefault(topic, TagFilter.all());
+    }
 
     void encode(Encoder out) {
         out.putInt(topics.size());
-        topics.forEach((topic, filter) -> out.putText(topic).putBoolean(filter instanceof SqlFilter).putText(filter.expression()));
-        out.putByte(ORDERINGS.indexOf(ordering)).putBoolean(ephemeral).putBoolean(retriesEnabled).putBoolean(consumeEnabled).putBoolean(broadcastAllowed);
+        topics.forEach((topic, filter) ->
+                out.putText(topic).putBoolean(filter instanceof SqlFilter).putText(filter.expression()));
+        out.putByte(ORDERINGS.indexOf(ordering))
+                .putBoolean(ephemeral)
+                .putBoolean(retriesEnabled)
+                .putBoolean(consumeEnabled)
+                .putBoolean(broadcastAllowed);
         long[] delays = retry == null ? new long[0] : Values.delays(retry);
         out.putInt(delays.length);
         Arrays.stream(delays).forEach(out::putLong);
@@ -57,7 +74,14 @@ public record GroupConfig(SortedMap<String, MessageFilter> topics, Ordering orde
         for (int count = in.getCount(); count > 0; count--) {
             topics.put(in.getText(), in.getBoolean() ? SqlFilter.of(in.getText()) : TagFilter.of(in.getText()));
         }
-        return new GroupConfig(Collections.unmodifiableSortedMap(topics), in.getChoice(ORDERINGS), in.getBoolean(), in.getBoolean(), in.getBoolean(), in.getBoolean(), decodePolicy(in));
+        return new GroupConfig(
+                Collections.unmodifiableSortedMap(topics),
+                in.getChoice(ORDERINGS),
+                in.getBoolean(),
+                in.getBoolean(),
+                in.getBoolean(),
+                in.getBoolean(),
+                decodePolicy(in));
     }
 
     private static @Nullable RetryPolicy decodePolicy(Decoder in) {

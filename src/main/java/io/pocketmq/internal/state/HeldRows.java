@@ -33,7 +33,9 @@ public class HeldRows {
     /** The first free slot plus 1. A free row's id is 0, and its position names the next in the same way. */
     private int free;
 
-    HeldRows() { this(new Rows(WIDTH), new Rows(WIDTH), 0); }
+    HeldRows() {
+        this(new Rows(WIDTH), new Rows(WIDTH), 0);
+    }
 
     private HeldRows(Rows core, Rows ofGroup, int slots) {
         this.core = core;
@@ -42,35 +44,61 @@ public class HeldRows {
     }
 
     /** Returns the number above every slot in use. */
-    public final int slots() { return slots; }
+    public final int slots() {
+        return slots;
+    }
 
-    public final boolean isUsed(int slot) { return id(slot) != 0; }
+    public final boolean isUsed(int slot) {
+        return id(slot) != 0;
+    }
 
     /** Returns the position of the hold's first record, which orders and names it. */
-    public final long id(int slot) { return core.get(slot, ID); }
+    public final long id(int slot) {
+        return core.get(slot, ID);
+    }
 
     /** Returns the position of the hold's latest record. */
-    public final long position(int slot) { return core.get(slot, POSITION); }
+    public final long position(int slot) {
+        return core.get(slot, POSITION);
+    }
 
-    public final long due(int slot) { return core.get(slot, DUE); }
+    public final long due(int slot) {
+        return core.get(slot, DUE);
+    }
 
-    public final int size(int slot) { return (int) core.get(slot, META) & ((1 << STATE_SHIFT) - 1); }
+    public final int size(int slot) {
+        return (int) core.get(slot, META) & ((1 << STATE_SHIFT) - 1);
+    }
 
-    public final HeldState state(int slot) { return HeldState.BY_CODE.get((int) core.get(slot, META) >>> STATE_SHIFT); }
+    public final HeldState state(int slot) {
+        return HeldState.BY_CODE.get((int) core.get(slot, META) >>> STATE_SHIFT);
+    }
 
-    public final int topicId(int slot) { return (int) (core.get(slot, META) >>> 32); }
+    public final int topicId(int slot) {
+        return (int) (core.get(slot, META) >>> 32);
+    }
 
     /** Returns the id of the group that holds the message, or 0. The columns below are only for such a message. */
-    public final int groupId(int slot) { return state(slot).isGroups() ? (int) (ofGroup.get(slot, OWNER) >>> 32) : 0; }
+    public final int groupId(int slot) {
+        return state(slot).isGroups() ? (int) (ofGroup.get(slot, OWNER) >>> 32) : 0;
+    }
 
-    public final int queue(int slot) { return (int) ofGroup.get(slot, OWNER); }
+    public final int queue(int slot) {
+        return (int) ofGroup.get(slot, OWNER);
+    }
 
-    public final long origin(int slot) { return ofGroup.get(slot, ORIGIN); }
+    public final long origin(int slot) {
+        return ofGroup.get(slot, ORIGIN);
+    }
 
-    public final long offset(int slot) { return ofGroup.get(slot, OFFSET); }
+    public final long offset(int slot) {
+        return ofGroup.get(slot, OFFSET);
+    }
 
     /** Returns the hash of the key that the message blocks, or 0. */
-    final long key(int slot) { return state(slot).isGroups() ? ofGroup.get(slot, KEY) : 0; }
+    final long key(int slot) {
+        return state(slot).isGroups() ? ofGroup.get(slot, KEY) : 0;
+    }
 
     final int allocate() {
         if (free == 0) {
@@ -108,7 +136,9 @@ public class HeldRows {
         }
     }
 
-    final HeldRows snapshot() { return new HeldRows(core.snapshot(), ofGroup.snapshot(), slots); }
+    final HeldRows snapshot() {
+        return new HeldRows(core.snapshot(), ofGroup.snapshot(), slots);
+    }
 
     final void encode(int slot, Encoder out) {
         for (int column = 0; column < WIDTH; column++) {

@@ -39,18 +39,28 @@ public final class HeldTable extends HeldRows {
         this.groups = groups;
     }
 
-    public int count() { return byId.size(); }
+    public int count() {
+        return byId.size();
+    }
 
-    public int count(HeldState state) { return counts[state.code]; }
+    public int count(HeldState state) {
+        return counts[state.code];
+    }
 
     /** Returns the size of the held messages' records. */
-    public long bytes() { return bytes; }
+    public long bytes() {
+        return bytes;
+    }
 
     /** Returns a number that differs after every change. */
-    public long changes() { return changes; }
+    public long changes() {
+        return changes;
+    }
 
     /** Returns the slot of a hold, or -1. */
-    public int find(long id) { return byId.find(id); }
+    public int find(long id) {
+        return byId.find(id);
+    }
 
     /** Returns some slot that passes a test, or -1. It starts after its last find, so going through a list is cheap. */
     public int search(IntPredicate test) {
@@ -66,14 +76,22 @@ public final class HeldTable extends HeldRows {
 
     /** Returns the ids of the holds that pass a test, oldest first. */
     public long[] ids(IntPredicate test) {
-        return IntStream.range(0, slots()).filter(slot -> isUsed(slot) && test.test(slot)).mapToLong(this::id).sorted().toArray();
+        return IntStream.range(0, slots())
+                .filter(slot -> isUsed(slot) && test.test(slot))
+                .mapToLong(this::id)
+                .sorted()
+                .toArray();
     }
 
     /** Returns when the next scheduled message is due, or {@link Long#MAX_VALUE}. */
-    public long nextTimer() { return timers.firstDue(); }
+    public long nextTimer() {
+        return timers.firstDue();
+    }
 
     /** Returns the slots of up to {@code max} scheduled messages that are due by a time, in the order of release. */
-    public int[] timers(int max, long dueBy) { return timers.first(max, dueBy); }
+    public int[] timers(int max, long dueBy) {
+        return timers.first(max, dueBy);
+    }
 
     /** Returns whether a group holds a message that later ones with this key must wait behind. */
     public boolean isBlocked(Progress progress, String key) {
@@ -99,7 +117,8 @@ public final class HeldTable extends HeldRows {
 
     /** Adds the hold of a {@code HELD} record, or replaces the one with its id. */
     void put(LogRecord record, Hold hold) {
-        String keyText = hold.blocksKey() && hold.state().isGroups() ? record.payload().key() : null;
+        String keyText =
+                hold.blocksKey() && hold.state().isGroups() ? record.payload().key() : null;
         long key = keyText == null ? 0 : KeyChains.hash(salt, hold.group(), record.topicId(), keyText);
         int slot = find(hold.id());
         boolean isNew = slot < 0;
@@ -139,7 +158,8 @@ public final class HeldTable extends HeldRows {
     void load(Decoder in) {
         int slot = decode(in);
         if (id(slot) <= 0 || find(id(slot)) >= 0) {
-            throw new IllegalArgumentException("a held message has the id " + id(slot) + ", which is invalid or repeated");
+            throw new IllegalArgumentException(
+                    "a held message has the id " + id(slot) + ", which is invalid or repeated");
         }
         byId.add(slot);
         if (key(slot) == 0) {
@@ -196,7 +216,10 @@ public final class HeldTable extends HeldRows {
         HeldState state = state(slot);
         if (state == HeldState.SCHEDULED) {
             timers.add(slot);
-        } else if (state.isGroups() && state != HeldState.DEAD && !claimed.contains(id(slot)) && (key(slot) == 0 || chains.head(key(slot)) == slot)) {
+        } else if (state.isGroups()
+                && state != HeldState.DEAD
+                && !claimed.contains(id(slot))
+                && (key(slot) == 0 || chains.head(key(slot)) == slot)) {
             Progress progress = progress(slot);
             if (progress.ready == null) {
                 progress.ready = new SlotHeap(this, places);
@@ -220,6 +243,8 @@ public final class HeldTable extends HeldRows {
 
     private Progress progress(int slot) {
         Group group = groups.get(groupId(slot));
-        return Objects.requireNonNull(group == null ? null : group.progress(topicId(slot), queue(slot)), "a held message's group has no offset in its queue");
+        return Objects.requireNonNull(
+                group == null ? null : group.progress(topicId(slot), queue(slot)),
+                "a held message's group has no offset in its queue");
     }
 }

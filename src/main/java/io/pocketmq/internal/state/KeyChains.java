@@ -17,7 +17,9 @@ final class KeyChains {
     /** Each chain is a ring, so the one before its head is its tail. */
     private final Rows links = new Rows(2);
 
-    KeyChains(HeldRows rows) { this.rows = rows; }
+    KeyChains(HeldRows rows) {
+        this.rows = rows;
+    }
 
     /** Returns a hash that is never 0. */
     static long hash(long salt, int groupId, int topicId, String key) {
@@ -34,7 +36,9 @@ final class KeyChains {
     }
 
     /** Returns the first slot of a key's chain, or -1. */
-    int head(long key) { return (int) heads.get(key); }
+    int head(long key) {
+        return (int) heads.get(key);
+    }
 
     void add(int slot) {
         int head = head(rows.key(slot));

@@ -12,9 +12,13 @@ import org.jspecify.annotations.Nullable;
 public final class Progress {
     /** Messages that are being retried in place: those from the committed offset up to {@code until}. */
     public record Stall(long until, int attempts, long due, String cause) {
-        void encode(Encoder out) { out.putLong(until).putInt(attempts).putLong(due).putText(cause); }
+        void encode(Encoder out) {
+            out.putLong(until).putInt(attempts).putLong(due).putText(cause);
+        }
 
-        static Stall decode(Decoder in) { return new Stall(in.getLong(), in.getInt(), in.getLong(), in.getText()); }
+        static Stall decode(Decoder in) {
+            return new Stall(in.getLong(), in.getInt(), in.getLong(), in.getText());
+        }
     }
 
     public final Group group;
@@ -27,7 +31,8 @@ public final class Progress {
     final int[] held = new int[HeldState.BY_CODE.size()];
 
     /** The held messages that only time keeps from a handler. */
-    @Nullable SlotHeap ready;
+    @Nullable
+    SlotHeap ready;
 
     volatile long committed;
     volatile @Nullable Stall stall;
@@ -45,23 +50,39 @@ public final class Progress {
     }
 
     /** Returns the lowest offset that is neither finished nor held. */
-    public long committed() { return committed; }
+    public long committed() {
+        return committed;
+    }
 
-    public int epoch() { return epoch; }
+    public int epoch() {
+        return epoch;
+    }
 
-    public @Nullable Stall stall() { return stall; }
+    public @Nullable Stall stall() {
+        return stall;
+    }
 
     /** Returns when a held message can next be delivered, or {@link Long#MAX_VALUE}. */
-    public long nextHeldDue() { return nextHeldDue; }
+    public long nextHeldDue() {
+        return nextHeldDue;
+    }
 
     /** Returns whether retention waits for this progress. The offsets of a topic that was unsubscribed are only kept. */
-    public boolean isFollowing() { return following; }
+    public boolean isFollowing() {
+        return following;
+    }
 
-    public long lost() { return lost; }
+    public long lost() {
+        return lost;
+    }
 
-    public int held(HeldState state) { return held[state.code]; }
+    public int held(HeldState state) {
+        return held[state.code];
+    }
 
-    public int heldInAll() { return Arrays.stream(held).sum(); }
+    public int heldInAll() {
+        return Arrays.stream(held).sum();
+    }
 
     /** Returns every finished offset, including those below the committed one. */
     public Ranges copyFinished() {
@@ -116,5 +137,7 @@ public final class Progress {
         invalidate();
     }
 
-    void invalidate() { epoch = epoch + 1; }
+    void invalidate() {
+        epoch = epoch + 1;
+    }
 }

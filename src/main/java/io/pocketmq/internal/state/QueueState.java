@@ -44,16 +44,24 @@ public final class QueueState {
     }
 
     /** Returns the first offset that retention has kept. */
-    public long min() { return min; }
+    public long min() {
+        return min;
+    }
 
     /** Returns the next offset to be written. The caller holds the append lock. */
-    public long end() { return end; }
+    public long end() {
+        return end;
+    }
 
     /** Returns the offset up to which readers may read. */
-    public long visibleEnd() { return visibleEnd; }
+    public long visibleEnd() {
+        return visibleEnd;
+    }
 
     /** Lets readers read up to an offset. The caller passes a full fence, such as an unlock, before {@link #signal()}. */
-    public void publish(long offset) { VISIBLE_END.setRelease(this, offset); }
+    public void publish(long offset) {
+        VISIBLE_END.setRelease(this, offset);
+    }
 
     /** Tells the watchers that there is more to read. They take no lock. */
     public void signal() {

@@ -13,15 +13,25 @@ public final class Ranges {
 
     private int size;
 
-    public boolean isEmpty() { return size == 0; }
+    public boolean isEmpty() {
+        return size == 0;
+    }
 
-    public int size() { return size; }
+    public int size() {
+        return size;
+    }
 
-    public long start(int range) { return bounds[2 * range]; }
+    public long start(int range) {
+        return bounds[2 * range];
+    }
 
-    public long end(int range) { return bounds[2 * range + 1]; }
+    public long end(int range) {
+        return bounds[2 * range + 1];
+    }
 
-    public void clear() { size = 0; }
+    public void clear() {
+        size = 0;
+    }
 
     public void addAll(Ranges other) {
         for (int range = 0; range < other.size; range++) {

@@ -39,7 +39,8 @@ public final class Records {
         if (record.is(RecordKind.MESSAGE)) {
             QueueState queue = queue(state, record.topicId(), record.queue());
             if (record.offset() != queue.end) {
-                throw new IllegalArgumentException("offset " + record.offset() + " of " + queue.name + " comes where " + queue.end + " should");
+                throw new IllegalArgumentException(
+                        "offset " + record.offset() + " of " + queue.name + " comes where " + queue.end + " should");
             }
             queue.end++;
             state.appended++;
@@ -51,7 +52,11 @@ public final class Records {
 
     /** Writes the index entry of a {@code MESSAGE} record. */
     public static void index(QueueState queue, LogRecord record) {
-        queue.index.put(record.offset(), record.position(), record.length(), Payload.tagHash(record.bytes(), record.payloadStart()));
+        queue.index.put(
+                record.offset(),
+                record.position(),
+                record.length(),
+                Payload.tagHash(record.bytes(), record.payloadStart()));
     }
 
     private static void applyOther(State state, LogRecord record) {
@@ -75,7 +80,8 @@ public final class Records {
     private static void applyToShape(State state, RecordKind kind, Decoder in) {
         switch (kind) {
             case RESET -> applyReset(state, in);
-            case TOPIC -> state.putTopic(in.getInt(), in.getText(), in.getInt(), in.getInt(), in.getChoice(Topic.PERMISSIONS));
+            case TOPIC ->
+                state.putTopic(in.getInt(), in.getText(), in.getInt(), in.getInt(), in.getChoice(Topic.PERMISSIONS));
             case DELETE_TOPIC -> state.deleteTopic(queue(state, in.getInt(), 0).topic);
             case GROUP -> state.putGroup(in.getInt(), in.getText(), GroupConfig.decode(in));
             case DELETE_GROUP -> state.deleteGroup(group(state, in.getInt()));
@@ -95,7 +101,9 @@ public final class Records {
     }
 
     /** Ends a hold. */
-    public static void retire(Batch batch, long holdId) { batch.begin(RecordKind.RETIRE).putLong(holdId); }
+    public static void retire(Batch batch, long holdId) {
+        batch.begin(RecordKind.RETIRE).putLong(holdId);
+    }
 
     private static void applyRetire(State state, Decoder in) {
         int slot = state.held.find(in.getLong());
@@ -115,12 +123,16 @@ public final class Records {
         Progress progress = progress(state, in);
         Ranges ranges = Ranges.decode(in);
         for (int range = 0; range < ranges.size(); range++) {
-            progress.acknowledge(ranges.start(range), Limits.between("acknowledged offset", ranges.end(range), 0, progress.queue.end));
+            progress.acknowledge(
+                    ranges.start(range),
+                    Limits.between("acknowledged offset", ranges.end(range), 0, progress.queue.end));
         }
     }
 
     /** Counts a failed attempt at the head of a queue. */
-    public static void stall(Batch batch, Progress progress, Progress.Stall stall) { stall.encode(begin(batch, RecordKind.STALL, progress.group.id, progress.queue)); }
+    public static void stall(Batch batch, Progress progress, Progress.Stall stall) {
+        stall.encode(begin(batch, RecordKind.STALL, progress.group.id, progress.queue));
+    }
 
     /**
      * Sets a group's offset, and drops what it holds from there on.
@@ -139,13 +151,22 @@ public final class Records {
 
     /** Creates or changes a topic. A change in the number of write queues is a barrier for ordered groups. */
     public static void topic(Batch batch, int id, String name, int readQueues, int writeQueues, Permission permission) {
-        batch.begin(RecordKind.TOPIC).putInt(id).putText(name).putInt(readQueues).putInt(writeQueues).putByte(Topic.PERMISSIONS.indexOf(permission));
+        batch.begin(RecordKind.TOPIC)
+                .putInt(id)
+                .putText(name)
+                .putInt(readQueues)
+                .putInt(writeQueues)
+                .putByte(Topic.PERMISSIONS.indexOf(permission));
     }
 
-    public static void deleteTopic(Batch batch, Topic topic) { batch.begin(RecordKind.DELETE_TOPIC).putInt(topic.id); }
+    public static void deleteTopic(Batch batch, Topic topic) {
+        batch.begin(RecordKind.DELETE_TOPIC).putInt(topic.id);
+    }
 
     /** Creates or changes a group. It then has an offset in every queue of its topics, now and as they are made. */
-    public static void group(Batch batch, int id, String name, GroupConfig config) { config.encode(batch.begin(RecordKind.GROUP).putInt(id).putText(name)); }
+    public static void group(Batch batch, int id, String name, GroupConfig config) {
+        config.encode(batch.begin(RecordKind.GROUP).putInt(id).putText(name));
+    }
 
     /** Returns the id of a group, adding the record that creates it if it does not exist. At most once in a batch. */
     public static int ensureGroup(Batch batch, State state, String name) {
@@ -157,10 +178,14 @@ public final class Records {
         return state.nextGroupId();
     }
 
-    public static void deleteGroup(Batch batch, Group group) { batch.begin(RecordKind.DELETE_GROUP).putInt(group.id); }
+    public static void deleteGroup(Batch batch, Group group) {
+        batch.begin(RecordKind.DELETE_GROUP).putInt(group.id);
+    }
 
     /** Makes a transaction of the prepared messages before it in the batch. */
-    public static void prepare(Batch batch, Transactions.Name name) { name.encode(batch.begin(RecordKind.PREPARE)); }
+    public static void prepare(Batch batch, Transactions.Name name) {
+        name.encode(batch.begin(RecordKind.PREPARE));
+    }
 
     /** Records a decision. The same batch retires or releases the messages. */
     public static void decide(Batch batch, Transactions.Name name, boolean commit) {
@@ -171,7 +196,8 @@ public final class Records {
     /** Gives up the log before a position, and each queue's offsets before its new first one. */
     public static void trim(Batch batch, long logStart, Map<QueueState, Long> mins) {
         batch.begin(RecordKind.TRIM).putLong(logStart).putInt(mins.size());
-        mins.forEach((queue, min) -> batch.putInt(queue.topic.id).putInt(queue.id).putLong(min));
+        mins.forEach(
+                (queue, min) -> batch.putInt(queue.topic.id).putInt(queue.id).putLong(min));
     }
 
     private static void applyTrim(State state, Decoder in) {
@@ -200,7 +226,11 @@ public final class Records {
         return Objects.requireNonNull(progress, "the group has no offset in that queue");
     }
 
-    static Group group(State state, int id) { return Objects.requireNonNull(state.group(id), "it names a group that does not exist"); }
+    static Group group(State state, int id) {
+        return Objects.requireNonNull(state.group(id), "it names a group that does not exist");
+    }
 
-    static QueueState queue(State state, int topicId, int queue) { return Objects.requireNonNull(state.queue(topicId, queue), "it names a queue that does not exist"); }
+    static QueueState queue(State state, int topicId, int queue) {
+        return Objects.requireNonNull(state.queue(topicId, queue), "it names a queue that does not exist");
+    }
 }

@@ -15,11 +15,15 @@ final class Rows {
     private long[][] chunks = {};
     private boolean[] owned = {};
 
-    Rows(int width) { this.width = width; }
+    Rows(int width) {
+        this.width = width;
+    }
 
     long get(int row, int column) {
         int chunk = row >>> CHUNK_SHIFT;
-        return chunk < chunks.length && chunks[chunk] != ABSENT ? chunks[chunk][(row & (CHUNK_ROWS - 1)) * width + column] : 0;
+        return chunk < chunks.length && chunks[chunk] != ABSENT
+                ? chunks[chunk][(row & (CHUNK_ROWS - 1)) * width + column]
+                : 0;
     }
 
     void set(int row, int column, long value) {

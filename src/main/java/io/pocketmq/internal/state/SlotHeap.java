@@ -22,9 +22,13 @@ final class SlotHeap {
     }
 
     /** Returns the first slot, or -1. */
-    int peek() { return size == 0 ? -1 : heap[0]; }
+    int peek() {
+        return size == 0 ? -1 : heap[0];
+    }
 
-    long firstDue() { return size == 0 ? Long.MAX_VALUE : rows.due(heap[0]); }
+    long firstDue() {
+        return size == 0 ? Long.MAX_VALUE : rows.due(heap[0]);
+    }
 
     /** Returns up to {@code max} of the first slots that are due by a time, in order, and leaves them in the heap. */
     int[] first(int max, long dueBy) {
@@ -33,7 +37,9 @@ final class SlotHeap {
         if (size > 0) {
             frontier.add(0);
         }
-        for (Integer at = frontier.poll(); at != null && found.size() < max && rows.due(heap[at]) <= dueBy; at = frontier.poll()) {
+        for (Integer at = frontier.poll();
+                at != null && found.size() < max && rows.due(heap[at]) <= dueBy;
+                at = frontier.poll()) {
             found.addInt(heap[at]);
             for (int child = 2 * at + 1; child < Math.min(size, 2 * at + 3); child++) {
                 frontier.add(child);

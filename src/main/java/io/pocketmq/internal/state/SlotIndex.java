@@ -11,11 +11,17 @@ final class SlotIndex {
 
     private int size;
 
-    SlotIndex(HeldRows rows) { this.rows = rows; }
+    SlotIndex(HeldRows rows) {
+        this.rows = rows;
+    }
 
-    int size() { return size; }
+    int size() {
+        return size;
+    }
 
-    private int home(long id) { return (int) (id * 0x9e3779b97f4a7c15L >>> 32) & (cells.length - 1); }
+    private int home(long id) {
+        return (int) (id * 0x9e3779b97f4a7c15L >>> 32) & (cells.length - 1);
+    }
 
     private int cellOf(long id) {
         int cell = home(id);
@@ -26,7 +32,9 @@ final class SlotIndex {
     }
 
     /** Returns the slot, or -1. */
-    int find(long id) { return cells[cellOf(id)] - 1; }
+    int find(long id) {
+        return cells[cellOf(id)] - 1;
+    }
 
     void add(int slot) {
         if (++size > cells.length / 3 * 2) {

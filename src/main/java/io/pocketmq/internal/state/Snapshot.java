@@ -40,14 +40,18 @@ public final class Snapshot {
         this.held = state.held.snapshot();
         this.heldBytes = heldBytes(state.held);
         catalog.claim(BLOCK_HEADER_BYTES);
-        catalog.putLong(state.logStart).putLong(state.lastTime).putInt(state.lastTopicId).putInt(state.lastGroupId);
+        catalog.putLong(state.logStart)
+                .putLong(state.lastTime)
+                .putInt(state.lastTopicId)
+                .putInt(state.lastGroupId);
         catalog.putInt(state.topicsById.size());
         state.topics().forEach(this::encode);
         catalog.putInt(state.groupsById.size());
         state.groups().forEach(this::encode);
         state.transactions.encode(catalog);
         catalog.putInt(state.values.values().stream().mapToInt(Map::size).sum());
-        state.values.forEach((namespace, map) -> map.forEach((key, value) -> catalog.putText(namespace).putText(key).putText(value)));
+        state.values.forEach((namespace, map) -> map.forEach(
+                (key, value) -> catalog.putText(namespace).putText(key).putText(value)));
     }
 
     /** Returns about how much of a checkpoint the held messages take, and never less. */
@@ -56,19 +60,38 @@ public final class Snapshot {
         return rows * (HeldTable.ROW_BYTES / 2 + 1);
     }
 
-    public long position() { return position; }
+    public long position() {
+        return position;
+    }
 
     /** Returns the size of all but the held messages. */
-    public long catalogBytes() { return FileHeader.BYTES + catalog.length() + 2L * BLOCK_HEADER_BYTES; }
+    public long catalogBytes() {
+        return FileHeader.BYTES + catalog.length() + 2L * BLOCK_HEADER_BYTES;
+    }
 
-    public long fileBytes() { return catalogBytes() + heldBytes; }
+    public long fileBytes() {
+        return catalogBytes() + heldBytes;
+    }
 
     /** Returns the sorted log positions of the held messages' records. */
-    public long[] heldPositions() { return IntStream.range(0, held.slots()).filter(held::isUsed).mapToLong(held::position).sorted().toArray(); }
+    public long[] heldPositions() {
+        return IntStream.range(0, held.slots())
+                .filter(held::isUsed)
+                .mapToLong(held::position)
+                .sorted()
+                .toArray();
+    }
 
     /** Returns whether another snapshot is of the same state, whichever slots its held messages are in. */
     public boolean isSameState(Snapshot other) {
-        return Arrays.equals(catalog.bytes(), BLOCK_HEADER_BYTES, catalog.length(), other.catalog.bytes(), BLOCK_HEADER_BYTES, other.catalog.length()) && heldDigest() == other.heldDigest();
+        return Arrays.equals(
+                        catalog.bytes(),
+                        BLOCK_HEADER_BYTES,
+                        catalog.length(),
+                        other.catalog.bytes(),
+                        BLOCK_HEADER_BYTES,
+                        other.catalog.length())
+                && heldDigest() == other.heldDigest();
     }
 
     private long heldDigest() {
@@ -85,7 +108,11 @@ public final class Snapshot {
     }
 
     private void encode(Topic topic) {
-        catalog.putInt(topic.id).putText(topic.name).putInt(topic.readQueues).putInt(topic.writeQueues).putByte(Topic.PERMISSIONS.indexOf(topic.permission));
+        catalog.putInt(topic.id)
+                .putText(topic.name)
+                .putInt(topic.readQueues)
+                .putInt(topic.writeQueues)
+                .putByte(Topic.PERMISSIONS.indexOf(topic.permission));
         catalog.putInt(topic.queueCount());
         for (QueueState queue : topic.queues) {
             catalog.putLong(queue.min).putLong(queue.end);
@@ -98,7 +125,8 @@ public final class Snapshot {
     }
 
     private static void decodeTopic(Decoder in, State state) {
-        Topic topic = state.putTopic(in.getInt(), in.getText(), in.getInt(), in.getInt(), in.getChoice(Topic.PERMISSIONS));
+        Topic topic =
+                state.putTopic(in.getInt(), in.getText(), in.getInt(), in.getInt(), in.getChoice(Topic.PERMISSIONS));
         state.growQueues(topic, in.getCount());
         for (QueueState queue : topic.queues) {
             queue.min = Limits.between("first offset", in.getLong(), 0, Long.MAX_VALUE / 64);
@@ -117,7 +145,11 @@ public final class Snapshot {
         group.config.encode(catalog.putInt(group.id).putText(group.name));
         catalog.putInt(group.progress().size());
         for (Progress progress : group.progress()) {
-            catalog.putInt(progress.queue.topic.id).putInt(progress.queue.id).putLong(progress.committed).putLong(progress.lost).putBoolean(progress.following);
+            catalog.putInt(progress.queue.topic.id)
+                    .putInt(progress.queue.id)
+                    .putLong(progress.committed)
+                    .putLong(progress.lost)
+                    .putBoolean(progress.following);
             progress.finished.encode(catalog);
             Progress.Stall stall = progress.stall;
             catalog.putBoolean(stall != null);
@@ -131,7 +163,8 @@ public final class Snapshot {
         Group group = state.addGroup(in.getInt(), in.getText(), GroupConfig.decode(in));
         for (int count = in.getCount(); count > 0; count--) {
             Progress progress = group.follow(Records.queue(state, in.getInt(), in.getInt()));
-            progress.committed = Limits.between("committed offset", in.getLong(), progress.queue.min, progress.queue.end);
+            progress.committed =
+                    Limits.between("committed offset", in.getLong(), progress.queue.min, progress.queue.end);
             progress.lost = in.getLong();
             progress.following = in.getBoolean();
             progress.finished.addAll(Ranges.decode(in));
@@ -159,7 +192,10 @@ public final class Snapshot {
     private static long writeBlock(DiskFile file, long at, Encoder block) {
         int length = block.length() - BLOCK_HEADER_BYTES;
         LittleEndian.putInt(block.bytes(), 0, length);
-        LittleEndian.putInt(block.bytes(), Integer.BYTES, FileHeader.checksum(block.bytes(), BLOCK_HEADER_BYTES, length) ^ (int) at);
+        LittleEndian.putInt(
+                block.bytes(),
+                Integer.BYTES,
+                FileHeader.checksum(block.bytes(), BLOCK_HEADER_BYTES, length) ^ (int) at);
         file.write(at, block.bytes(), 0, block.length());
         return at + block.length();
     }
@@ -176,7 +212,9 @@ public final class Snapshot {
         }
         long at = FileHeader.BYTES;
         try {
-            for (byte[] block = readBlock(file, at); at == FileHeader.BYTES || block.length > 0; block = readBlock(file, at)) {
+            for (byte[] block = readBlock(file, at);
+                    at == FileHeader.BYTES || block.length > 0;
+                    block = readBlock(file, at)) {
                 Decoder in = new Decoder(block, 0, block.length);
                 if (at == FileHeader.BYTES) {
                     decodeCatalog(in, state);
@@ -197,8 +235,11 @@ public final class Snapshot {
 
     private static byte[] readBlock(DiskFile file, long at) {
         byte[] header = new byte[BLOCK_HEADER_BYTES];
-        Limits.between("length of a block's header", file.read(at, header, 0, header.length), header.length, header.length);
-        byte[] block = new byte[(int) Limits.between("length of the block", LittleEndian.getInt(header, 0), 0, file.length() - at - header.length)];
+        Limits.between(
+                "length of a block's header", file.read(at, header, 0, header.length), header.length, header.length);
+        byte[] block = new byte
+                [(int) Limits.between(
+                        "length of the block", LittleEndian.getInt(header, 0), 0, file.length() - at - header.length)];
         file.read(at + header.length, block, 0, block.length);
         if (LittleEndian.getInt(header, Integer.BYTES) != (FileHeader.checksum(block, 0, block.length) ^ (int) at)) {
             throw new IllegalArgumentException("it fails its checksum");

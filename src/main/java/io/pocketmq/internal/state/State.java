@@ -43,19 +43,31 @@ public final class State {
         this.held = new HeldTable(storeId, groupsById);
     }
 
-    public @Nullable Topic topic(String name) { return topics.get(name); }
+    public @Nullable Topic topic(String name) {
+        return topics.get(name);
+    }
 
-    public @Nullable Topic topic(int id) { return topicsById.get(id); }
+    public @Nullable Topic topic(int id) {
+        return topicsById.get(id);
+    }
 
-    public @Nullable Group group(String name) { return groups.get(name); }
+    public @Nullable Group group(String name) {
+        return groups.get(name);
+    }
 
-    public @Nullable Group group(int id) { return groupsById.get(id); }
+    public @Nullable Group group(int id) {
+        return groupsById.get(id);
+    }
 
     /** Returns the topics, sorted by name. */
-    public List<Topic> topics() { return List.copyOf(new TreeMap<>(topics).values()); }
+    public List<Topic> topics() {
+        return List.copyOf(new TreeMap<>(topics).values());
+    }
 
     /** Returns the groups, sorted by name. */
-    public List<Group> groups() { return List.copyOf(new TreeMap<>(groups).values()); }
+    public List<Group> groups() {
+        return List.copyOf(new TreeMap<>(groups).values());
+    }
 
     public List<QueueState> queues() {
         List<QueueState> queues = new ArrayList<>();
@@ -68,26 +80,42 @@ public final class State {
         return topic == null || queue < 0 || queue >= topic.queueCount() ? null : topic.queue(queue);
     }
 
-    public SortedMap<String, String> values(String namespace) { return new TreeMap<>(values.getOrDefault(namespace, Collections.emptySortedMap())); }
+    public SortedMap<String, String> values(String namespace) {
+        return new TreeMap<>(values.getOrDefault(namespace, Collections.emptySortedMap()));
+    }
 
-    public int nextTopicId() { return lastTopicId + 1; }
+    public int nextTopicId() {
+        return lastTopicId + 1;
+    }
 
-    public int nextGroupId() { return lastGroupId + 1; }
+    public int nextGroupId() {
+        return lastGroupId + 1;
+    }
 
     /** Returns the time of the last record. No later record has an earlier one. */
-    public long lastTime() { return lastTime; }
+    public long lastTime() {
+        return lastTime;
+    }
 
     /** Returns the base of the oldest segment that anything refers to. */
-    public long logStart() { return logStart; }
+    public long logStart() {
+        return logStart;
+    }
 
     /** Returns how many messages have entered queues since the store was opened. */
-    public long appended() { return appended; }
+    public long appended() {
+        return appended;
+    }
 
     /** Returns a number that differs after any change that running consumers must look at. */
-    public int version() { return version; }
+    public int version() {
+        return version;
+    }
 
     /** Makes running consumers look again. */
-    public void touch() { version = version + 1; }
+    public void touch() {
+        version = version + 1;
+    }
 
     /** Ends recovery: makes every message visible, and starts the counters. */
     public void start() {
@@ -121,7 +149,8 @@ public final class State {
 
     void growQueues(Topic topic, int count) {
         int before = topic.queues.length;
-        QueueState[] queues = Arrays.copyOf(topic.queues, (int) Limits.between("number of queues", Math.max(before, count), 1, Limits.QUEUES));
+        QueueState[] queues = Arrays.copyOf(
+                topic.queues, (int) Limits.between("number of queues", Math.max(before, count), 1, Limits.QUEUES));
         for (int queue = before; queue < queues.length; queue++) {
             queues[queue] = new QueueState(topic, queue, indexes.newQueue(topic.id, queue));
         }
@@ -179,8 +208,11 @@ public final class State {
     void reset(Group group, QueueState queue, long offset, boolean dropsWaiting) {
         Progress progress = group.follow(queue);
         if (progress.heldInAll() > 0) {
-            held.retireAll(slot -> held.groupId(slot) == group.id && held.topicId(slot) == queue.topic.id && held.queue(slot) == queue.id
-                    && (held.offset(slot) >= Math.max(offset, queue.min) || (dropsWaiting && held.state(slot) != HeldState.DEAD)));
+            held.retireAll(slot -> held.groupId(slot) == group.id
+                    && held.topicId(slot) == queue.topic.id
+                    && held.queue(slot) == queue.id
+                    && (held.offset(slot) >= Math.max(offset, queue.min)
+                            || (dropsWaiting && held.state(slot) != HeldState.DEAD)));
         }
         progress.reset(offset);
     }

@@ -8,7 +8,8 @@ import java.util.List;
 /** A topic. Its id is never used again, and its queues only grow in number. It may be read without the append lock. */
 public final class Topic {
     /** The permissions, each at the index of its code. */
-    static final List<Permission> PERMISSIONS = List.of(Permission.READ_WRITE, Permission.READ_ONLY, Permission.WRITE_ONLY, Permission.NONE);
+    static final List<Permission> PERMISSIONS =
+            List.of(Permission.READ_WRITE, Permission.READ_ONLY, Permission.WRITE_ONLY, Permission.NONE);
 
     public final int id;
     public final String name;
@@ -31,23 +32,41 @@ public final class Topic {
     }
 
     /** Returns how many queues the topic has ever had. */
-    public int queueCount() { return queues.length; }
+    public int queueCount() {
+        return queues.length;
+    }
 
-    public QueueState queue(int queueId) { return queues[queueId]; }
+    public QueueState queue(int queueId) {
+        return queues[queueId];
+    }
 
-    public int writeQueues() { return writeQueues; }
+    public int writeQueues() {
+        return writeQueues;
+    }
 
-    public int readQueues() { return readQueues; }
+    public int readQueues() {
+        return readQueues;
+    }
 
-    public Permission permission() { return permission; }
+    public Permission permission() {
+        return permission;
+    }
 
-    public boolean isReadable() { return permission == Permission.READ_WRITE || permission == Permission.READ_ONLY; }
+    public boolean isReadable() {
+        return permission == Permission.READ_WRITE || permission == Permission.READ_ONLY;
+    }
 
-    public boolean isWritable() { return permission == Permission.READ_WRITE || permission == Permission.WRITE_ONLY; }
+    public boolean isWritable() {
+        return permission == Permission.READ_WRITE || permission == Permission.WRITE_ONLY;
+    }
 
-    public boolean isDeleted() { return deleted; }
+    public boolean isDeleted() {
+        return deleted;
+    }
 
-    public boolean wasResized() { return !barriers.isEmpty(); }
+    public boolean wasResized() {
+        return !barriers.isEmpty();
+    }
 
     /** Returns the next queue in turn. The caller holds the append lock. */
     public int rotate() {

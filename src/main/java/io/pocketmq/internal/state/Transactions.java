@@ -16,12 +16,18 @@ public final class Transactions {
 
     /** Names a transaction. */
     public record Name(String group, String id) {
-        void encode(Encoder out) { out.putText(group).putText(id); }
+        void encode(Encoder out) {
+            out.putText(group).putText(id);
+        }
 
-        static Name decode(Decoder in) { return new Name(in.getText(), in.getText()); }
+        static Name decode(Decoder in) {
+            return new Name(in.getText(), in.getText());
+        }
 
         @Override
-        public String toString() { return Limits.quote(id) + " of group " + group; }
+        public String toString() {
+            return Limits.quote(id) + " of group " + group;
+        }
     }
 
     /** A prepared transaction. It outlives its decision for whoever still holds it. */
@@ -40,7 +46,9 @@ public final class Transactions {
             this.ids = List.copyOf(ids);
         }
 
-        public TransactionState decision() { return decision; }
+        public TransactionState decision() {
+            return decision;
+        }
     }
 
     private final Map<Name, Entry> pending = new LinkedHashMap<>();
@@ -49,10 +57,14 @@ public final class Transactions {
     /** The messages prepared earlier in the batch that is being applied. */
     private final List<Long> preparing = new ArrayList<>();
 
-    public @Nullable Entry find(Name name) { return pending.get(name); }
+    public @Nullable Entry find(Name name) {
+        return pending.get(name);
+    }
 
     /** Returns the undecided transactions, oldest first. */
-    public List<Entry> pending() { return List.copyOf(pending.values()); }
+    public List<Entry> pending() {
+        return List.copyOf(pending.values());
+    }
 
     /** Returns how a transaction that is no longer pending was decided, or {@code UNKNOWN} if that is forgotten. */
     public TransactionState decisionOf(Name name) {
@@ -60,7 +72,9 @@ public final class Transactions {
         return commit == null ? TransactionState.UNKNOWN : commit ? TransactionState.COMMIT : TransactionState.ROLLBACK;
     }
 
-    void addMessage(long id) { preparing.add(id); }
+    void addMessage(long id) {
+        preparing.add(id);
+    }
 
     void prepare(Name name, long time) {
         committed.remove(name);

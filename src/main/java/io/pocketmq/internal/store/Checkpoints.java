@@ -47,7 +47,9 @@ public final class Checkpoints {
         this.catalogBytes = Math.max(1, fileBytes - Snapshot.heldBytes(loaded.state().held));
     }
 
-    public static String name(long number) { return StoreFiles.name(FOLDER, number, SUFFIX); }
+    public static String name(long number) {
+        return StoreFiles.name(FOLDER, number, SUFFIX);
+    }
 
     /** Reads one checkpoint into a new state. */
     private static Loaded read(StoreFiles files, long number) {
@@ -57,7 +59,11 @@ public final class Checkpoints {
             return new Loaded(number, 0, state, indexes);
         }
         try (DiskFile file = files.disk().open(name(number))) {
-            return new Loaded(number, Snapshot.read(file, files.disk().describe(name(number)), files.storeId(), state), state, indexes);
+            return new Loaded(
+                    number,
+                    Snapshot.read(file, files.disk().describe(name(number)), files.storeId(), state),
+                    state,
+                    indexes);
         }
     }
 
@@ -74,7 +80,8 @@ public final class Checkpoints {
             try {
                 return read(files, numbers.get(i));
             } catch (CorruptStoreException e) {
-                notes.add(e.file() + " is damaged at position " + e.position() + ", so the checkpoint before it was used.");
+                notes.add(e.file() + " is damaged at position " + e.position()
+                        + ", so the checkpoint before it was used.");
                 damage = damage == null ? e : damage;
             }
         }
@@ -84,16 +91,21 @@ public final class Checkpoints {
         return read(files, -1);
     }
 
-    long catalogBytes() { return catalogBytes; }
+    long catalogBytes() {
+        return catalogBytes;
+    }
 
     /** Returns how many intervals of log have been written since the last checkpoint. An interval outweighs its cost. */
     long intervalsBehind() {
-        long interval = Math.max(Math.min(MAX_INTERVAL_BYTES, 4L * store.config().segmentSize()), 4 * fileBytes);
+        long interval =
+                Math.max(Math.min(MAX_INTERVAL_BYTES, 4L * store.config().segmentSize()), 4 * fileBytes);
         return (store.written() - writtenBefore) / interval;
     }
 
     /** Returns whether the newest checkpoint is at a position. */
-    boolean isAt(long logPosition) { return position == logPosition; }
+    boolean isAt(long logPosition) {
+        return position == logPosition;
+    }
 
     /**
      * Takes a checkpoint, and returns its position.

@@ -66,10 +66,14 @@ public final class Cursor implements MessageView, AutoCloseable {
     }
 
     /** Returns the first offset that has not been looked at. */
-    public long nextOffset() { return next; }
+    public long nextOffset() {
+        return next;
+    }
 
     /** Returns how many offsets were passed over at the start, because they had expired. */
-    public long expired() { return expired; }
+    public long expired() {
+        return expired;
+    }
 
     /**
      * Moves to the next message that passes the filter, and returns false if there is none.
@@ -131,7 +135,10 @@ public final class Cursor implements MessageView, AutoCloseable {
             record = found;
         }
         payload = null;
-        return found.is(RecordKind.MESSAGE) && found.offset() == next && found.topicId() == current.topic.id && found.queue() == current.id;
+        return found.is(RecordKind.MESSAGE)
+                && found.offset() == next
+                && found.topicId() == current.topic.id
+                && found.queue() == current.id;
     }
 
     /** Returns the log position of the next offset without reading its record, or {@link Long#MAX_VALUE}. */
@@ -168,7 +175,10 @@ public final class Cursor implements MessageView, AutoCloseable {
         } else if (missing != null) {
             throw missing;
         } else if (rebuilt) {
-            throw new CorruptStoreException(store.files.disk().describe(Segment.FOLDER), 0, "it has no record for offset " + next + " of " + current.name);
+            throw new CorruptStoreException(
+                    store.files.disk().describe(Segment.FOLDER),
+                    0,
+                    "it has no record for offset " + next + " of " + current.name);
         } else {
             rebuilt = true;
             store.upkeep.rebuildIndexes();
@@ -189,7 +199,8 @@ public final class Cursor implements MessageView, AutoCloseable {
 
     private QueueState viewed() {
         if (queue == null) {
-            throw new IllegalStateException("A message view is valid only during the call that is given it: keep a copy() instead");
+            throw new IllegalStateException(
+                    "A message view is valid only during the call that is given it: keep a copy() instead");
         }
         return queue;
     }
@@ -203,13 +214,24 @@ public final class Cursor implements MessageView, AutoCloseable {
     }
 
     /** Returns the current message's record. */
-    public LogRecord record() { return record; }
+    public LogRecord record() {
+        return record;
+    }
 
-    @Override public long offset() { return record.offset(); }
+    @Override
+    public long offset() {
+        return record.offset();
+    }
 
-    @Override public long storedAtMillis() { return record.time(); }
+    @Override
+    public long storedAtMillis() {
+        return record.time();
+    }
 
-    @Override public int bodyLength() { return record.end() - Payload.bodyStart(record.bytes(), record.payloadStart()); }
+    @Override
+    public int bodyLength() {
+        return record.end() - Payload.bodyStart(record.bytes(), record.payloadStart());
+    }
 
     @Override
     public ByteBuffer bodyBuffer() {
@@ -218,18 +240,38 @@ public final class Cursor implements MessageView, AutoCloseable {
             wrapped = record.bytes();
             body = ByteBuffer.wrap(wrapped).asReadOnlyBuffer();
         }
-        return body.limit(record.end()).position(Payload.bodyStart(record.bytes(), record.payloadStart())).order(ByteOrder.BIG_ENDIAN);
+        return body.limit(record.end())
+                .position(Payload.bodyStart(record.bytes(), record.payloadStart()))
+                .order(ByteOrder.BIG_ENDIAN);
     }
 
-    @Override public StoredMessage copy() { return store.copy(record, viewed()); }
+    @Override
+    public StoredMessage copy() {
+        return store.copy(record, viewed());
+    }
 
-    @Override public String topic() { return viewed().topic.name; }
+    @Override
+    public String topic() {
+        return viewed().topic.name;
+    }
 
-    @Override public @Nullable String key() { return payload().key(); }
+    @Override
+    public @Nullable String key() {
+        return payload().key();
+    }
 
-    @Override public @Nullable String tag() { return payload().tag(); }
+    @Override
+    public @Nullable String tag() {
+        return payload().tag();
+    }
 
-    @Override public Map<String, String> properties() { return payload().properties(); }
+    @Override
+    public Map<String, String> properties() {
+        return payload().properties();
+    }
 
-    @Override public byte[] body() { return payload().body(); }
+    @Override
+    public byte[] body() {
+        return payload().body();
+    }
 }

@@ -57,11 +57,17 @@ public final class Flusher {
         this.job = store.runner.schedule(Runner.Track.FLUSH, Step.once("force its log", this::forceInBackground));
     }
 
-    public long forced() { return forced; }
+    public long forced() {
+        return forced;
+    }
 
-    public long forces() { return forces; }
+    public long forces() {
+        return forces;
+    }
 
-    public long forceNanos() { return forceNanos; }
+    public long forceNanos() {
+        return forceNanos;
+    }
 
     /** Notes a write, under the append lock. */
     void written() {
@@ -80,7 +86,9 @@ public final class Flusher {
     }
 
     /** Has the background thread force now, for a write that nobody waits on. */
-    void hurry() { job.wake(); }
+    void hurry() {
+        job.wake();
+    }
 
     private void forceInBackground() {
         if (store.failure() == null && !store.isClosed()) {
@@ -216,6 +224,8 @@ public final class Flusher {
     }
 
     private OutcomeUnknownException unknown() {
-        return new OutcomeUnknownException("The disk did not confirm the write, so it may or may not be stored. The store refuses writes until it is opened again.", store.failure());
+        return new OutcomeUnknownException(
+                "The disk did not confirm the write, so it may or may not be stored. The store refuses writes until it is opened again.",
+                store.failure());
     }
 }

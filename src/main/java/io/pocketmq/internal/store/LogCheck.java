@@ -41,7 +41,9 @@ final class LogCheck {
         int linked = 0;
         while (linked < beyond.size() && follows(beyond.get(linked), logStart)) {
             linked++;
-            findEnd(kept.get(linked - 1), linked < beyond.size() ? beyond.get(linked).link() : null);
+            findEnd(
+                    kept.get(linked - 1),
+                    linked < beyond.size() ? beyond.get(linked).link() : null);
         }
         beyond.subList(0, linked).clear();
         tidy &= beyond.stream().allMatch(found -> found.link() == null);
@@ -69,7 +71,8 @@ final class LogCheck {
         long trusted = Math.max(segment.start(), Math.min(bound, checkpoint));
         fault = null;
         if (trusted > segment.base() + segment.length() && (bounded || checkpoint <= segment.limit())) {
-            throw new CorruptStoreException(files.disk().describe(segment.name()), segment.length(), "the file was cut short");
+            throw new CorruptStoreException(
+                    files.disk().describe(segment.name()), segment.length(), "the file was cut short");
         }
         end = trusted;
         if (checkpoint > segment.limit()) {
@@ -97,8 +100,12 @@ final class LogCheck {
             return fault;
         }
         if (after != null && link == null && after.segment().start() < proven) {
-            return new CorruptStoreException(disk.describe(after.segment().name()), FileHeader.BYTES, "its first record is cut short or fails its checksum");
+            return new CorruptStoreException(
+                    disk.describe(after.segment().name()),
+                    FileHeader.BYTES,
+                    "its first record is cut short or fails its checksum");
         }
-        return new CorruptStoreException(disk.describe(Segment.name(next)), 0, "the segment is missing, or does not follow the one before it");
+        return new CorruptStoreException(
+                disk.describe(Segment.name(next)), 0, "the segment is missing, or does not follow the one before it");
     }
 }

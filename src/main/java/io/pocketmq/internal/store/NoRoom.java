@@ -6,7 +6,8 @@ import java.io.Serial;
 
 /** Leaves the append lock when a batch does not fit, so that {@link Store#makeRoom} can run retention and try again. */
 public final class NoRoom extends RuntimeException {
-    @Serial private static final long serialVersionUID = 1;
+    @Serial
+    private static final long serialVersionUID = 1;
 
     final StoreFullException refusal;
     final Tier tier;

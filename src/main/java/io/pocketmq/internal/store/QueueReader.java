@@ -28,9 +28,13 @@ public final class QueueReader {
     /** By thread id. Unlike a thread-local, it leaves nothing behind in the host's threads. */
     private final AtomicReferenceArray<@Nullable Cursor> idle = new AtomicReferenceArray<>(POOLED_CURSORS);
 
-    QueueReader(Store store) { this.store = store; }
+    QueueReader(Store store) {
+        this.store = store;
+    }
 
-    private static int poolSlot() { return System.identityHashCode(Thread.currentThread()) & (POOLED_CURSORS - 1); }
+    private static int poolSlot() {
+        return System.identityHashCode(Thread.currentThread()) & (POOLED_CURSORS - 1);
+    }
 
     /** Returns a cursor over the offsets from one up to another, which the caller must close. */
     public Cursor open(QueueState queue, long from, long to, MessageFilter filter) {
@@ -41,14 +45,18 @@ public final class QueueReader {
         return cursor;
     }
 
-    void recycle(Cursor cursor) { idle.lazySet(poolSlot(), cursor); }
+    void recycle(Cursor cursor) {
+        idle.lazySet(poolSlot(), cursor);
+    }
 
     /** Copies up to {@code max} messages, stopping early at {@code maxBytes}, or at a fault if it has some to return. */
     public Slice read(QueueState queue, long from, long to, MessageFilter filter, int max, long maxBytes) {
         List<StoredMessage> messages = new ArrayList<>();
         try (Cursor cursor = open(queue, from, to, filter)) {
             try {
-                for (long bytes = 0; messages.size() < max && bytes < maxBytes && cursor.next(max - messages.size()); bytes += cursor.bodyLength()) {
+                for (long bytes = 0;
+                        messages.size() < max && bytes < maxBytes && cursor.next(max - messages.size());
+                        bytes += cursor.bodyLength()) {
                     messages.add(cursor.copy());
                 }
             } catch (CorruptStoreException e) {
@@ -88,7 +96,9 @@ public final class QueueReader {
         if (position.equals(StartPosition.earliest())) {
             return queue.min();
         }
-        return position.equals(StartPosition.latest()) ? queue.visibleEnd() : offsetAt(queue, Limits.epochMillis(position.time()));
+        return position.equals(StartPosition.latest())
+                ? queue.visibleEnd()
+                : offsetAt(queue, Limits.epochMillis(position.time()));
     }
 
     /** Returns the log position of an offset that was written, or {@link Long#MAX_VALUE} if its message is gone. */
@@ -101,7 +111,9 @@ public final class QueueReader {
     }
 
     /** Returns the first offset whose record is at or after a log position. */
-    long firstAtOrAfter(QueueState queue, long position) { return search(queue, offset -> positionOf(queue, offset) >= position); }
+    long firstAtOrAfter(QueueState queue, long position) {
+        return search(queue, offset -> positionOf(queue, offset) >= position);
+    }
 
     private static long search(QueueState queue, LongPredicate isAtOrAfter) {
         long low = queue.min();

@@ -31,7 +31,8 @@ final class Reclaimer {
     private static final int CARRY_BATCH_BYTES = 128 << 10;
 
     /** A message that must stay: the first that a group has not finished, or the first of a queue with no group. */
-    private record Pin(QueueState queue, long offset, @Nullable Group group, long position) {}
+    private record Pin(
+            QueueState queue, long offset, @Nullable Group group, long position) {}
 
     private final Store store;
     private final State state;
@@ -44,28 +45,40 @@ final class Reclaimer {
         this.state = store.state;
         this.checkpoints = checkpoints;
         this.keys = keys;
-        this.deletedBefore = StoreFiles.numbers(store.files.disk(), Segment.FOLDER, Segment.SUFFIX).get(0);
+        this.deletedBefore = StoreFiles.numbers(store.files.disk(), Segment.FOLDER, Segment.SUFFIX)
+                .get(0);
     }
 
     List<Segment> liveSegments() {
         long start = state.logStart();
-        return store.log.segments().stream().filter(segment -> segment.base() >= start).toList();
+        return store.log.segments().stream()
+                .filter(segment -> segment.base() >= start)
+                .toList();
     }
 
     /** Returns whether files remain that the log has given up. */
-    boolean owesDeletion() { return deletedBefore < state.logStart(); }
+    boolean owesDeletion() {
+        return deletedBefore < state.logStart();
+    }
 
-    private long now() { return Math.max(store.runner.millis(), store.locked(state::lastTime)); }
+    private long now() {
+        return Math.max(store.runner.millis(), store.locked(state::lastTime));
+    }
 
     private long expiry(Segment segment) {
-        long age = TimeUnit.NANOSECONDS.toMillis(Limits.timeoutNanos("retention age", store.config().retention().age()));
+        long age = TimeUnit.NANOSECONDS.toMillis(
+                Limits.timeoutNanos("retention age", store.config().retention().age()));
         return segment.lastTime() > Long.MAX_VALUE - age ? Long.MAX_VALUE : segment.lastTime() + age;
     }
 
     /** Returns when the next segment reaches the retention age. */
     long nextExpiry() {
         long now = now();
-        return liveSegments().stream().mapToLong(this::expiry).filter(time -> time > now).findFirst().orElse(Long.MAX_VALUE);
+        return liveSegments().stream()
+                .mapToLong(this::expiry)
+                .filter(time -> time > now)
+                .findFirst()
+                .orElse(Long.MAX_VALUE);
     }
 
     /**
@@ -77,7 +90,9 @@ final class Reclaimer {
     boolean reclaim(long wanted, boolean drop) {
         if (!owesDeletion()) {
             List<Segment> segments = liveSegments();
-            int count = segments.size() < 2 || (wanted == 0 && expiry(segments.get(0)) > now()) ? 0 : choose(segments, wanted, drop);
+            int count = segments.size() < 2 || (wanted == 0 && expiry(segments.get(0)) > now())
+                    ? 0
+                    : choose(segments, wanted, drop);
             count = count == 0 ? 0 : carryForward(segments, count);
             if (count == 0 || !trim(segments.get(count).base(), drop)) {
                 return false;
@@ -122,7 +137,8 @@ final class Reclaimer {
             garbage += segment.end() - segment.base() - held[i];
             freed += segment.length() - held[i];
             // Copying must gain something, or a store of held messages would be copied round and round.
-            if (garbage >= (wanted == 0 ? carried : Math.min(carried, store.config().segmentSize() / 2))) {
+            if (garbage
+                    >= (wanted == 0 ? carried : Math.min(carried, store.config().segmentSize() / 2))) {
                 count = i + 1;
             }
         }
@@ -135,7 +151,8 @@ final class Reclaimer {
             long[] bytes = new long[bases.length];
             for (int slot = 0; slot < state.held.slots(); slot++) {
                 if (state.held.isUsed(slot)) {
-                    bytes[Math.max(0, -Arrays.binarySearch(bases, state.held.position(slot)) - 2)] += state.held.size(slot);
+                    bytes[Math.max(0, -Arrays.binarySearch(bases, state.held.position(slot)) - 2)] +=
+                            state.held.size(slot);
                 }
             }
             return bytes;
@@ -148,14 +165,22 @@ final class Reclaimer {
             for (Group group : state.groups()) {
                 for (Progress progress : group.progress()) {
                     if (progress.isFollowing()) {
-                        lowest.merge(progress.queue, new Pin(progress.queue, progress.committed(), group, 0), (a, b) -> a.offset() <= b.offset() ? a : b);
+                        lowest.merge(
+                                progress.queue,
+                                new Pin(progress.queue, progress.committed(), group, 0),
+                                (a, b) -> a.offset() <= b.offset() ? a : b);
                     }
                 }
             }
             state.queues().forEach(queue -> lowest.putIfAbsent(queue, new Pin(queue, queue.min(), null, 0)));
-            return lowest.values().stream().filter(pin -> pin.offset() < pin.queue().end()).toList();
+            return lowest.values().stream()
+                    .filter(pin -> pin.offset() < pin.queue().end())
+                    .toList();
         });
-        return wanted.stream().map(pin -> new Pin(pin.queue(), pin.offset(), pin.group(), store.reader.positionOf(pin.queue(), pin.offset()))).toList();
+        return wanted.stream()
+                .map(pin -> new Pin(
+                        pin.queue(), pin.offset(), pin.group(), store.reader.positionOf(pin.queue(), pin.offset())))
+                .toList();
     }
 
     /** Copies the held messages out of the oldest segments, and returns how many it emptied before space ran out. */
@@ -178,7 +203,11 @@ final class Reclaimer {
 
     private int carry(Batch batch, long[] ids, int from, long boundary) {
         int next = from;
-        for (; next < ids.length && batch.length() < Math.min(CARRY_BATCH_BYTES, store.config().segmentSize() / 8); next++) {
+        for (;
+                next < ids.length
+                        && batch.length()
+                                < Math.min(CARRY_BATCH_BYTES, store.config().segmentSize() / 8);
+                next++) {
             int slot = state.held.find(ids[next]);
             if (slot >= 0 && state.held.position(slot) < boundary) {
                 LogRecord record = store.readHeld(slot);
@@ -200,8 +229,11 @@ final class Reclaimer {
         }
         return store.write(Tier.SYSTEM, batch -> {
             mins.keySet().removeIf(queue -> queue.topic.isDeleted());
-            boolean finished = drop || state.groups().stream().flatMap(group -> group.progress().stream())
-                    .allMatch(progress -> !progress.isFollowing() || progress.committed() >= mins.getOrDefault(progress.queue, 0L));
+            boolean finished = drop
+                    || state.groups().stream()
+                            .flatMap(group -> group.progress().stream())
+                            .allMatch(progress -> !progress.isFollowing()
+                                    || progress.committed() >= mins.getOrDefault(progress.queue, 0L));
             if (finished) {
                 Records.trim(batch, boundary, mins);
             }
@@ -213,15 +245,22 @@ final class Reclaimer {
         List<Segment> segments = liveSegments();
         long boundary = segments.size() < 2 ? 0 : segments.get(1).base();
         boolean uncoveredCounts = !store.config().inMemory() && expiry(segments.get(0)) > now();
-        Pin pin = pins().stream().filter(p -> p.position() < boundary && (p.group() != null || uncoveredCounts))
-                .min(Comparator.comparing((Pin p) -> p.group() == null).thenComparingLong(Pin::position)).orElse(null);
+        Pin pin = pins().stream()
+                .filter(p -> p.position() < boundary && (p.group() != null || uncoveredCounts))
+                .min(Comparator.comparing((Pin p) -> p.group() == null).thenComparingLong(Pin::position))
+                .orElse(null);
         if (pin != null && pin.group() != null) {
-            return "The oldest segment is kept for " + (pin.group().config().ephemeral() ? "the live subscriber " : "group ") + pin.group().name + ", which is at offset " + pin.offset() + " of " + pin.queue().name + ": let it catch up, reset it or delete it.";
+            return "The oldest segment is kept for "
+                    + (pin.group().config().ephemeral() ? "the live subscriber " : "group ") + pin.group().name
+                    + ", which is at offset " + pin.offset() + " of " + pin.queue().name
+                    + ": let it catch up, reset it or delete it.";
         }
         if (pin != null) {
-            return "The oldest segment is kept for " + pin.queue().name + ", which no group consumes, until it is " + store.config().retention().age() + " old: consume the topic or delete it.";
+            return "The oldest segment is kept for " + pin.queue().name + ", which no group consumes, until it is "
+                    + store.config().retention().age() + " old: consume the topic or delete it.";
         }
-        String held = store.locked(() -> state.held.count() + " held messages (" + state.held.bytes() + " bytes) and the indexes of " + state.queues().size() + " queues");
+        String held = store.locked(() -> state.held.count() + " held messages (" + state.held.bytes()
+                + " bytes) and the indexes of " + state.queues().size() + " queues");
         return "No group is holding up retention: the store keeps " + segments.size() + " segments, " + held + ".";
     }
 }

@@ -33,11 +33,13 @@ final class Recovery {
     private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
 
     /** In the order in which a reader beside a live writer must list them: what one refers to is in those after it. */
-    private static final List<String> FOLDERS = List.of("", Checkpoints.FOLDER, Indexes.FOLDER, KeyIndex.FOLDER, Segment.FOLDER);
+    private static final List<String> FOLDERS =
+            List.of("", Checkpoints.FOLDER, Indexes.FOLDER, KeyIndex.FOLDER, Segment.FOLDER);
 
     private static final long TORN_BYTES_UNDER_BUDGET = 64 << 10;
 
-    private record Report(boolean cleanStop, long replayedBytes, long discardedBytes, List<String> notes) implements RecoveryReport {}
+    private record Report(boolean cleanStop, long replayedBytes, long discardedBytes, List<String> notes)
+            implements RecoveryReport {}
 
     final StoreFiles files;
     final ForcedMark.Reading mark;
@@ -60,11 +62,15 @@ final class Recovery {
         log = new LogCheck(files, state.logStart(), checkpoint.position(), proven());
     }
 
-    private long proven() { return Math.max(mark.position(), checkpoint.position()); }
+    private long proven() {
+        return Math.max(mark.position(), checkpoint.position());
+    }
 
     private static ForcedMark.Reading readMark(Disk disk) {
         if (!disk.list("").contains(ForcedMark.FILE)) {
-            if (!StoreFiles.numbers(disk, Segment.FOLDER, Segment.SUFFIX).isEmpty() || !StoreFiles.numbers(disk, Checkpoints.FOLDER, Checkpoints.SUFFIX).isEmpty()) {
+            if (!StoreFiles.numbers(disk, Segment.FOLDER, Segment.SUFFIX).isEmpty()
+                    || !StoreFiles.numbers(disk, Checkpoints.FOLDER, Checkpoints.SUFFIX)
+                            .isEmpty()) {
                 throw new CorruptStoreException(disk.describe(ForcedMark.FILE), 0, "the file is missing");
             }
             ForcedMark.create(disk, ThreadLocalRandom.current().nextLong(), 0);
@@ -78,11 +84,14 @@ final class Recovery {
      * @param inspecting whether the disk is an overlay, on which nothing needs to be made durable
      */
     RecoveryReport run(StoreConfig host, boolean inspecting) {
-        List<Indexes.Extent> extents = state.queues().stream().map(Recovery::extent).toList();
-        rebuilt = !indexes.load((topicId, id) -> {
-            QueueState queue = state.queue(topicId, id);
-            return queue == null ? null : extent(queue);
-        }, extents);
+        List<Indexes.Extent> extents =
+                state.queues().stream().map(Recovery::extent).toList();
+        rebuilt = !indexes.load(
+                (topicId, id) -> {
+                    QueueState queue = state.queue(topicId, id);
+                    return queue == null ? null : extent(queue);
+                },
+                extents);
 
         Disk disk = files.disk();
         FOLDERS.subList(1, FOLDERS.size()).forEach(disk::createFolder);
@@ -98,7 +107,11 @@ final class Recovery {
         state.start();
 
         Segment last = log.kept.isEmpty() ? null : log.kept.get(log.kept.size() - 1);
-        boolean clean = last != null && mark.clean() && log.tidy && log.end == mark.position() && last.base() + last.length() == last.limit();
+        boolean clean = last != null
+                && mark.clean()
+                && log.tidy
+                && log.end == mark.position()
+                && last.base() + last.length() == last.limit();
         long discarded = 0;
         if (clean) {
             log.beyond.forEach(spare -> disk.delete(spare.segment().name()));
@@ -115,7 +128,8 @@ final class Recovery {
         try {
             return Settings.effective(host, state);
         } catch (IllegalArgumentException e) {
-            throw new CorruptStoreException(files.disk().describe(Segment.FOLDER), 0, "a stored setting is not valid (" + e.getMessage() + ")");
+            throw new CorruptStoreException(
+                    files.disk().describe(Segment.FOLDER), 0, "a stored setting is not valid (" + e.getMessage() + ")");
         }
     }
 
@@ -125,21 +139,27 @@ final class Recovery {
         if (!inspecting) {
             files.disk().forceFolder("");
             files.disk().delete(TornTail.FILE + StoreFiles.TEMPORARY);
-            discarded = tail.setAside(config.budget() == Space.UNLIMITED ? Long.MAX_VALUE : TORN_BYTES_UNDER_BUDGET, notes);
+            discarded =
+                    tail.setAside(config.budget() == Space.UNLIMITED ? Long.MAX_VALUE : TORN_BYTES_UNDER_BUDGET, notes);
             tail.rewrite(proven());
         }
         tail.continueInNewSegment(config.segmentSize(), state.lastTime());
         return discarded;
     }
 
-    private static Indexes.Extent extent(QueueState queue) { return new Indexes.Extent(queue.index, queue.min(), queue.end()); }
+    private static Indexes.Extent extent(QueueState queue) {
+        return new Indexes.Extent(queue.index, queue.min(), queue.end());
+    }
 
     private void replay(LogRecord record) {
         try {
             indexes.unpinExcess();
             QueueState queue = record.is(RecordKind.MESSAGE) ? state.queue(record.topicId(), record.queue()) : null;
             boolean applied = record.position() < checkpoint.position();
-            if (queue != null && (applied ? record.offset() >= queue.min() && record.offset() < queue.end() : record.offset() == queue.end())) {
+            if (queue != null
+                    && (applied
+                            ? record.offset() >= queue.min() && record.offset() < queue.end()
+                            : record.offset() == queue.end())) {
                 queue.index.secure(record.offset(), record.offset() - queue.min(), Tier.SYSTEM);
                 if (applied) {
                     Records.index(queue, record);
@@ -152,8 +172,14 @@ final class Recovery {
         } catch (PocketMQException e) {
             throw e;
         } catch (RuntimeException e) {
-            Segment segment = log.kept.stream().filter(kept -> kept.limit() > record.position()).findFirst().orElseThrow();
-            CorruptStoreException damage = new CorruptStoreException(files.disk().describe(segment.name()), record.position() - segment.base(), "the record there does not fit those before it (" + e.getMessage() + ")");
+            Segment segment = log.kept.stream()
+                    .filter(kept -> kept.limit() > record.position())
+                    .findFirst()
+                    .orElseThrow();
+            CorruptStoreException damage = new CorruptStoreException(
+                    files.disk().describe(segment.name()),
+                    record.position() - segment.base(),
+                    "the record there does not fit those before it (" + e.getMessage() + ")");
             damage.addSuppressed(e);
             throw damage;
         }

@@ -35,10 +35,14 @@ final class Selection {
         }
     }
 
-    boolean passesAll() { return hashes.length == 0 && filter instanceof TagFilter; }
+    boolean passesAll() {
+        return hashes.length == 0 && filter instanceof TagFilter;
+    }
 
     boolean mayPass(int tagHash) {
-        return hashes.length == 1 ? hashes[0] == tagHash : hashes.length == 0 || Arrays.binarySearch(hashes, tagHash) >= 0;
+        return hashes.length == 1
+                ? hashes[0] == tagHash
+                : hashes.length == 0 || Arrays.binarySearch(hashes, tagHash) >= 0;
     }
 
     boolean passes(LogRecord record, MessageView view) {

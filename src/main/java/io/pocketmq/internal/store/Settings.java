@@ -74,9 +74,13 @@ public final class Settings {
         SortedMap<String, String> changeable = describe(StoreConfig.DEFAULTS);
         changeable.keySet().removeAll(Set.of("durability", "segmentBytes"));
         if (!changeable.containsKey(name)) {
-            throw new IllegalArgumentException(Limits.quote(name) + " is not a setting that can be changed here. Those are: " + String.join(", ", changeable.keySet()));
+            throw new IllegalArgumentException(
+                    Limits.quote(name) + " is not a setting that can be changed here. Those are: "
+                            + String.join(", ", changeable.keySet()));
         }
-        return value.isBlank() ? null : describe(with(StoreConfig.DEFAULTS, name, value.strip())).get(name);
+        return value.isBlank()
+                ? null
+                : describe(with(StoreConfig.DEFAULTS, name, value.strip())).get(name);
     }
 
     private static StoreConfig with(StoreConfig config, String name, String value) {
@@ -86,9 +90,15 @@ public final class Settings {
             return switch (name) {
                 case "durability" -> config.withDurability(Durability.valueOf(upper));
                 case "segmentBytes" -> config.withSegmentBytes(Long.parseLong(value));
-                case "retentionAge" -> config.withRetention(retention(Duration.parse(value), config.budget(), retention.whenFull()));
-                case "maxBytes" -> config.withRetention(retention(retention.age(), value.equalsIgnoreCase(NO_BUDGET) ? Space.UNLIMITED : Long.parseLong(value), retention.whenFull()));
-                case "whenFull" -> config.withRetention(retention.withWhenFull(choice(Retention.WhenFull.values(), upper)));
+                case "retentionAge" ->
+                    config.withRetention(retention(Duration.parse(value), config.budget(), retention.whenFull()));
+                case "maxBytes" ->
+                    config.withRetention(retention(
+                            retention.age(),
+                            value.equalsIgnoreCase(NO_BUDGET) ? Space.UNLIMITED : Long.parseLong(value),
+                            retention.whenFull()));
+                case "whenFull" ->
+                    config.withRetention(retention.withWhenFull(choice(Retention.WhenFull.values(), upper)));
                 case "maxBodyBytes" -> config.withMaxBodyBytes(Integer.parseInt(value));
                 case "maxHeldMessages" -> config.withMaxHeldMessages(Integer.parseInt(value));
                 case "autoCreateTopics" -> config.withAutoCreateTopics(choice(new Boolean[] {true, false}, value));
@@ -96,7 +106,13 @@ public final class Settings {
                 default -> config;
             };
         } catch (NumberFormatException | DateTimeParseException e) {
-            throw new IllegalArgumentException("The setting " + name + " needs " + (e instanceof NumberFormatException ? "a whole number" : "an ISO-8601 duration such as PT72H") + ", not " + Limits.quote(value), e);
+            throw new IllegalArgumentException(
+                    "The setting " + name + " needs "
+                            + (e instanceof NumberFormatException
+                                    ? "a whole number"
+                                    : "an ISO-8601 duration such as PT72H")
+                            + ", not " + Limits.quote(value),
+                    e);
         }
     }
 
@@ -106,7 +122,10 @@ public final class Settings {
     }
 
     private static <T> T choice(T[] choices, String value) {
-        return Arrays.stream(choices).filter(choice -> choice.toString().equalsIgnoreCase(value)).findFirst()
-                .orElseThrow(() -> new IllegalArgumentException(Limits.quote(value) + " is not one of " + Arrays.toString(choices)));
+        return Arrays.stream(choices)
+                .filter(choice -> choice.toString().equalsIgnoreCase(value))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        Limits.quote(value) + " is not one of " + Arrays.toString(choices)));
     }
 }

@@ -120,20 +120,32 @@ public final class Store {
         newListener.timerDue(locked(state.held::nextTimer));
     }
 
-    public StoreConfig config() { return config; }
+    public StoreConfig config() {
+        return config;
+    }
 
-    public boolean isSync() { return sync; }
+    public boolean isSync() {
+        return sync;
+    }
 
-    public boolean isClosed() { return closed; }
+    public boolean isClosed() {
+        return closed;
+    }
 
     /** Returns why the store has stopped writing, if it has. */
-    public @Nullable Throwable failure() { return failure; }
+    public @Nullable Throwable failure() {
+        return failure;
+    }
 
     /** Returns why the last send was refused for lack of room, until one succeeds or retention frees some. */
-    public @Nullable String refusal() { return refusal; }
+    public @Nullable String refusal() {
+        return refusal;
+    }
 
     /** Returns whether the held messages are at their cap, in number or in bytes. */
-    public boolean isHeldFull() { return heldFull; }
+    public boolean isHeldFull() {
+        return heldFull;
+    }
 
     /** Takes the append lock and starts a batch. The caller must call {@link #end()}, unless this throws. */
     public Batch begin(Tier batchTier) {
@@ -153,7 +165,9 @@ public final class Store {
     }
 
     /** Returns the wall clock as the batch began. */
-    public long batchMillis() { return now; }
+    public long batchMillis() {
+        return now;
+    }
 
     /** Returns the offset of the next message that the batch adds to a queue. */
     public long stage(QueueState queue) {
@@ -348,7 +362,9 @@ public final class Store {
         }
     }
 
-    void roomWasMade() { refusal = null; }
+    void roomWasMade() {
+        refusal = null;
+    }
 
     /** Looks at the state under the append lock. */
     public <T extends @Nullable Object> T locked(Supplier<T> query) {
@@ -383,22 +399,37 @@ public final class Store {
     }
 
     /** Forces everything written so far. */
-    public void flush() { flusher.force(lockedEvenIfClosed(log::end)); }
+    public void flush() {
+        flusher.force(lockedEvenIfClosed(log::end));
+    }
 
     /** Reads a held message's record, under the append lock. The result is valid until the next call. */
-    public LogRecord readHeld(int slot) { return heldReader.read(state.held.position(slot), state.held.size(slot)); }
+    public LogRecord readHeld(int slot) {
+        return heldReader.read(state.held.position(slot), state.held.size(slot));
+    }
 
     /** Copies a message out of its record. A message that is not in a queue yet gets a place that means nothing. */
     public StoredMessage copy(LogRecord record, QueueState queue) {
         long storedAt = record.is(RecordKind.HELD) ? record.hold().storedAt() : record.time();
-        return Values.stored(files.storeId(), record.origin(), queue.name, record.offset(), storedAt, record.hops(), record.copyPayload());
+        return Values.stored(
+                files.storeId(),
+                record.origin(),
+                queue.name,
+                record.offset(),
+                storedAt,
+                record.hops(),
+                record.copyPayload());
     }
 
     /** Copies a held message out of the log, under the append lock. */
-    public StoredMessage copyHeld(LogRecord record) { return copy(record, Objects.requireNonNull(state.queue(record.topicId(), record.queue()))); }
+    public StoredMessage copyHeld(LogRecord record) {
+        return copy(record, Objects.requireNonNull(state.queue(record.topicId(), record.queue())));
+    }
 
     /** Returns how many bytes of records were written since the store was opened. */
-    long written() { return lockedEvenIfClosed(() -> written); }
+    long written() {
+        return lockedEvenIfClosed(() -> written);
+    }
 
     public void checkOpen() {
         if (closed) {
@@ -409,20 +440,27 @@ public final class Store {
     void checkNotFailed() {
         Throwable cause = failure;
         if (cause != null) {
-            throw new StorageException("The store refuses writes until it is opened again, because one was not confirmed: " + cause.getMessage(), cause);
+            throw new StorageException(
+                    "The store refuses writes until it is opened again, because one was not confirmed: "
+                            + cause.getMessage(),
+                    cause);
         }
     }
 
     void fail(Throwable cause) {
         if (failure == null) {
             failure = cause;
-            LOG.error("The store in {} refuses writes until it is opened again", files.disk().describe(""), cause);
+            LOG.error(
+                    "The store in {} refuses writes until it is opened again",
+                    files.disk().describe(""),
+                    cause);
         }
     }
 
     private OutcomeUnknownException failed(Throwable cause) {
         fail(cause);
-        return new OutcomeUnknownException("A write failed part of the way, so it may or may not be stored: " + cause.getMessage(), cause);
+        return new OutcomeUnknownException(
+                "A write failed part of the way, so it may or may not be stored: " + cause.getMessage(), cause);
     }
 
     /** Refuses every later call. Returns false if that was already so. */

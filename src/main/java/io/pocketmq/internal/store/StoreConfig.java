@@ -13,8 +13,26 @@ import java.time.Duration;
  * @param inMemory whether the budget also frees messages that no group covers
  * @param useStored whether to take the settings that the host last opened the store with, in place of these
  */
-public record StoreConfig(Durability durability, long segmentBytes, Retention retention, int maxBodyBytes, int maxHeldMessages, boolean autoCreateTopics, boolean readOnly, boolean inMemory, boolean useStored) {
-    public static final StoreConfig DEFAULTS = new StoreConfig(Durability.ASYNC, 64 << 20, Retention.ofAge(Duration.ofHours(72)), 4 << 20, 5_000_000, true, false, false, false);
+public record StoreConfig(
+        Durability durability,
+        long segmentBytes,
+        Retention retention,
+        int maxBodyBytes,
+        int maxHeldMessages,
+        boolean autoCreateTopics,
+        boolean readOnly,
+        boolean inMemory,
+        boolean useStored) {
+    public static final StoreConfig DEFAULTS = new StoreConfig(
+            Durability.ASYNC,
+            64 << 20,
+            Retention.ofAge(Duration.ofHours(72)),
+            4 << 20,
+            5_000_000,
+            true,
+            false,
+            false,
+            false);
 
     private static final long MIN_BUDGET_BYTES = 8 << 20;
     private static final long MEMORY_BUDGET_BYTES = 256 << 20;
@@ -30,34 +48,137 @@ public record StoreConfig(Durability durability, long segmentBytes, Retention re
     /** Returns settings for a tool that opens somebody else's store. */
     public static StoreConfig stored() {
         StoreConfig d = DEFAULTS;
-        return new StoreConfig(d.durability, d.segmentBytes, d.retention, d.maxBodyBytes, d.maxHeldMessages, d.autoCreateTopics, false, false, true);
+        return new StoreConfig(
+                d.durability,
+                d.segmentBytes,
+                d.retention,
+                d.maxBodyBytes,
+                d.maxHeldMessages,
+                d.autoCreateTopics,
+                false,
+                false,
+                true);
     }
 
-    public StoreConfig withDurability(Durability value) { return new StoreConfig(value, segmentBytes, retention, maxBodyBytes, maxHeldMessages, autoCreateTopics, readOnly, inMemory, useStored); }
+    public StoreConfig withDurability(Durability value) {
+        return new StoreConfig(
+                value,
+                segmentBytes,
+                retention,
+                maxBodyBytes,
+                maxHeldMessages,
+                autoCreateTopics,
+                readOnly,
+                inMemory,
+                useStored);
+    }
 
-    public StoreConfig withSegmentBytes(long value) { return new StoreConfig(durability, value, retention, maxBodyBytes, maxHeldMessages, autoCreateTopics, readOnly, inMemory, useStored); }
+    public StoreConfig withSegmentBytes(long value) {
+        return new StoreConfig(
+                durability,
+                value,
+                retention,
+                maxBodyBytes,
+                maxHeldMessages,
+                autoCreateTopics,
+                readOnly,
+                inMemory,
+                useStored);
+    }
 
-    public StoreConfig withRetention(Retention value) { return new StoreConfig(durability, segmentBytes, value, maxBodyBytes, maxHeldMessages, autoCreateTopics, readOnly, inMemory, useStored); }
+    public StoreConfig withRetention(Retention value) {
+        return new StoreConfig(
+                durability,
+                segmentBytes,
+                value,
+                maxBodyBytes,
+                maxHeldMessages,
+                autoCreateTopics,
+                readOnly,
+                inMemory,
+                useStored);
+    }
 
-    public StoreConfig withMaxBodyBytes(int value) { return new StoreConfig(durability, segmentBytes, retention, value, maxHeldMessages, autoCreateTopics, readOnly, inMemory, useStored); }
+    public StoreConfig withMaxBodyBytes(int value) {
+        return new StoreConfig(
+                durability,
+                segmentBytes,
+                retention,
+                value,
+                maxHeldMessages,
+                autoCreateTopics,
+                readOnly,
+                inMemory,
+                useStored);
+    }
 
-    public StoreConfig withMaxHeldMessages(int value) { return new StoreConfig(durability, segmentBytes, retention, maxBodyBytes, value, autoCreateTopics, readOnly, inMemory, useStored); }
+    public StoreConfig withMaxHeldMessages(int value) {
+        return new StoreConfig(
+                durability,
+                segmentBytes,
+                retention,
+                maxBodyBytes,
+                value,
+                autoCreateTopics,
+                readOnly,
+                inMemory,
+                useStored);
+    }
 
-    public StoreConfig withAutoCreateTopics(boolean value) { return new StoreConfig(durability, segmentBytes, retention, maxBodyBytes, maxHeldMessages, value, readOnly, inMemory, useStored); }
+    public StoreConfig withAutoCreateTopics(boolean value) {
+        return new StoreConfig(
+                durability,
+                segmentBytes,
+                retention,
+                maxBodyBytes,
+                maxHeldMessages,
+                value,
+                readOnly,
+                inMemory,
+                useStored);
+    }
 
-    StoreConfig withReadOnly(boolean value) { return new StoreConfig(durability, segmentBytes, retention, maxBodyBytes, maxHeldMessages, autoCreateTopics, value, inMemory, useStored); }
+    StoreConfig withReadOnly(boolean value) {
+        return new StoreConfig(
+                durability,
+                segmentBytes,
+                retention,
+                maxBodyBytes,
+                maxHeldMessages,
+                autoCreateTopics,
+                value,
+                inMemory,
+                useStored);
+    }
 
     /** Returns these settings for the heap: with a budget of 256 MiB, or a quarter of a smaller heap, unless one is set. */
     public StoreConfig forMemory() {
-        long budget = Math.max(MIN_BUDGET_BYTES, Math.min(MEMORY_BUDGET_BYTES, Runtime.getRuntime().maxMemory() / 4));
-        return new StoreConfig(durability, segmentBytes, retention.withMaxBytes(retention.maxBytes().orElse(budget)), maxBodyBytes, maxHeldMessages, autoCreateTopics, readOnly, true, useStored);
+        long budget = Math.max(
+                MIN_BUDGET_BYTES,
+                Math.min(MEMORY_BUDGET_BYTES, Runtime.getRuntime().maxMemory() / 4));
+        return new StoreConfig(
+                durability,
+                segmentBytes,
+                retention.withMaxBytes(retention.maxBytes().orElse(budget)),
+                maxBodyBytes,
+                maxHeldMessages,
+                autoCreateTopics,
+                readOnly,
+                true,
+                useStored);
     }
 
-    public long budget() { return retention.maxBytes().orElse(Space.UNLIMITED); }
+    public long budget() {
+        return retention.maxBytes().orElse(Space.UNLIMITED);
+    }
 
     /** Returns the size of new segments. A budget must hold enough of them for the reserve to be a small part of it. */
-    public int segmentSize() { return (int) Math.min(segmentBytes, budget() / 16) & -MeteredDisk.BLOCK_BYTES; }
+    public int segmentSize() {
+        return (int) Math.min(segmentBytes, budget() / 16) & -MeteredDisk.BLOCK_BYTES;
+    }
 
     /** Returns the most that one body, one batch or all held messages may take under the budget. */
-    public long shareOfBudget() { return budget() / 8; }
+    public long shareOfBudget() {
+        return budget() / 8;
+    }
 }

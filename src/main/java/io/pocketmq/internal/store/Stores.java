@@ -55,7 +55,9 @@ public final class Stores {
     private static void settleIn(Store store, StoreConfig host, boolean rebuilt) {
         try {
             store.update(Tier.SYSTEM, batch -> {
-                store.state.groups().stream().filter(group -> group.config().ephemeral()).forEach(group -> Records.deleteGroup(batch, group));
+                store.state.groups().stream()
+                        .filter(group -> group.config().ephemeral())
+                        .forEach(group -> Records.deleteGroup(batch, group));
                 if (!host.useStored()) {
                     Settings.record(batch, host, store.state);
                 }
@@ -64,7 +66,10 @@ public final class Stores {
                 store.upkeep.exclusively(store.upkeep::finishRebuild);
             }
         } catch (StoreFullException e) {
-            LOG.warn("The store in {} is opened without room to write", store.files.disk().describe(""), e);
+            LOG.warn(
+                    "The store in {} is opened without room to write",
+                    store.files.disk().describe(""),
+                    e);
         }
         store.upkeep.start();
     }
@@ -97,7 +102,10 @@ public final class Stores {
             }
             store.mark.fix(end, true);
         } catch (PocketMQException e) {
-            LOG.warn("Everything is stored, but the next open of {} will have to replay the log", store.files.disk().describe(""), e);
+            LOG.warn(
+                    "Everything is stored, but the next open of {} will have to replay the log",
+                    store.files.disk().describe(""),
+                    e);
         }
     }
 

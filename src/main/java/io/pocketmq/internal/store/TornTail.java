@@ -51,14 +51,17 @@ final class TornTail {
                     }
                 }
             });
-            notes.add(what + "; " + (total > maxBytes ? "the first " + maxBytes : "they") + " are set aside in " + disk.describe(FILE) + ".");
+            notes.add(what + "; " + (total > maxBytes ? "the first " + maxBytes : "they") + " are set aside in "
+                    + disk.describe(FILE) + ".");
         } catch (StoreFullException e) {
             notes.add(what + "; the disk had no room to set them aside.");
         }
         return total;
     }
 
-    private long tailStart(Segment segment) { return Math.max(log.end, segment.start()) - segment.base(); }
+    private long tailStart(Segment segment) {
+        return Math.max(log.end, segment.start()) - segment.base();
+    }
 
     /** Returns the length of a segment's tail, up to its last byte that is not zero. */
     private long writtenBeyondEnd(Segment segment) {
@@ -80,7 +83,8 @@ final class TornTail {
 
     private void copy(DiskFile source, long from, DiskFile target, long to, long length) {
         for (long done = 0; done < length; done += BUFFER_BYTES) {
-            target.write(to + done, buffer, 0, source.read(from + done, buffer, 0, (int) Math.min(BUFFER_BYTES, length - done)));
+            target.write(to + done, buffer, 0, source.read(from + done, buffer, 0, (int)
+                    Math.min(BUFFER_BYTES, length - done)));
         }
     }
 

@@ -64,7 +64,8 @@ public final class Upkeep {
         this.keys = new KeyIndex(store.files);
         this.reclaimer = new Reclaimer(store, checkpoints, keys);
         this.filler = store.runner.schedule(Runner.Track.TIMER, new Step("prepare log space", this::fill));
-        this.keeper = store.runner.schedule(Runner.Track.UPKEEP, new Step("write a checkpoint or apply retention", () -> exclusively(this::keep)));
+        this.keeper = store.runner.schedule(
+                Runner.Track.UPKEEP, new Step("write a checkpoint or apply retention", () -> exclusively(this::keep)));
     }
 
     void start() {
@@ -74,7 +75,9 @@ public final class Upkeep {
         }
     }
 
-    void wake() { keeper.wake(); }
+    void wake() {
+        keeper.wake();
+    }
 
     /** Waits for a running fill, after which none starts. */
     void stop() {
@@ -100,7 +103,9 @@ public final class Upkeep {
         });
     }
 
-    private boolean isStopped() { return store.isClosed() || store.failure() != null; }
+    private boolean isStopped() {
+        return store.isClosed() || store.failure() != null;
+    }
 
     /** Hears, under the append lock, that a group or a held message has moved on. */
     void progressed() {
@@ -126,7 +131,9 @@ public final class Upkeep {
                 store.flush();
             }
             if (checkpoints.intervalsBehind() >= MAX_INTERVALS_BEHIND && !lock.isHeldByCurrentThread()) {
-                exclusively(() -> !isStopped() && checkpoints.intervalsBehind() >= MAX_INTERVALS_BEHIND && checkpoints.write(false) > 0);
+                exclusively(() -> !isStopped()
+                        && checkpoints.intervalsBehind() >= MAX_INTERVALS_BEHIND
+                        && checkpoints.write(false) > 0);
             }
         } catch (PocketMQException e) {
             LOG.debug("A sender could not catch up on background work", e);
@@ -179,7 +186,9 @@ public final class Upkeep {
                     keeper.wakeIn(untilQuiet);
                     return false;
                 }
-                return segment.limit() <= store.flusher.forced() && store.files.space().headroom(Tier.SEND) > segment.length() / 4 && keys.build(segment);
+                return segment.limit() <= store.flusher.forced()
+                        && store.files.space().headroom(Tier.SEND) > segment.length() / 4
+                        && keys.build(segment);
             }
         }
         return false;
@@ -194,7 +203,9 @@ public final class Upkeep {
     }
 
     /** Returns the segments that retention has not given up, oldest first. */
-    public List<Segment> liveSegments() { return reclaimer.liveSegments(); }
+    public List<Segment> liveSegments() {
+        return reclaimer.liveSegments();
+    }
 
     /** Frees space for a batch that did not fit, and returns whether it is worth trying again. */
     boolean makeRoom(NoRoom full) {
@@ -215,11 +226,13 @@ public final class Upkeep {
             boolean overBudget = headroom < needed + segment;
             boolean drops = overBudget && config.retention().whenFull() == Retention.WhenFull.DROP_OLDEST;
             try {
-                return reclaimer.reclaim(overBudget ? needed + segment - headroom : needed, false) || (drops && reclaimer.reclaim(1, true));
+                return reclaimer.reclaim(overBudget ? needed + segment - headroom : needed, false)
+                        || (drops && reclaimer.reclaim(1, true));
             } catch (StoreFullException e) {
                 return false;
             } catch (OutcomeUnknownException e) {
-                throw new StorageException("Retention failed while making room, and nothing was written: " + e.getMessage(), e);
+                throw new StorageException(
+                        "Retention failed while making room, and nothing was written: " + e.getMessage(), e);
             } finally {
                 waitsForGroups = true;
             }
@@ -227,7 +240,9 @@ public final class Upkeep {
     }
 
     /** Says what keeps the oldest segment. */
-    public String pinnedBy() { return reclaimer.pinnedBy(); }
+    public String pinnedBy() {
+        return reclaimer.pinnedBy();
+    }
 
     /** Applies retention and deletes unused index files now, and returns the bytes that it freed. */
     public long cleanUp() {
@@ -254,9 +269,12 @@ public final class Upkeep {
     void rebuildIndexes() {
         exclusively(() -> {
             long end = store.locked(store.log::end);
-            LOG.warn("A queue index in {} is damaged, and is being rebuilt from the log", store.files.disk().describe(Indexes.FOLDER));
+            LOG.warn(
+                    "A queue index in {} is damaged, and is being rebuilt from the log",
+                    store.files.disk().describe(Indexes.FOLDER));
             store.indexes.beginRebuild();
-            SegmentScanner.scan(store.files.disk(), liveSegments(), 0, end, record -> store.locked(() -> reindex(record)));
+            SegmentScanner.scan(
+                    store.files.disk(), liveSegments(), 0, end, record -> store.locked(() -> reindex(record)));
             if (store.failure() == null) {
                 finishRebuild();
             }
