@@ -1,6 +1,7 @@
 package io.pocketmq;
 
 import io.pocketmq.admin.Admin;
+import io.pocketmq.admin.SalvageReport;
 import io.pocketmq.consumer.ConsumerBuilder;
 import io.pocketmq.consumer.HandleHook;
 import io.pocketmq.consumer.MessageHandler;
@@ -11,6 +12,7 @@ import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreLockedException;
 import io.pocketmq.error.UnsupportedFormatException;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.check.Salvage;
 import io.pocketmq.internal.consume.Hooks;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.disk.MemoryDisk;
@@ -50,6 +52,17 @@ public final class PocketMQ implements Broker {
     /** Opens a new store on the heap. It is the same engine, within a budget of 256 MiB or a quarter of the heap. */
     public static PocketMQ inMemory() {
         return builder().open();
+    }
+
+    /**
+     * Writes what can be read of a damaged, stopped store into a new one, and leaves the damaged one as it is. Messages
+     * keep their ids, times and order. Each queue is numbered from 0 again, and the groups' offsets move to match.
+     *
+     * @throws IllegalArgumentException if {@code from} has no log, or {@code to} exists and is not empty
+     * @throws StorageException if either directory cannot be used
+     */
+    public static SalvageReport salvage(Path from, Path to) {
+        return Salvage.run(from, to);
     }
 
     /** Starts to describe a store. */

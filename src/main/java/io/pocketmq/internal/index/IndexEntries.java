@@ -45,7 +45,7 @@ public final class IndexEntries {
 
     private static int check(long seed, long offset, long position, long sizeAndTag) {
         long mixed = (seed + offset) * ODD_A + position * ODD_B + sizeAndTag;
-        return (int) ((mixed ^ mixed >>> 32) * ODD_A >>> 32) | 1;
+        return (int) (((mixed ^ (mixed >>> 32)) * ODD_A) >>> 32) | 1;
     }
 
     int capacity() {

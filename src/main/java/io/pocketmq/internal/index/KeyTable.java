@@ -51,7 +51,7 @@ final class KeyTable {
     }
 
     static int hashOfId(long origin) {
-        return (int) (origin * 0x9e3779b97f4a7c15L >>> 32);
+        return (int) ((origin * 0x9e3779b97f4a7c15L) >>> 32);
     }
 
     private static int bucket(int hash, int buckets) {

@@ -1,9 +1,11 @@
 package io.pocketmq.internal.log;
 
 import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.space.MappingPool;
 import io.pocketmq.internal.space.StoreFiles;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,7 +42,7 @@ public final class Segment {
     }
 
     /** Makes the file, with its name, header and length durable, so that none of its positions can be used twice. */
-    static Segment create(StoreFiles files, long base, int size) {
+    public static Segment create(StoreFiles files, long base, int size) {
         StoreFiles.publish(files.disk(), name(base), file -> {
             new FileHeader(KIND, files.storeId(), base, size).writeTo(file);
             file.setLength(size);
@@ -69,6 +71,20 @@ public final class Segment {
                     && first.is(RecordKind.LINK);
             Segment segment = new Segment(files, base, header.extent(), (int) Math.min(header.extent(), file.length()));
             return new Found(segment, linked ? new Link(first.fields().getLong(), first.time()) : null);
+        }
+    }
+
+    /** Takes a file whose header cannot be trusted for a segment, to salvage its records. */
+    public static Segment assume(StoreFiles files, long base) {
+        int length = (int) Math.min(Integer.MAX_VALUE, files.disk().length(name(base)));
+        return new Segment(files, base, length, length);
+    }
+
+    /** Returns the store id in a segment's header, if that is intact. */
+    public static OptionalLong storeIdOf(Disk disk, long base) {
+        try (DiskFile file = disk.open(name(base))) {
+            FileHeader header = FileHeader.read(file, KIND, disk.describe(name(base)));
+            return header == null ? OptionalLong.empty() : OptionalLong.of(header.storeId());
         }
     }
 

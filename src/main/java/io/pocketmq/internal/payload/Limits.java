@@ -3,6 +3,7 @@ package io.pocketmq.internal.payload;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoField;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
@@ -108,6 +109,11 @@ public final class Limits {
     public static long epochMillis(Instant instant) {
         long bound = Long.MAX_VALUE / 4000;
         return Math.max(-bound, Math.min(bound, instant.getEpochSecond())) * 1000 + instant.getNano() / 1_000_000;
+    }
+
+    /** Returns what {@link #epochMillis} rounds away. */
+    public static int nanosPastMilli(Instant instant) {
+        return instant.get(ChronoField.NANO_OF_SECOND) % 1_000_000;
     }
 
     /** Returns a timeout in nanoseconds, capped at about 70 years so that adding it to a clock cannot overflow. */

@@ -103,7 +103,7 @@ public final class Outbox {
     }
 
     private static long roundUp(Instant time) {
-        return Limits.epochMillis(time) + (time.getNano() % 1_000_000 == 0 ? 0 : 1);
+        return Limits.epochMillis(time) + (Limits.nanosPastMilli(time) == 0 ? 0 : 1);
     }
 
     /** Returns the time that {@link #dueOrNow} needs, which is read outside the append lock. */

@@ -71,7 +71,7 @@ public final class Job {
             Instant now = runner.now();
             long millis = Limits.epochMillis(now);
             long wait =
-                    wall <= millis ? 0 : Math.min(wall - millis, trustMillis) * 1_000_000 - now.getNano() % 1_000_000;
+                    wall <= millis ? 0 : Math.min(wall - millis, trustMillis) * 1_000_000 - Limits.nanosPastMilli(now);
             remaining = Math.min(remaining, wait);
         }
         return cancelled ? NEVER : remaining;

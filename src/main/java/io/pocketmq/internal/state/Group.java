@@ -2,6 +2,8 @@ package io.pocketmq.internal.state;
 
 import java.util.Collection;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** A consumer group as the log knows it. Its id is never used again. It may be read without the append lock. */
@@ -12,9 +14,9 @@ public final class Group {
     volatile GroupConfig config = GroupConfig.DEFAULTS;
 
     /** How many held messages block a key. While there are none, consumers need not look. */
-    volatile int blocking;
+    final AtomicInteger blocking = new AtomicInteger();
 
-    volatile long consumed;
+    final AtomicLong consumed = new AtomicLong();
 
     /** By topic id and queue. */
     private final ConcurrentSkipListMap<Long, Progress> progress = new ConcurrentSkipListMap<>();
@@ -33,12 +35,12 @@ public final class Group {
     }
 
     public boolean blocksKeys() {
-        return blocking > 0;
+        return blocking.get() > 0;
     }
 
     /** Returns how many offsets were acknowledged since the store was opened. */
     public long consumed() {
-        return consumed;
+        return consumed.get();
     }
 
     public @Nullable Progress progress(int topicId, int queue) {

@@ -179,8 +179,7 @@ public final class HeldTable extends HeldRows {
         if (chain && key(slot) != 0) {
             int displaced = chains.head(key(slot));
             chains.add(slot);
-            Group group = progress(slot).group;
-            group.blocking = group.blocking + 1;
+            progress(slot).group.blocking.incrementAndGet();
             if (displaced >= 0 && chains.head(key(slot)) == slot) {
                 withdraw(displaced);
             }
@@ -193,8 +192,7 @@ public final class HeldTable extends HeldRows {
         withdraw(slot);
         if (chain && key(slot) != 0) {
             chains.remove(slot);
-            Group group = progress(slot).group;
-            group.blocking = group.blocking - 1;
+            progress(slot).group.blocking.decrementAndGet();
             offer(chains.head(key(slot)));
         }
     }

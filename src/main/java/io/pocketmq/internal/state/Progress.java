@@ -4,6 +4,7 @@ import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.Encoder;
 import io.pocketmq.internal.log.HeldState;
 import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,7 +42,7 @@ public final class Progress {
     long lost;
 
     /** Counts resets. Work that began under an older epoch is dropped before it reaches the log, so it is not stored. */
-    private volatile int epoch;
+    private final AtomicInteger epoch = new AtomicInteger();
 
     Progress(Group group, QueueState queue) {
         this.group = group;
@@ -55,7 +56,7 @@ public final class Progress {
     }
 
     public int epoch() {
-        return epoch;
+        return epoch.get();
     }
 
     public @Nullable Stall stall() {
@@ -106,7 +107,7 @@ public final class Progress {
     void acknowledge(long from, long to) {
         // An offset is acknowledged once, so one that is already passed was counted lost while its handler ran.
         lost = Math.max(0, lost - Math.max(0, Math.min(to, committed) - from));
-        group.consumed = group.consumed + (to - from);
+        group.consumed.addAndGet(to - from);
         finished.add(from, to);
         advance(committed);
     }
@@ -138,6 +139,6 @@ public final class Progress {
     }
 
     void invalidate() {
-        epoch = epoch + 1;
+        epoch.incrementAndGet();
     }
 }

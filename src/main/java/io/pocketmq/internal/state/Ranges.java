@@ -88,6 +88,15 @@ public final class Ranges {
         return range < size ? Math.max(offset, start(range)) : Long.MAX_VALUE;
     }
 
+    /** Returns how many offsets of the set are below one. */
+    public long countBelow(long offset) {
+        long count = 0;
+        for (int range = 0; range < size && start(range) < offset; range++) {
+            count += Math.min(offset, end(range)) - start(range);
+        }
+        return count;
+    }
+
     private int firstEndingAfter(long offset) {
         int low = 0;
         for (int high = size; low < high; ) {

@@ -94,10 +94,10 @@ public final class Records {
     private static void applyHeld(State state, LogRecord record) {
         Hold hold = record.hold();
         queue(state, record.topicId(), record.queue());
-        state.held.put(record, hold);
-        if (hold.state() == HeldState.PREPARED && hold.id() == record.position()) {
+        if (hold.state() == HeldState.PREPARED && state.held.find(hold.id()) < 0) {
             state.transactions.addMessage(hold.id());
         }
+        state.held.put(record, hold);
     }
 
     /** Ends a hold. */
@@ -114,8 +114,13 @@ public final class Records {
 
     /** Marks offsets as finished, or as held, for the first time. */
     public static void ack(Batch batch, Progress progress, Ranges ranges) {
+        ack(batch, progress.group.id, progress.queue, ranges);
+    }
+
+    /** Does the same for an offset that an earlier record of the batch sets. */
+    public static void ack(Batch batch, int groupId, QueueState queue, Ranges ranges) {
         if (!ranges.isEmpty()) {
-            ranges.encode(begin(batch, RecordKind.ACK, progress.group.id, progress.queue));
+            ranges.encode(begin(batch, RecordKind.ACK, groupId, queue));
         }
     }
 

@@ -20,7 +20,7 @@ final class SlotIndex {
     }
 
     private int home(long id) {
-        return (int) (id * 0x9e3779b97f4a7c15L >>> 32) & (cells.length - 1);
+        return (int) ((id * 0x9e3779b97f4a7c15L) >>> 32) & (cells.length - 1);
     }
 
     private int cellOf(long id) {

@@ -12,7 +12,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +38,7 @@ public final class State {
     private final Indexes indexes;
     private final Map<String, Topic> topics = new ConcurrentHashMap<>();
     private final Map<String, Group> groups = new ConcurrentHashMap<>();
-    private volatile int version;
+    private final AtomicInteger version = new AtomicInteger();
 
     public State(long storeId, Indexes indexes) {
         this.indexes = indexes;
@@ -84,6 +86,10 @@ public final class State {
         return new TreeMap<>(values.getOrDefault(namespace, Collections.emptySortedMap()));
     }
 
+    public Set<String> namespaces() {
+        return new TreeSet<>(values.keySet());
+    }
+
     public int nextTopicId() {
         return lastTopicId + 1;
     }
@@ -109,18 +115,18 @@ public final class State {
 
     /** Returns a number that differs after any change that running consumers must look at. */
     public int version() {
-        return version;
+        return version.get();
     }
 
     /** Makes running consumers look again. */
     public void touch() {
-        version = version + 1;
+        version.incrementAndGet();
     }
 
     /** Ends recovery: makes every message visible, and starts the counters. */
     public void start() {
         queues().forEach(queue -> queue.publish(queue.end));
-        groups.values().forEach(group -> group.consumed = 0);
+        groups.values().forEach(group -> group.consumed.set(0));
         appended = 0;
     }
 

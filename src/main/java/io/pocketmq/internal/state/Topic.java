@@ -68,6 +68,11 @@ public final class Topic {
         return !barriers.isEmpty();
     }
 
+    /** Returns where each queue ended at each resize that retention has not passed, oldest first. */
+    public List<long[]> barriers() {
+        return barriers;
+    }
+
     /** Returns the next queue in turn. The caller holds the append lock. */
     public int rotate() {
         int next = rotation < writeQueues ? rotation : 0;

@@ -11,9 +11,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
+import org.agrona.collections.LongArrayList;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,7 +32,8 @@ public final class Flusher {
 
     private record Promise(long position, Consumer<@Nullable PocketMQException> outcome) {}
 
-    private record Round(long end, List<QueueState> queues, long[] offsets) {}
+    /** What one force covers: the log up to a position, and with it each queue up to an offset. */
+    private record Round(long end, List<QueueState> queues, LongArrayList offsets) {}
 
     private final Store store;
     private final ForcedMark mark;
@@ -47,8 +50,8 @@ public final class Flusher {
     private boolean armed;
 
     private volatile long forced;
-    private volatile long forces;
-    private volatile long forceNanos;
+    private final AtomicLong forces = new AtomicLong();
+    private final AtomicLong forceNanos = new AtomicLong();
 
     Flusher(Store store, ForcedMark mark, long forced) {
         this.store = store;
@@ -62,11 +65,11 @@ public final class Flusher {
     }
 
     public long forces() {
-        return forces;
+        return forces.get();
     }
 
     public long forceNanos() {
-        return forceNanos;
+        return forceNanos.get();
     }
 
     /** Notes a write, under the append lock. */
@@ -146,25 +149,25 @@ public final class Flusher {
             store.fail(e);
             return null;
         }
-        forces = forces + 1;
-        forceNanos = forceNanos + (store.runner.nanos() - start);
+        forces.incrementAndGet();
+        forceNanos.addAndGet(store.runner.nanos() - start);
         try {
             mark.advance(round.end());
         } catch (PocketMQException e) {
             LOG.debug("The forced mark stays lower than it could be", e);
         }
-        for (int i = 0; i < round.offsets().length; i++) {
-            round.queues().get(i).publish(round.offsets()[i]);
+        for (int i = 0; i < round.offsets().size(); i++) {
+            round.queues().get(i).publish(round.offsets().getLong(i));
         }
         return round;
     }
 
     private Round beginRound() {
         List<QueueState> queues = invisible;
-        long[] offsets = new long[queues.size()];
-        for (int i = 0; i < offsets.length; i++) {
-            offsets[i] = queues.get(i).end();
-            queues.get(i).awaitsForce = false;
+        LongArrayList offsets = new LongArrayList();
+        for (QueueState queue : queues) {
+            offsets.addLong(queue.end());
+            queue.awaitsForce = false;
         }
         invisible = new ArrayList<>();
         armed = false;

@@ -55,7 +55,8 @@ final class LogCheck {
     private boolean follows(Segment.Found found, long logStart) {
         Segment.Link link = found.link();
         boolean first = kept.isEmpty();
-        if (link == null || (first && logStart > 0 ? found.segment().base() != logStart : link.previousEnd() != end)) {
+        if (link == null
+                || ((first && logStart > 0) ? found.segment().base() != logStart : link.previousEnd() != end)) {
             return false;
         }
         if (!first) {

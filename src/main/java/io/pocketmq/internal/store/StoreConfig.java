@@ -26,7 +26,7 @@ public record StoreConfig(
     public static final StoreConfig DEFAULTS = new StoreConfig(
             Durability.ASYNC,
             64 << 20,
-            Retention.ofAge(Duration.ofHours(72)),
+            Retention.ofAge(Duration.ofDays(3)),
             4 << 20,
             5_000_000,
             true,

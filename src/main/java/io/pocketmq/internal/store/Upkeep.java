@@ -81,10 +81,13 @@ public final class Upkeep {
 
     /** Waits for a running fill, after which none starts. */
     void stop() {
-        filler.cancel();
-        keeper.cancel();
         fillLock.lock();
-        fillLock.unlock();
+        try {
+            filler.cancel();
+            keeper.cancel();
+        } finally {
+            fillLock.unlock();
+        }
     }
 
     public <T extends @Nullable Object> T exclusively(Supplier<T> work) {

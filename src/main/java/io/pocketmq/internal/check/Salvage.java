@@ -1,0 +1,278 @@
+package io.pocketmq.internal.check;
+
+import io.pocketmq.admin.SalvageReport;
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.MappedDisk;
+import io.pocketmq.internal.log.Batch;
+import io.pocketmq.internal.log.ForcedMark;
+import io.pocketmq.internal.log.HeldState;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordKind;
+import io.pocketmq.internal.log.Segment;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.run.VirtualRunner;
+import io.pocketmq.internal.space.MappingPool;
+import io.pocketmq.internal.space.MeteredDisk;
+import io.pocketmq.internal.space.Space;
+import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.space.Tier;
+import io.pocketmq.internal.state.Gaps;
+import io.pocketmq.internal.state.Group;
+import io.pocketmq.internal.state.HeldTable;
+import io.pocketmq.internal.state.Progress;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.Ranges;
+import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.State;
+import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.state.Transactions;
+import io.pocketmq.internal.store.Checkpoints;
+import io.pocketmq.internal.store.Store;
+import io.pocketmq.internal.store.StoreConfig;
+import io.pocketmq.internal.store.Stores;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Predicate;
+
+/**
+ * Writes what can be read of a damaged store into a new one. It first works out the last state from the newest valid
+ * checkpoint and the intact records after it, and then writes that state and the intact messages through the ordinary
+ * append path. The new store has the same id and starts beyond every old position, so message ids carry over.
+ */
+public final class Salvage {
+    private static final int MAX_PROBLEMS = 1000;
+
+    private record Report(long messages, long held, List<String> problems) implements SalvageReport {}
+
+    private final List<String> problems = new ArrayList<>();
+    private final DamagedLog log;
+    private final State old;
+    private final VirtualRunner clock = new VirtualRunner(Instant.EPOCH);
+
+    /** The old offsets that were saved. A message's new offset is its rank among them. */
+    private final Map<QueueState, Ranges> saved = new HashMap<>();
+
+    /** How many of each topic's resizes have been written again. */
+    private final Map<Topic, Integer> resizes = new HashMap<>();
+
+    private long misfits;
+
+    private Salvage(Disk source) {
+        log = new DamagedLog(source, this::problem);
+        Map.Entry<State, Long> checkpoint = newestCheckpoint();
+        old = checkpoint.getKey();
+        log.scan(
+                record -> misfits +=
+                        record.position() < checkpoint.getValue() || Gaps.applyAcross(old, record, this::problem)
+                                ? 0
+                                : 1,
+                this::problem);
+        if (misfits > 0) {
+            problem(
+                    misfits
+                            + " records refer to something that was lost, and were left out. Groups may get some messages again.");
+        }
+    }
+
+    public static SalvageReport run(Path from, Path to) {
+        try (Disk source = MappedDisk.openForReading(Limits.present("directory to salvage", from))) {
+            Salvage salvage = new Salvage(source);
+            try (Disk target = MappedDisk.openEmpty(Limits.present("directory to write", to))) {
+                return salvage.writeTo(target);
+            }
+        }
+    }
+
+    /** Salvages onto an empty disk. It closes neither. */
+    public static SalvageReport run(Disk from, Disk to) {
+        return new Salvage(from).writeTo(to);
+    }
+
+    private void problem(String sentence) {
+        if (problems.size() <= MAX_PROBLEMS) {
+            problems.add(problems.size() < MAX_PROBLEMS ? sentence : "There are more problems than these.");
+        }
+    }
+
+    private Map.Entry<State, Long> newestCheckpoint() {
+        List<Long> numbers = StoreFiles.numbers(log.files.disk(), Checkpoints.FOLDER, Checkpoints.SUFFIX);
+        for (int i = numbers.size() - 1; i >= 0; i--) {
+            try {
+                return Checkpoints.inspect(log.files, numbers.get(i));
+            } catch (CorruptStoreException e) {
+                problem(e.file() + " is damaged at position " + e.position() + ", and was not used.");
+            }
+        }
+        return Checkpoints.inspect(log.files, -1);
+    }
+
+    private SalvageReport writeTo(Disk target) {
+        // An unused segment makes the new log start beyond it, as it would after a crash.
+        MeteredDisk disk = new MeteredDisk(target, List.of());
+        ForcedMark.create(target, log.files.storeId(), 0);
+        target.createFolder(Segment.FOLDER);
+        Segment.create(
+                new StoreFiles(log.files.storeId(), disk, new Space(disk), new MappingPool(disk)),
+                log.limit(),
+                MeteredDisk.BLOCK_BYTES);
+        Store store = Stores.open(target, StoreConfig.DEFAULTS, clock, false);
+        try {
+            old.topics()
+                    .forEach(topic -> store.update(
+                            Tier.SYSTEM,
+                            batch -> Records.topic(
+                                    batch,
+                                    topic.id,
+                                    topic.name,
+                                    topic.queueCount(),
+                                    topic.writeQueues(),
+                                    topic.permission())));
+            log.scan(record -> copyMessage(store, record), reported -> {});
+            clock.setWallClock(Instant.ofEpochMilli(old.lastTime()));
+            old.topics().forEach(topic -> finishTopic(store, topic));
+            old.groups().forEach(group -> store.update(Tier.SYSTEM, batch -> copyGroup(batch, store.state, group)));
+            copyHeld(store);
+            store.update(
+                    Tier.SYSTEM,
+                    batch -> old.namespaces()
+                            .forEach(namespace -> old.values(namespace)
+                                    .forEach((key, value) -> Records.value(batch, namespace, key, value))));
+            return new Report(store.state.appended(), store.state.held.count(), List.copyOf(problems));
+        } finally {
+            Stores.close(store);
+        }
+    }
+
+    private Ranges saved(QueueState queue) {
+        return saved.computeIfAbsent(queue, key -> new Ranges());
+    }
+
+    private static QueueState counterpart(State state, QueueState queue) {
+        return Objects.requireNonNull(state.queue(queue.topic.id, queue.id));
+    }
+
+    private void copyMessage(Store store, LogRecord record) {
+        QueueState queue = record.is(RecordKind.MESSAGE) ? old.queue(record.topicId(), record.queue()) : null;
+        if (queue == null
+                || record.offset() < queue.min()
+                || record.offset() >= queue.end()
+                || saved(queue).next(record.offset()) != Long.MAX_VALUE) {
+            return;
+        }
+        clock.setWallClock(Instant.ofEpochMilli(record.time()));
+        copyResizes(store, queue.topic, ends -> queue.id >= ends.length || record.offset() >= ends[queue.id]);
+        store.update(
+                Tier.SYSTEM,
+                batch ->
+                        store.stage(counterpart(store.state, queue), record.hops(), record.origin(), record.payload()));
+        saved(queue).add(record.offset(), record.offset() + 1);
+    }
+
+    /** Writes again the resizes that have been reached, as a change of the count and back, so that keys stay in order. */
+    private void copyResizes(Store store, Topic topic, Predicate<long[]> reached) {
+        for (int done = resizes.getOrDefault(topic, 0);
+                done < topic.barriers().size() && reached.test(topic.barriers().get(done));
+                done++) {
+            store.update(Tier.SYSTEM, batch -> {
+                Records.topic(
+                        batch,
+                        topic.id,
+                        topic.name,
+                        topic.queueCount(),
+                        topic.writeQueues() == 1 ? topic.queueCount() : 1,
+                        topic.permission());
+                Records.topic(batch, topic.id, topic.name, topic.queueCount(), topic.writeQueues(), topic.permission());
+            });
+            resizes.put(topic, done + 1);
+        }
+    }
+
+    private void finishTopic(Store store, Topic topic) {
+        copyResizes(store, topic, ends -> true);
+        store.update(
+                Tier.SYSTEM,
+                batch -> Records.topic(
+                        batch, topic.id, topic.name, topic.readQueues(), topic.writeQueues(), topic.permission()));
+        for (int id = 0; id < topic.queueCount(); id++) {
+            QueueState queue = topic.queue(id);
+            Ranges kept = saved(queue);
+            for (long from = kept.skip(queue.min()); from < queue.end(); ) {
+                long to = Math.min(queue.end(), kept.next(from));
+                problem("Lost " + (to - from) + " of the messages of " + queue.name + ": offsets " + from + " to "
+                        + (to - 1) + ".");
+                from = kept.skip(to);
+            }
+        }
+    }
+
+    private void copyGroup(Batch batch, State state, Group group) {
+        Records.group(batch, group.id, group.name, group.config());
+        for (Progress progress : group.progress()) {
+            Ranges kept = saved(progress.queue);
+            Ranges finished = progress.copyFinished();
+            Ranges renumbered = new Ranges();
+            for (int range = 0; range < finished.size(); range++) {
+                renumbered.add(kept.countBelow(finished.start(range)), kept.countBelow(finished.end(range)));
+            }
+            QueueState queue = counterpart(state, progress.queue);
+            Records.reset(batch, group.id, queue, 0, false);
+            Records.ack(batch, group.id, queue, renumbered);
+        }
+    }
+
+    private void copyHeld(Store store) {
+        HeldTable held = old.held;
+        for (long id : held.ids(slot -> held.state(slot) != HeldState.PREPARED)) {
+            store.update(Tier.SYSTEM, batch -> copyHeld(batch, id));
+        }
+        long prepared = 0;
+        for (Transactions.Entry entry : old.transactions.pending()) {
+            prepared += entry.ids.stream().filter(id -> held.find(id) >= 0).count();
+            store.update(Tier.SYSTEM, batch -> {
+                entry.ids.forEach(id -> copyHeld(batch, id));
+                Records.prepare(batch, entry.name);
+            });
+        }
+        if (prepared < held.count(HeldState.PREPARED)) {
+            problem((held.count(HeldState.PREPARED) - prepared)
+                    + " prepared messages were left out, because their transaction was lost.");
+        }
+    }
+
+    private void copyHeld(Batch batch, long id) {
+        int slot = old.held.find(id);
+        if (slot >= 0 && !log.read(old.held.position(slot), record -> copyHeld(batch, record))) {
+            long origin = old.held.state(slot).isGroups() ? old.held.origin(slot) : id;
+            problem("Lost the " + old.held.state(slot).name().toLowerCase(Locale.ROOT) + " message "
+                    + Values.id(log.files.storeId(), origin) + ".");
+        }
+    }
+
+    private void copyHeld(Batch batch, LogRecord record) {
+        QueueState queue = record.is(RecordKind.HELD) ? old.queue(record.topicId(), record.queue()) : null;
+        if (queue != null) {
+            // One whose place in the queue is gone keeps an offset before every other, so that no reset takes it for
+            // one of them.
+            long offset = saved(queue).skip(record.offset()) > record.offset()
+                            || !record.hold().state().isGroups()
+                    ? saved(queue).countBelow(record.offset())
+                    : -1;
+            batch.held(
+                    record.topicId(),
+                    record.queue(),
+                    record.hops(),
+                    offset,
+                    record.origin(),
+                    record.hold(),
+                    record.payload());
+        }
+    }
+}
