@@ -103,7 +103,10 @@ public interface Admin {
     /** Returns up to {@code max} of a group's dead letters, oldest first. */
     List<DeadLetter> deadLetters(String group, int max);
 
-    /** Delivers a dead letter to its group again, from attempt 1. Returns false if the group has no such dead letter. */
+    /**
+     * Delivers a dead letter to a handler of its group again, from attempt 1; a pull consumer does not get it. Returns
+     * false if the group has no such dead letter.
+     */
     boolean redrive(String group, MessageId id);
 
     /** Redrives all of a group's dead letters, and returns how many there were. */

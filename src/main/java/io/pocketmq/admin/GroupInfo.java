@@ -26,6 +26,6 @@ public interface GroupInfo {
     /** Returns why the group takes no new messages although it has members, if that is so. */
     Optional<String> pausedBecause();
 
-    /** Returns how many messages the group has acknowledged since the store was opened. */
+    /** Returns how many offsets the group has passed since the store was opened: handled, filtered out or set aside. */
     long consumed();
 }

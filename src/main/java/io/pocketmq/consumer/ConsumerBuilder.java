@@ -69,6 +69,11 @@ public interface ConsumerBuilder {
     /** Joins the group, and calls the handler with up to {@code maxMessages} that are ready. */
     PushConsumer startBatch(int maxMessages, BatchHandler handler);
 
-    /** Joins the group as a member that asks for messages itself. Its ordering must be {@link Ordering#QUEUE}. */
+    /**
+     * Joins the group as a member that asks for messages itself.
+     *
+     * @throws IllegalStateException unless the ordering is {@link Ordering#QUEUE}, or if the group holds retrying or
+     *     parked messages, which only a handler can take
+     */
     PullConsumer pull();
 }

@@ -41,7 +41,7 @@ public interface Producer {
      */
     CompletableFuture<SendResult> sendAsync(Message message);
 
-    /** Cancels a scheduled or prepared message. Returns true only if this call did so, and it will then never be delivered. */
+    /** Cancels a scheduled message. Returns true only if this call did so, and it will then never be delivered. */
     boolean cancel(MessageId id);
 
     /**

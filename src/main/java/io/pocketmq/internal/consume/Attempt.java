@@ -1,6 +1,7 @@
 package io.pocketmq.internal.consume;
 
 import io.pocketmq.consumer.Delivery;
+import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.HookedProducer;
@@ -45,6 +46,9 @@ final class Attempt implements Delivery {
     long delayMillis = -1;
 
     List<Message> sends = List.of();
+
+/** Why a send was refused for lack of room. A failure after that is not the message's fault. */
+@Nullable StoreFullException noRoom;
 
     /** The call that the attempt is in, while its handler runs. */
     @Nullable
@@ -92,6 +96,16 @@ final class Attempt implements Delivery {
             deadLetter("Sending to " + outgoing.topic() + " would pass the hop limit of " + member.spec.maxHops()
                     + ": the messages may be going round in a loop");
             return false;
+        }
+        if (member.outbox.isDelayed(outgoing)) {
+            // A held message's own place is freed by the same batch, so it can always finish.
+            try {
+member.outbox.checkHeldCount(running.sentDelayed + (holdId == 0 ? 1 : 0));
+} catch (StoreFullException e) {
+noRoom = e;
+throw e;
+}
+            running.sentDelayed++;
         }
         running.sentCount++;
         running.sentBytes += Outbox.weight(outgoing);

@@ -16,6 +16,7 @@ final class Call {
 
     // Used by the worker alone: what the handler has sent in this call.
     int sentCount;
+    int sentDelayed;
     long sentBytes;
 
     // Guarded by the group's lock.

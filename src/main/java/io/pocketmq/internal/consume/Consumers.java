@@ -112,7 +112,7 @@ public final class Consumers {
 
         private PushConsumer push(PushMember.Handler handler) {
             MemberSpec spec = spec();
-            return join(spec, plain, (id, group) -> new PushMember(id, spec, group, handler, hooks, outbox));
+            return join(spec, plain, false, (id, group) -> new PushMember(id, spec, group, handler, hooks, outbox));
         }
 
         @Override
@@ -123,11 +123,11 @@ public final class Consumers {
                         "A pull consumer reads each queue in order, so its ordering must be QUEUE, not "
                                 + spec.ordering());
             }
-            return join(spec, false, (id, group) -> new PullMember(id, spec, group));
+            return join(spec, false, true, (id, group) -> new PullMember(id, spec, group));
         }
     }
 
-    private <M extends Member> M join(MemberSpec spec, boolean plain, BiFunction<String, LiveGroup, M> factory) {
+    private <M extends Member> M join(MemberSpec spec, boolean plain, boolean pulls, BiFunction<String, LiveGroup, M> factory) {
         M member = exclusively(() -> {
             store.checkOpen();
             if (closed) {
@@ -142,6 +142,9 @@ public final class Consumers {
             String id =
                     Subscriptions.admit(spec, peers, spec.name() != null ? spec.name() : spec.group() + "#" + ++joined);
             String name = plain ? OWN_GROUP + id : spec.broadcast() ? spec.group() + OWN_GROUP + id : spec.group();
+            if (pulls) {
+                Subscriptions.checkHoldsNothing(store, name);
+            }
             Group state = Subscriptions.record(store, spec, name, plain);
             LiveGroup group = groups.computeIfAbsent(state.id, key -> new LiveGroup(this, store, state));
             M joining = factory.apply(id, group);

@@ -61,6 +61,9 @@ final class Lane implements Runnable {
     /** Whether the owner has read everything, and wants to hear of more. */
     volatile boolean idle;
 
+    /** Whether the last read stopped at a resize's barrier, which only other lanes' commits can open. */
+    boolean barred;
+
     /** Why the lane rests, and until when. */
     @Nullable
     String trouble;
@@ -106,9 +109,9 @@ final class Lane implements Runnable {
         if (idle) {
             idle = false;
         }
-        return Math.min(
-                Math.min(end, finished.next(cursor)),
-                ordered ? queue.topic.orderedLimit(progress.group, queue.id) : Long.MAX_VALUE);
+        long barrier = ordered ? queue.topic.orderedLimit(progress.group, queue.id) : Long.MAX_VALUE;
+        barred = barrier <= cursor;
+        return Math.min(Math.min(end, finished.next(cursor)), barrier);
     }
 
     void beginRun(long offset) {

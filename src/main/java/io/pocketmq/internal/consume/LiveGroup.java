@@ -292,17 +292,27 @@ final class LiveGroup {
                     }
                 }
             });
-            some.forEach(this::acknowledged);
+            acknowledged(some);
         }
     }
 
-    /** Notes that a lane's pending offsets are in the log, which may have opened a resize's barrier for the others. */
-    void acknowledged(Lane lane) {
-        if (!lane.pending.isEmpty() && lane.queue.topic.wasResized()) {
-            wakeAll();
+    /** Notes that some lanes' pending offsets are in the log, which may have opened a resize's barrier for the others. */
+    void acknowledged(Collection<Lane> some) {
+        boolean resized = false;
+        for (Lane lane : some) {
+            resized |= lane.queue.topic.wasResized();
+            lane.pending.clear();
+            lane.pendingBytes = 0;
         }
-        lane.pending.clear();
-        lane.pendingBytes = 0;
+        if (resized) {
+            for (Lane lane : lanes.values()) {
+                Member owner = lane.owner;
+                if (lane.barred && owner != null) {
+                    lane.barred = false;
+                    owner.wake();
+                }
+            }
+        }
     }
 
     void tryAcknowledge(Lane lane) {
@@ -365,6 +375,8 @@ final class LiveGroup {
                         + lane.queue.topic.permission());
             } else if (lane.trouble != null) {
                 return Optional.of(lane.trouble);
+            } else if (lane.barred) {
+                return Optional.of(lane.queue.name + " waits until the group has committed everything from before a resize");
             }
         }
         return Optional.empty();

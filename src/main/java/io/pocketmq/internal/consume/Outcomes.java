@@ -19,8 +19,10 @@ import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.StoredMessage;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -50,27 +52,41 @@ final class Outcomes {
      */
     int record(Lane lane, List<Attempt> attempts, boolean inPlace) {
         int settled = 0;
+        Set<String> deadKeys = new HashSet<>();
         Tier tier = Tier.ACK;
         for (Attempt attempt : attempts) {
-            judge(attempt);
+if (attempt.noRoom != null && attempt.verdict == Attempt.Verdict.RETRY) {
+throw attempt.noRoom;
+}
+judge(attempt);
             tier = attempt.verdict == Attempt.Verdict.DONE && attempt.sends.isEmpty() ? tier : Tier.DRAIN;
         }
         while (settled < attempts.size()
                 && attempts.get(settled).verdict != Attempt.Verdict.VOID
-                && !(inPlace && attempts.get(settled).verdict == Attempt.Verdict.RETRY)) {
+                && !(inPlace && attempts.get(settled).verdict == Attempt.Verdict.RETRY)
+                && !(inPlace && overtakesDeadLetter(attempts.get(settled), deadKeys))) {
             settled++;
         }
         int count = settled;
         Instant now = store.runner.now();
         List<Attempt> recorded = store.write(tier, batch -> write(batch, lane, attempts, count, inPlace, now));
         if (lane.epoch == attempts.get(0).epoch) {
-            group.acknowledged(lane);
+            group.acknowledged(List.of(lane));
         }
         recorded.forEach(this::report);
         if (group.state.blocksKeys() && attempts.stream().anyMatch(attempt -> attempt.holdId != 0)) {
             group.wakeAll();
         }
         return settled;
+    }
+
+    /** Returns whether a success follows a dead letter with its key in one batch. It then comes again, to be parked. */
+    private boolean overtakesDeadLetter(Attempt attempt, Set<String> deadKeys) {
+        String key = attempt.message.key();
+        if (attempt.verdict == Attempt.Verdict.DEAD && key != null && !member.spec.continueAfterDeadLetter()) {
+            deadKeys.add(key);
+        }
+        return attempt.verdict == Attempt.Verdict.DONE && deadKeys.contains(key);
     }
 
     /** Turns a failure with no retry left into a dead letter, and makes the topics that a success needs. */

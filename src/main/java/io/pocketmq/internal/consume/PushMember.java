@@ -229,6 +229,7 @@ final class PushMember extends Member implements PushConsumer {
 
     private void invoke(List<Attempt> attempts, Call call) throws Exception {
         call.sentCount = 0;
+        call.sentDelayed = 0;
         call.sentBytes = 0;
         for (int i = 0; i < attempts.size(); i++) {
             attempts.get(i).call = call;

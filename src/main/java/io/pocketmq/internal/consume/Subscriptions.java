@@ -4,6 +4,7 @@ import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.space.Tier;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.internal.state.Group;
@@ -45,6 +46,20 @@ final class Subscriptions {
             }
         }
         return id;
+    }
+
+    /** Refuses a pull member, which reads only the queues, while messages outside them wait for the group. */
+    static void checkHoldsNothing(Store store, String name) {
+        Group group = store.state.group(name);
+        int waiting = group == null
+                ? 0
+                : store.locked(() -> group.progress().stream()
+                        .mapToInt(progress -> progress.heldInAll() - progress.held(HeldState.DEAD))
+                        .sum());
+        if (waiting > 0) {
+            throw new IllegalStateException("Group " + name + " holds " + waiting
+                    + " retrying or parked messages, which only a handler can take: let one finish them first");
+        }
     }
 
     private static String describe(Map<String, MessageFilter> topics, Ordering ordering, boolean broadcast) {

@@ -153,14 +153,27 @@ public final class Outbox {
         Records.retire(batch, hold.id());
     }
 
+    /** Returns whether a message would be held if it were sent now. */
+    public boolean isDelayed(Message message) {
+        long timing = timing(message);
+        return timing < 0 || timing > store.runner.millis();
+    }
+
+    /** Refuses to take the number of held messages past its cap. */
+    public void checkHeldCount(long adding) {
+        int count = store.locked(store.state.held::count);
+        int cap = store.config().maxHeldMessages();
+        if (adding > 0 && count + adding > cap) {
+            throw new StoreFullException("The store holds " + count + " messages outside its queues, so " + adding
+                    + " more would pass the cap of " + cap);
+        }
+    }
+
     /** Refuses a producer's batch that would take the held messages past their cap. */
     void checkHeldRoom(Batch batch, long adding) {
         HeldTable held = store.state.held;
         StoreConfig config = store.config();
-        if (adding > 0 && held.count() + adding > config.maxHeldMessages()) {
-            throw new StoreFullException("The store holds " + held.count() + " messages outside its queues, so "
-                    + adding + " more would pass the cap of " + config.maxHeldMessages());
-        }
+        checkHeldCount(adding);
         if (adding > 0
                 && (held.bytes() >= config.shareOfBudget()
                         || batch.length() - ENVELOPE_BYTES > config.shareOfBudget())) {

@@ -2,6 +2,7 @@ package io.pocketmq.internal.produce;
 
 import io.pocketmq.admin.ScheduledMessage;
 import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.run.Job;
 import io.pocketmq.internal.run.Runner;
@@ -60,7 +61,7 @@ public final class Timers {
     boolean cancel(MessageId id) {
         boolean cancelled = store.write(Tier.ACK, batch -> {
             int slot = Values.store(id) == store.files.storeId() ? held.find(Values.position(id)) : -1;
-            if (slot < 0 || held.state(slot).isGroups()) {
+            if (slot < 0 || held.state(slot) != HeldState.SCHEDULED) {
                 return false;
             }
             Records.retire(batch, held.id(slot));
