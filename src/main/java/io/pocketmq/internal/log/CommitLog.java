@@ -148,6 +148,11 @@ public final class CommitLog implements AutoCloseable {
         return Math.max(MIN_FILL_BYTES, Math.min(MAX_FILL_BYTES, position - openedAt));
     }
 
+    /** Ends the active segment early, under the append lock. It fails as {@link #append} does. */
+    public void rollEarly(long previousTime) {
+        roll(0, Tier.SYSTEM, previousTime);
+    }
+
     private void roll(int length, Tier tier, long previousTime) {
         rollLock.lock();
         try {

@@ -6,7 +6,7 @@ import java.util.function.Supplier;
 
 /**
  * Decides whether a write may take more room. Under a byte budget each {@link Tier} stops short of it by what the later
- * tiers may need. On the disk itself the reserve is a file of zeros: when the disk is full, half of it is given up for
+ * tiers may need. On the disk itself the reserve is a file of zeros: when the disk is full, up to half of it is given up for
  * draining and the rest for retention, and producers wait until it is whole again. Thread-safe.
  */
 public final class Space {
@@ -83,25 +83,26 @@ public final class Space {
     /** Runs a step that adds {@code bytes} to the files, and again with more of the reserve whenever the disk is full. */
     public <T> T allocate(Tier tier, long bytes, Supplier<T> step) {
         admit(tier, bytes);
-        while (true) {
+        for (long portion = MeteredDisk.BLOCK_BYTES; ; portion *= 2) {
             try {
                 return step.get();
             } catch (StoreFullException e) {
-                if (!release(tier)) {
+                if (!release(tier, portion)) {
                     throw e;
                 }
             }
         }
     }
 
-    private synchronized boolean release(Tier tier) {
+    /** Gives up little at a time, since whatever filled the disk may take all that is not used at once. */
+    private synchronized boolean release(Tier tier, long portion) {
         long keep = tier == Tier.SYSTEM ? 0 : reserveBytes() - drainBytes();
         if (tier == Tier.SEND || disk.knownLength(RESERVE_FILE) <= keep) {
             return false;
         }
         reserveShort = true;
         try (DiskFile file = disk.open(RESERVE_FILE)) {
-            file.setLength(keep);
+            file.setLength(Math.max(keep, disk.knownLength(RESERVE_FILE) - portion));
         }
         return true;
     }

@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Reclaimer {
     private static final int CARRY_BATCH_BYTES = 128 << 10;
+    private static final int MIN_GARBAGE_BYTES = 1 << 20;
 
     /** A message that must stay: the first that a group has not finished, or the first of a queue with no group. */
     private record Pin(
@@ -89,6 +90,9 @@ final class Reclaimer {
      */
     boolean reclaim(long wanted, boolean drop) {
         if (!owesDeletion()) {
+            if (wanted > 0 && onlyActiveSegmentCanGo()) {
+                store.rollEarly();
+            }
             List<Segment> segments = liveSegments();
             int count = segments.size() < 2 || (wanted == 0 && expiry(segments.get(0)) > now())
                     ? 0
@@ -105,6 +109,15 @@ final class Reclaimer {
         deletedBefore = start;
         store.roomWasMade();
         return true;
+    }
+
+    /** Returns whether the one segment left is worth ending, as when it has filled the disk or predates the budget. */
+    private boolean onlyActiveSegmentCanGo() {
+        List<Segment> segments = liveSegments();
+        Segment active = segments.get(0);
+        int size = store.config().segmentSize();
+        long garbage = store.locked(() -> store.log.end() - active.base() - state.held.bytes());
+        return segments.size() == 1 && (active.length() > size || garbage >= Math.min(size / 2, MIN_GARBAGE_BYTES));
     }
 
     /** Returns how many of the oldest segments should go. */

@@ -362,6 +362,18 @@ public final class Store {
         }
     }
 
+    /** Ends the active segment early, so that retention can delete it. */
+    void rollEarly() {
+        begin(Tier.SYSTEM);
+        try {
+            log.rollEarly(state.lastTime());
+        } catch (OutcomeUnknownException | InternalError e) {
+            throw failed(e);
+        } finally {
+            end();
+        }
+    }
+
     void roomWasMade() {
         refusal = null;
     }

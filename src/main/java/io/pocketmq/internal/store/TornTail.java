@@ -110,6 +110,8 @@ final class TornTail {
             Segment cut = log.kept.remove(log.kept.size() - 1).cutAt(files, log.end);
             try (DiskFile file = disk.open(cut.name())) {
                 file.setLength(cut.length());
+// Or a power cut would bring the length back, and it would count against the budget.
+file.force();
             }
             cut.seal(link);
             log.kept.add(cut);

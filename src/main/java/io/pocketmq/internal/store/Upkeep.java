@@ -65,7 +65,7 @@ public final class Upkeep {
         this.reclaimer = new Reclaimer(store, checkpoints, keys);
         this.filler = store.runner.schedule(Runner.Track.TIMER, new Step("prepare log space", this::fill));
         this.keeper = store.runner.schedule(
-                Runner.Track.UPKEEP, new Step("write a checkpoint or apply retention", () -> exclusively(this::keep)));
+                Runner.Track.UPKEEP, new Step("write a checkpoint or apply retention", this::keepUnlessClosed));
     }
 
     void start() {
@@ -152,6 +152,18 @@ public final class Upkeep {
             return false;
         } finally {
             fillLock.unlock();
+        }
+    }
+
+    /** A close refuses the step that is under way, which is no failure. */
+    private boolean keepUnlessClosed() {
+        try {
+            return exclusively(this::keep);
+        } catch (IllegalStateException e) {
+            if (store.isClosed()) {
+                return false;
+            }
+            throw e;
         }
     }
 
