@@ -1,0 +1,5 @@
+/** A JUnit Jupiter extension that gives each test its own broker. It needs Jupiter 5.13 or later. */
+@NullMarked
+package io.pocketmq.junit;
+
+import org.jspecify.annotations.NullMarked;
