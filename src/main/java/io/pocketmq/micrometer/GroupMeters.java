@@ -121,7 +121,8 @@ final class GroupMeters {
     private void survey(GroupInfo group, Map<Series, Double> found) {
         Tags ofGroup = tags.and("group", group.name());
         int stuck = group.members().stream().mapToInt(m -> m.stuck().size()).sum();
-        found.put(series("consumed", "Messages acknowledged", Kind.COUNTER, ofGroup), (double) group.consumed());
+        found.put(series("consumed", "Messages that the group has got past", Kind.COUNTER, ofGroup), (double)
+                group.consumed());
         found.put(series("members", "Live members", Kind.GAUGE, ofGroup), (double)
                 group.members().size());
         found.put(series("stuck", "Handler calls that have run too long", Kind.GAUGE, ofGroup), (double) stuck);
