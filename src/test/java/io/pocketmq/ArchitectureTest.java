@@ -1,0 +1,179 @@
+package io.pocketmq;
+
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaAccess;
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
+import com.tngtech.archunit.core.domain.properties.HasModifiers;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+    private static final JavaClasses MAIN = new ClassFileImporter()
+            .importUrl(PocketMQ.class.getProtectionDomain().getCodeSource().getLocation());
+
+    /** Each optional library, and the one package that may load it. */
+    private static final Map<String, String> OPTIONAL = Map.of(
+            "picocli..", "io.pocketmq.cli..",
+            "com.fasterxml..", "io.pocketmq.cli..",
+            "org.junit..", "io.pocketmq.junit..",
+            "net.openhft..", "io.pocketmq.chronicle..",
+            "io.micrometer..", "io.pocketmq.micrometer..",
+            "org.apache.kafka..", "io.pocketmq.kafka..",
+            "org.apache.rocketmq..", "io.pocketmq.rocketmq..");
+
+    private static final String[] EDGES = OPTIONAL.values().toArray(String[]::new);
+
+    /** The rest of Agrona, its buffers and concurrent queues above all, needs a JVM flag that a library cannot set. */
+    private static final Set<String> FLAG_FREE_AGRONA = Set.of(
+            "org.agrona.BitUtil",
+            "org.agrona.CloseHelper",
+            "org.agrona.DeadlineTimerWheel",
+            "org.agrona.concurrent.Agent",
+            "org.agrona.concurrent.EpochClock",
+            "org.agrona.concurrent.NanoClock",
+            "org.agrona.concurrent.IdleStrategy");
+
+    @Test
+    void packagesFormNoCycle() {
+        slices().matching("io.(**)").should().beFreeOfCycles().check(MAIN);
+    }
+
+    @Test
+    void eachOptionalLibraryIsUsedOnlyByItsOwnEdge() {
+        OPTIONAL.forEach((library, edge) -> noClasses()
+                .that()
+                .resideOutsideOfPackage(edge)
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(library, edge)
+                .check(MAIN));
+    }
+
+    @Test
+    void theCoreUsesNoLibraryButItsThree() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages(EDGES)
+                .should()
+                .dependOnClassesThat()
+                .resideOutsideOfPackages("java..", "io.pocketmq..", "org.slf4j..", "org.agrona..", "org.jspecify..")
+                .check(MAIN);
+    }
+
+    @Test
+    void onlyAgronaClassesThatNeedNoJvmFlagAreUsed() {
+        noClasses()
+                .should()
+                .dependOnClassesThat(describe(
+                        "are Agrona's and not known to work without a flag",
+                        type -> type.getPackageName().startsWith("org.agrona")
+                                && !type.getPackageName().equals("org.agrona.collections")
+                                && !FLAG_FREE_AGRONA.contains(outermost(type))))
+                .check(MAIN);
+    }
+
+    @Test
+    void onlyTheDiskPackageTouchesFiles() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages(EDGES)
+                .and()
+                .resideOutsideOfPackage("io.pocketmq.internal.disk..")
+                .should()
+                .accessTargetWhere(touches(
+                        "a file",
+                        "java\\.nio\\.file\\.(Files|FileSystems?|FileStore)\\..*",
+                        "java\\.nio\\.file\\.Path\\.(toFile|toRealPath|register)",
+                        "java\\.nio\\.(channels\\.\\w*File\\w*|MappedByteBuffer)\\..*",
+                        "java\\.io\\.(RandomAccessFile|File|File(Input|Output)Stream|FileReader|FileWriter)\\..*"))
+                .check(MAIN);
+    }
+
+    @Test
+    void onlyTheThreadRunnerReadsTheSystemClocks() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages(EDGES)
+                .and()
+                .resideOutsideOfPackage("io.pocketmq.testing")
+                .and(describe(
+                        "are not the thread runner",
+                        type -> !outermost(type).equals("io.pocketmq.internal.run.ThreadRunner")))
+                .should()
+                .accessTargetWhere(touches(
+                        "a system clock",
+                        "java\\.lang\\.System\\.(nanoTime|currentTimeMillis)",
+                        "java\\.time\\.\\w+\\.now",
+                        "java\\.util\\.Date\\.<init>",
+                        "java\\.lang\\.Thread\\.sleep"))
+                .check(MAIN);
+    }
+
+    @Test
+    void theLibraryLeavesItsHostAlone() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("io.pocketmq.cli..")
+                .should()
+                .accessTargetWhere(touches(
+                        "the host's streams, properties or life cycle",
+                        "java\\.lang\\.System\\.(out|err|exit|setProperty|clearProperty|gc)",
+                        "java\\.lang\\.Runtime\\.(addShutdownHook|exit|halt)"))
+                .check(MAIN);
+    }
+
+    @Test
+    void publicSignaturesMentionNeitherInternalsNorAgrona() {
+        DescribedPredicate<JavaClass> hidden = resideInAnyPackage("io.pocketmq.internal..", "org.agrona..");
+        List<String> leaks = new ArrayList<>();
+        List<JavaClass> api = MAIN.stream()
+                .filter(type -> isVisible(type) && !hidden.test(type))
+                .toList();
+        for (JavaClass type : api) {
+            Stream.concat(type.getSuperclass().stream(), type.getInterfaces().stream())
+                    .filter(parent -> parent.getAllInvolvedRawTypes().stream().anyMatch(hidden))
+                    .forEach(parent -> leaks.add(type.getName() + " extends " + parent.getName()));
+            type.getMembers().stream()
+                    .filter(member -> isOpen(member)
+                            && member.getAllInvolvedRawTypes().stream().anyMatch(hidden))
+                    .forEach(member -> leaks.add(member.getFullName()));
+        }
+
+        assertThat(api).contains(MAIN.get(PocketMQ.Builder.class));
+        assertThat(leaks).isEmpty();
+    }
+
+    private static DescribedPredicate<JavaAccess<?>> touches(String what, String... members) {
+        String pattern = String.join("|", members);
+        return describe(
+                "it touches " + what,
+                access -> (access.getTargetOwner().getName() + "." + access.getName()).matches(pattern));
+    }
+
+    private static String outermost(JavaClass type) {
+        return type.getBaseComponentType().getName().replaceFirst("\\$.*", "");
+    }
+
+    private static boolean isVisible(JavaClass type) {
+        return isOpen(type)
+                && type.getEnclosingClass().map(ArchitectureTest::isVisible).orElse(true);
+    }
+
+    private static boolean isOpen(HasModifiers element) {
+        return element.getModifiers().contains(JavaModifier.PUBLIC)
+                || element.getModifiers().contains(JavaModifier.PROTECTED);
+    }
+}
