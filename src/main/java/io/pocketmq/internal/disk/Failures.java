@@ -35,7 +35,7 @@ final class Failures {
     static PocketMQException ofGrowing(String action, Path path, IOException cause) {
         if (isOutOfSpace(path, cause)) {
             return new StoreFullException(
-                    "The disk is full. " + message(action, path, cause) + ". Free some space and try again.", cause);
+                    "The disk is full. " + message(action, path, cause) + ". Free some space and try again", cause);
         }
         if (cause instanceof NoSuchFileException) {
             return new MissingFileException(String.valueOf(path.getParent()), cause);

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -124,7 +125,7 @@ class MappedDiskTest extends DiskContract {
             worker.start();
             for (int i = 0; i < 200_000 && worker.isAlive(); i++) {
                 worker.interrupt();
-                Thread.yield();
+                LockSupport.parkNanos(1000);
             }
             assertThat(work.get()).isEqualTo(100);
         }
