@@ -624,5 +624,70 @@
         </plugins>
       </build>
     </profile>
+    <!-- mvn -q -Pexample [-Dexample=Incident]: compiles with no checks, so it keeps its classes apart from verify's. -->
+    <profile>
+      <id>example</id>
+      <properties>
+        <example>Orders</example>
+      </properties>
+      <build>
+        <directory>${project.basedir}/target/example</directory>
+        <defaultGoal>test-compile exec:exec@example</defaultGoal>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <proc>none</proc>
+              <annotationProcessorPaths combine.self="override"/>
+            </configuration>
+            <executions>
+              <execution>
+                <id>default-compile</id>
+                <configuration>
+                  <compilerArgs combine.self="override"/>
+                  <excludes>
+                    <exclude>%regex[io.pocketmq.(chronicle|cli|junit|kafka|micrometer|rocketmq).*]</exclude>
+                  </excludes>
+                </configuration>
+              </execution>
+              <execution>
+                <id>default-testCompile</id>
+                <configuration>
+                  <compilerArgs combine.self="override"/>
+                  <compileSourceRoots>
+                    <root>${project.basedir}/examples</root>
+                  </compileSourceRoots>
+                  <testExcludes>
+                    <exclude>**/*Test.java</exclude>
+                  </testExcludes>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>3.6.4</version>
+            <executions>
+              <execution>
+                <id>example</id>
+                <configuration>
+                  <executable>${java.home}/bin/java</executable>
+                  <workingDirectory>${project.build.directory}</workingDirectory>
+                  <classpathScope>test</classpathScope>
+                  <arguments>
+                    <argument>-Xmx128m</argument>
+                    <argument>-Dorg.slf4j.simpleLogger.defaultLogLevel=error</argument>
+                    <argument>-classpath</argument>
+                    <classpath/>
+                    <argument>io.pocketmq.examples.${example}</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>
