@@ -76,6 +76,7 @@ public abstract class BrokerContract {
 
     protected static ConditionFactory eventually() {
         return Awaitility.await()
+                .dontCatchUncaughtExceptions()
                 .pollInSameThread()
                 .pollInterval(Duration.ofMillis(20))
                 .atMost(Duration.ofSeconds(90));
@@ -425,6 +426,22 @@ public abstract class BrokerContract {
     }
 
     @Test
+    final void aBatchComesAgainFromTheMessageThatAskedForARetry() {
+        sendInLine("a", "b", "c");
+        AtomicBoolean asked = new AtomicBoolean();
+        member().startBatch(3, batch -> {
+            for (Delivery delivery : batch) {
+                if (delivery.message().bodyAsString().equals("b") && !asked.getAndSet(true)) {
+                    delivery.retryAfter(SOON);
+                    return;
+                }
+                collect(delivery);
+            }
+        });
+        awaitBodies("a", "b", "c");
+    }
+
+    @Test
     final void aPausedMemberStartsNoCallUntilItIsResumed() {
         sendInLine("a");
         PushConsumer paused = member().start(this::collect);
@@ -475,15 +492,22 @@ public abstract class BrokerContract {
     @Test
     final void aCancelledMessageNeverArrives() {
         sendInLine("creates the topic");
-        member().startFrom(StartPosition.latest()).start(this::collect);
-        Instant due = Instant.now().plusSeconds(5);
-        MessageId id = producer.send(inLine("cancelled").deliverAt(due).build()).id();
+        member().start(this::collect);
+        Instant due;
+        MessageId id;
+        // On a busy machine a cancel can come too late, and then says so.
+        Duration delay = Duration.ofSeconds(1);
+        do {
+            delay = delay.multipliedBy(2);
+            assertThat(delay).isLessThan(Duration.ofMinutes(1));
+            due = Instant.now().plus(delay);
+            id = producer.send(inLine("cancelled").deliverAt(due).build()).id();
+        } while (!producer.cancel(id));
 
-        assertThat(producer.cancel(id)).isTrue();
         assertThat(producer.cancel(id)).isFalse();
-
         producer.send(inLine("due after it").deliverAt(due.plusMillis(300)).build());
-        awaitBodies("due after it");
+        eventually().until(() -> bodies(received).contains("due after it"));
+        assertThat(received).extracting(StoredMessage::id).doesNotContain(id);
     }
 
     @Test

@@ -87,6 +87,7 @@ final class Child implements AutoCloseable {
 
     static ConditionFactory eventually() {
         return Awaitility.await()
+                .dontCatchUncaughtExceptions()
                 .pollInSameThread()
                 .pollInterval(Duration.ofMillis(100))
                 .atMost(Duration.ofMinutes(2));
@@ -120,6 +121,10 @@ final class Child implements AutoCloseable {
 
     void awaitLine(String line) {
         await(() -> lines.contains(line));
+    }
+
+    void awaitLog(String text) {
+        await(() -> new String(Files.readAllBytes(log), StandardCharsets.UTF_8).contains(text));
     }
 
     void awaitSuccess() throws InterruptedException {

@@ -18,6 +18,7 @@ import io.pocketmq.error.StorageException;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.message.StoredMessage;
+import io.pocketmq.producer.OrderedQueueSelector;
 import io.pocketmq.producer.TransactionState;
 import io.pocketmq.rocketmq.RocketMQCluster;
 import java.net.InetAddress;
@@ -31,6 +32,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -63,7 +65,7 @@ final class RocketMQContractIT extends BrokerContract {
 
     @BeforeAll
     static void startServer() throws Exception {
-        server = new RocketMQServer(directory);
+        server = new RocketMQServer(directory, 2);
     }
 
     @AfterAll
@@ -304,8 +306,41 @@ final class RocketMQContractIT extends BrokerContract {
     }
 
     @Test
+    void aTopicOnTwoBrokersIsOneRowOfQueuesAndKeysDoNotLeaveABrokerThatStopsTakingWrites() throws Exception {
+        server.createTopic(topic);
+        server.createTopic(topic, 1, PermName.PERM_READ | PermName.PERM_WRITE);
+        Map<Integer, Message> ofQueue = new TreeMap<>();
+        for (int key = 0; ofQueue.size() < 6; key++) {
+            int queue = OrderedQueueSelector.murmur2().queueFor("key-" + key, 6);
+            ofQueue.put(
+                    queue,
+                    Message.builder(topic).key("key-" + key).body("" + queue).build());
+        }
+        ofQueue.forEach((queue, message) ->
+                assertThat(producer.send(message).queue().id()).isEqualTo(queue));
+        member().start(this::collect);
+        eventually().until(() -> received.size() == 6);
+        assertThat(received)
+                .allMatch(message ->
+                        message.bodyAsString().equals("" + message.queue().id()));
+
+        server.createTopic(topic, 0, PermName.PERM_READ);
+
+        eventually()
+                .untilAsserted(() -> assertThatThrownBy(() -> producer.send(ofQueue.get(0)))
+                        .isInstanceOf(NotPermittedException.class));
+        assertThat(producer.send(ofQueue.get(4)).queue().id()).isEqualTo(4);
+        Message keyless = Message.builder(topic).build();
+        eventually()
+                .ignoreException(NotPermittedException.class)
+                .untilAsserted(() -> assertThat(IntStream.range(0, 3)
+                                .map(i -> producer.send(keyless).queue().id()))
+                        .containsExactlyInAnyOrder(3, 4, 5));
+    }
+
+    @Test
     void aReadOnlyTopicIsNotPermitted() throws Exception {
-        server.createTopic(topic, PermName.PERM_READ);
+        server.createTopic(topic, 0, PermName.PERM_READ);
         assertThatThrownBy(() -> producer.send(inLine("a").build()))
                 .isInstanceOf(NotPermittedException.class)
                 .hasMessageContaining(topic);

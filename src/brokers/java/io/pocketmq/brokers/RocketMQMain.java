@@ -10,9 +10,11 @@ import org.apache.rocketmq.remoting.netty.NettyServerConfig;
 import org.apache.rocketmq.remoting.protocol.RemotingCommand;
 import org.apache.rocketmq.store.config.MessageStoreConfig;
 
-/** Runs a RocketMQ name server and one broker, on loopback only. Its arguments are a directory and the first of four ports. */
+/**
+ * Runs a RocketMQ name server and its brokers, on loopback only. Only the first broker creates topics by itself. The
+ * arguments are a directory, the first port and the number of brokers.
+ */
 final class RocketMQMain {
-    static final String BROKER = "broker-a";
     private static final String LOOPBACK = "127.0.0.1";
 
     private RocketMQMain() {}
@@ -29,16 +31,25 @@ final class RocketMQMain {
         require(names.initialize());
         names.start();
 
-        // The broker also listens two ports below its own.
-        BrokerController broker =
-                new BrokerController(brokerConfig(port), listener(port + 3), new NettyClientConfig(), store(args[0]));
-        require(broker.initialize());
-        broker.start();
-        Child.eventually().until(() -> {
-            broker.registerBrokerAll(true, false, true);
-            return names.getRouteInfoManager().pickupTopicRouteData(BROKER) != null;
-        });
+        for (int i = 0; i < Integer.parseInt(args[2]); i++) {
+            String name = "broker-" + i;
+            BrokerConfig config = brokerConfig(name, port);
+            config.setAutoCreateTopicEnable(i == 0);
+            BrokerController broker = new BrokerController(
+                    config, listener(brokerPort(port, i)), new NettyClientConfig(), store(args[0] + "/" + name));
+            require(broker.initialize());
+            broker.start();
+            Child.eventually().until(() -> {
+                broker.registerBrokerAll(true, false, true);
+                return names.getRouteInfoManager().pickupTopicRouteData(name) != null;
+            });
+        }
         System.out.println("ready");
+    }
+
+    /** Leaves room for the second port of each broker, which is two below its own. */
+    static int brokerPort(int firstPort, int broker) {
+        return firstPort + 3 * (broker + 1);
     }
 
     private static NettyServerConfig listener(int port) {
@@ -48,9 +59,9 @@ final class RocketMQMain {
         return config;
     }
 
-    private static BrokerConfig brokerConfig(int nameServerPort) {
+    private static BrokerConfig brokerConfig(String name, int nameServerPort) {
         BrokerConfig config = new BrokerConfig();
-        config.setBrokerName(BROKER);
+        config.setBrokerName(name);
         config.setBrokerIP1(LOOPBACK);
         config.setBrokerIP2(LOOPBACK);
         config.setNamesrvAddr(LOOPBACK + ":" + nameServerPort);

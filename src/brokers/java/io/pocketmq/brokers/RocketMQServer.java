@@ -10,6 +10,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.apache.rocketmq.client.ClientConfig;
 import org.apache.rocketmq.client.consumer.DefaultLitePullConsumer;
+import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.common.TopicConfig;
 import org.apache.rocketmq.common.constant.PermName;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
@@ -21,12 +22,15 @@ import org.apache.rocketmq.tools.admin.DefaultMQAdminExt;
 /** Real RocketMQ. */
 final class RocketMQServer implements Server {
     private final Path directory;
-    private final int port = Child.freePorts(4);
+    private final int brokers;
+    private final int port;
     private final DefaultMQAdminExt admin = new DefaultMQAdminExt(60_000);
     private Child child;
 
-    RocketMQServer(Path directory) throws Exception {
+    RocketMQServer(Path directory, int brokers) throws Exception {
         this.directory = directory;
+        this.brokers = brokers;
+        this.port = Child.freePorts(1 + 3 * brokers);
         start();
         configure(admin).start();
     }
@@ -47,7 +51,7 @@ final class RocketMQServer implements Server {
     @Override
     public void start() throws IOException {
         child = new Child(
-                directory, RocketMQMain.class, directory.resolve("store").toString(), "" + port);
+                directory, RocketMQMain.class, directory.resolve("store").toString(), "" + port, "" + brokers);
         child.awaitLine("ready");
     }
 
@@ -58,12 +62,18 @@ final class RocketMQServer implements Server {
 
     @Override
     public void createTopic(String topic) throws Exception {
-        createTopic(topic, PermName.PERM_READ | PermName.PERM_WRITE);
+        createTopic(topic, 0, PermName.PERM_READ | PermName.PERM_WRITE);
     }
 
-    void createTopic(String topic, int permission) throws Exception {
-        admin.createAndUpdateTopicConfig("127.0.0.1:" + (port + 3), new TopicConfig(topic, 3, 3, permission));
-        child.await(() -> admin.fetchAllTopicList().getTopicList().contains(topic));
+    /** Creates or changes a topic's three queues on one broker. */
+    void createTopic(String topic, int broker, int permission) throws Exception {
+        admin.createAndUpdateTopicConfig(
+                "127.0.0.1:" + RocketMQMain.brokerPort(port, broker), new TopicConfig(topic, 3, 3, permission));
+        Child.eventually()
+                .ignoreException(MQClientException.class)
+                .until(() -> admin.examineTopicRouteInfo(topic).getQueueDatas().stream()
+                        .anyMatch(queues ->
+                                queues.getBrokerName().equals("broker-" + broker) && queues.getPerm() == permission));
     }
 
     @Override

@@ -24,6 +24,7 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.client.producer.SendStatus;
 import org.apache.rocketmq.common.MixAll;
+import org.apache.rocketmq.common.constant.PermName;
 import org.apache.rocketmq.common.message.MessageBatch;
 import org.apache.rocketmq.common.message.MessageExt;
 import org.apache.rocketmq.common.message.MessageQueue;
@@ -133,7 +134,8 @@ final class Connection implements AutoCloseable {
                 "Topic " + topic + " is on no live RocketMQ broker, and the cluster does not create topics");
     }
 
-    SendResult send(MessageExt message, MessageQueue queue) {
+    SendResult send(org.apache.rocketmq.common.message.Message message, MessageQueue queue) {
+        checkWritable(queue);
         return stored(Remote.write("send to " + queue.getTopic(), () -> producer.send(message, queue)));
     }
 
@@ -145,7 +147,18 @@ final class Connection implements AutoCloseable {
         // The client's own batching gives the batch an id, which the broker then writes over that of every message.
         MessageBatch batch = MessageBatch.generateFromList(messages);
         batch.setBody(batch.encode());
-        return stored(Remote.write("send to " + queue.getTopic(), () -> producer.send(batch, queue)));
+        return send(batch, queue);
+    }
+
+    /** A broker leaves it to clients to respect a topic's permission. */
+    private void checkWritable(MessageQueue queue) {
+        TopicRouteData route = instance.getAnExistTopicRouteData(queue.getTopic());
+        for (QueueData broker : route == null ? List.<QueueData>of() : route.getQueueDatas()) {
+            if (broker.getBrokerName().equals(queue.getBrokerName()) && !PermName.isWriteable(broker.getPerm())) {
+                throw new NotPermittedException("Broker " + queue.getBrokerName() + " takes no writes to topic "
+                        + queue.getTopic() + ", and moving the message to another would break its key's order");
+            }
+        }
     }
 
     /** The client returns normally when the broker has the message but could not flush or replicate it as configured. */

@@ -209,25 +209,26 @@ final class Dispatcher {
                     first.message().id(),
                     thrown);
         }
+        long now = System.nanoTime();
+        attempts.forEach(attempt -> progress.put(attempt.wire(), new Progress(attempt.attempt(), now, false)));
         for (Attempt attempt : attempts) {
-            long due = System.nanoTime() + attempt.retryDelay().toNanos();
-            progress.put(attempt.wire(), new Progress(attempt.attempt(), due, false));
-        }
-        boolean blocked = false;
-        for (Attempt attempt : attempts) {
-            String cause = attempt.finalCause(thrown);
-            if (attempt.failed(thrown) && cause != null) {
-                store(Wire.deadLetter(attempt.wire(), group, attempt.attempt(), cause), queue);
-                report(new Attempt.Dead(attempt.message(), attempt.attempt(), cause));
-            } else if (attempt.failed(thrown) && spec.ordering() == Ordering.QUEUE) {
-                blocked = true;
-                continue;
-            } else if (attempt.failed(thrown)) {
-                store(Wire.retry(attempt.wire(), group, attempt.history(), attempt.retryDelay()), queue);
+            if (attempt.failed(thrown)) {
+                String cause = attempt.finalCause(thrown);
+                if (cause != null) {
+                    store(Wire.deadLetter(attempt.wire(), group, attempt.attempt(), cause), queue);
+                    report(new Attempt.Dead(attempt.message(), attempt.attempt(), cause));
+                } else if (spec.ordering() == Ordering.QUEUE) {
+                    // The rest of the batch comes again behind it.
+                    long due = now + attempt.retryDelay().toNanos();
+                    progress.put(attempt.wire(), new Progress(attempt.attempt(), due, false));
+                    return false;
+                } else {
+                    store(Wire.retry(attempt.wire(), group, attempt.history(), attempt.retryDelay()), queue);
+                }
             }
             progress.put(attempt.wire(), Progress.FINISHED);
         }
-        return !blocked;
+        return true;
     }
 
     private void store(MessageExt copy, MessageQueue from) {

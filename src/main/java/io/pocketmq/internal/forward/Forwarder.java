@@ -46,31 +46,52 @@ public final class Forwarder implements PushConsumer {
         }
     }
 
+    /**
+     * Sends the batch together, and then alone whatever that left. One bad message fails its neighbours too, with errors
+     * that look like an outage, so only a message that is sent alone can be blamed.
+     */
     private static void forward(List<Delivery> batch, Upstream upstream) throws InterruptedException {
         Set<StoredMessage> acknowledged = new HashSet<>();
-        if (batch.size() > 1) {
-            try {
-                upstream.send(batch.stream().map(Delivery::message).toList(), acknowledged::add);
-                return;
-            } catch (RuntimeException e) {
-                LOG.debug("A batch of {} was not forwarded whole; trying them one by one", batch.size(), e);
-            }
-        }
-        // One bad message fails its neighbours too, with errors that look like an outage. Only a message that is sent
-        // alone can be blamed.
+        // A retry starts with the message that failed. Otherwise, while a part of the cluster is down, the other parts
+        // would get the rest of the batch again every second.
+        int togetherFrom = batch.get(0).attempt() > 1 ? 1 : 0;
         for (int i = 0; i < batch.size(); i++) {
-            Delivery delivery = batch.get(i);
+            List<Delivery> rest = batch.subList(i, batch.size());
+            Delivery next = rest.get(0);
+            if (i == togetherFrom && rest.size() > 1) {
+                tryTogether(rest, upstream, acknowledged);
+            }
             try {
-                if (!acknowledged.contains(delivery.message())) {
-                    upstream.send(List.of(delivery.message()), acknowledged::add);
+                if (!acknowledged.contains(next.message())) {
+                    upstream.send(List.of(next.message()), acknowledged::add);
                 }
             } catch (RejectedException e) {
-                delivery.deadLetter(String.valueOf(e.getMessage()));
-                // Hand the rest back, so that the group can park those that share the dead letter's key.
-                batch.subList(i + 1, batch.size()).forEach(later -> later.retryAfter(Duration.ZERO));
+                next.deadLetter(String.valueOf(e.getMessage()));
+                // The group then parks those that share the dead letter's key.
+                handBack(rest.subList(1, rest.size()));
+                return;
+            } catch (RuntimeException e) {
+                if (i == 0) {
+                    throw e;
+                }
+                // Throwing would also fail those that are through.
+                handBack(rest);
                 return;
             }
         }
+    }
+
+    private static void tryTogether(List<Delivery> batch, Upstream upstream, Set<StoredMessage> acknowledged)
+            throws InterruptedException {
+        try {
+            upstream.send(batch.stream().map(Delivery::message).toList(), acknowledged::add);
+        } catch (RuntimeException e) {
+            LOG.debug("A batch of {} was not forwarded whole; trying them one by one", batch.size(), e);
+        }
+    }
+
+    private static void handBack(List<Delivery> deliveries) {
+        deliveries.forEach(delivery -> delivery.retryAfter(Duration.ZERO));
     }
 
     @Override
