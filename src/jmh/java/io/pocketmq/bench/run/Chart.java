@@ -47,7 +47,9 @@ final class Chart {
         bands.values().forEach(band -> panels.add(List.copyOf(band.values())));
         boolean smoke = results.notes().contains(Results.SMOKE_NOTE);
         return new Chart()
-                .draw(smoke ? "A smoke run: these figures mean nothing" : "Messages a second (more is better)", panels);
+                .draw(
+                        smoke ? "A smoke run: these figures mean nothing" : "Messages a second, each to its own scale",
+                        panels);
     }
 
     private String draw(String heading, List<List<Panel>> bands) {
