@@ -96,7 +96,7 @@ public interface Admin {
      * Moves a stopped group's backlog in one topic to another, wider one, and returns how many messages it moved. Keys
      * keep their order and messages their ids. Each message is moved once, even if the relay is cut short and run again.
      *
-     * @throws IllegalStateException if the group has a live member, or holds messages of the topic
+     * @throws IllegalStateException if the group has a live member or a running handler, or holds messages of the topic
      */
     long relay(String group, String fromTopic, String toTopic);
 

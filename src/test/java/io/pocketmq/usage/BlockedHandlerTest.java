@@ -3,6 +3,7 @@ package io.pocketmq.usage;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -262,5 +264,24 @@ class BlockedHandlerTest extends OnThreads {
         assertThat(dead())
                 .hasSize(2)
                 .allSatisfy(letter -> assertThat(letter.cause()).contains("StackOverflowError"));
+    }
+
+    @Test
+    void aRelayIsRefusedWhileAClosedMembersHandlerStillRuns() {
+        admin().createTopic("wide", 8);
+        Gate gate = gate();
+        AtomicReference<PushConsumer> self = new AtomicReference<>();
+        self.set(member().start(delivery -> {
+            self.get().close();
+            gate.pass();
+        }));
+        send("a1", "a2");
+        gate.awaitArrivals(1);
+
+        assertThatIllegalStateException().isThrownBy(() -> admin().relay(GROUP, TOPIC, "wide"));
+
+        gate.open();
+        await().ignoreException(IllegalStateException.class).until(() -> admin().relay(GROUP, TOPIC, "wide") >= 0);
+        assertThat(bodies(stored("wide"))).containsExactly("a2");
     }
 }

@@ -55,7 +55,7 @@ final class Relay {
             for (int i = 0; i < ends.length; i++) {
                 Progress progress = lanes.get(i);
                 long end = ends[i];
-                more |= consumers.whileStopped(group.name, "relay its backlog", () -> movePiece(progress, end));
+                more |= consumers.whileIdle(group.name, "relay its backlog", () -> movePiece(progress, end));
             }
         }
         store.flush();

@@ -127,7 +127,8 @@ public final class Consumers {
         }
     }
 
-    private <M extends Member> M join(MemberSpec spec, boolean plain, boolean pulls, BiFunction<String, LiveGroup, M> factory) {
+    private <M extends Member> M join(
+            MemberSpec spec, boolean plain, boolean pulls, BiFunction<String, LiveGroup, M> factory) {
         M member = exclusively(() -> {
             store.checkOpen();
             if (closed) {
@@ -232,6 +233,27 @@ public final class Consumers {
             }
             return work.get();
         });
+    }
+
+    /** Does what {@link #whileStopped} does, but also refuses while the handler of a closed member still runs. */
+    public <T> T whileIdle(String group, String purpose, Supplier<T> work) {
+        return whileStopped(group, purpose, () -> {
+            LiveGroup live = live(group);
+            if (live != null && hasLanes(live)) {
+                throw new IllegalStateException(
+                        "A handler of group " + group + " is still running: let it return to " + purpose);
+            }
+            return work.get();
+        });
+    }
+
+    private static boolean hasLanes(LiveGroup group) {
+        group.enter();
+        try {
+            return !group.lanes().isEmpty();
+        } finally {
+            group.unlock();
+        }
     }
 
     /** Does something while no member of a group owns a queue. */
