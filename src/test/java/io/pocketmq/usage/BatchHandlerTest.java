@@ -152,4 +152,22 @@ class BatchHandlerTest extends OnVirtualTime {
         assertThatIllegalArgumentException().isThrownBy(() -> member().startBatch(0, this::noteBatch));
         assertThat(admin().groups()).isEmpty();
     }
+
+    @Test
+    void whatFollowsARetriedMessageInAQueuesBatchComesAgainAndPublishesOnce() {
+        admin().createTopic("out", 1);
+        send("a", "b", "c");
+        member().startBatch(10, deliveries -> {
+            for (Delivery delivery : deliveries) {
+                note(delivery);
+                delivery.send(Message.builder("out").content(delivery.message()).build());
+                if (delivery.message().offset() == 1 && delivery.attempt() == 1) {
+                    delivery.retryAfter(ofSeconds(1));
+                }
+            }
+        });
+
+        assertThat(run(ofMinutes(1))).containsExactly("a", "b", "c", "b", "c");
+        assertThat(bodies(stored("out"))).containsExactly("a", "b", "c");
+    }
 }

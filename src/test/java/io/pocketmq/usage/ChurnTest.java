@@ -10,6 +10,7 @@ import io.pocketmq.consumer.Delivery;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.RetryPolicy;
+import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
@@ -93,11 +94,9 @@ class ChurnTest {
 
             assertThat(violations).isEmpty();
             assertPublishedOnce();
-            if (!kills) {
-                calls.forEach((id, count) -> assertThat(count)
-                        .as("calls beyond the failures of %s", id)
-                        .isOne());
-            }
+            assertThat(calls).hasSize(IntStream.of(sent).sum());
+            calls.forEach(
+                    (id, count) -> assertThat(count).as("successes of %s", id).isBetween(1, kills ? STEPS : 1));
             assertThat(engine.admin().verify().problems()).isEmpty();
         } finally {
             engine.close();
@@ -114,11 +113,19 @@ class ChurnTest {
     private void sendSome() {
         for (int i = random.nextInt(40); i > 0; i--) {
             int key = random.nextInt(KEYS);
+            if (random.nextInt(5) == 0) {
+                engine.producer()
+                        .send(Message.builder(TOPIC)
+                                .key(Integer.toString(key))
+                                .tag("noise")
+                                .build());
+            }
             // Three failures in a row use up the retries, and make a dead letter.
             int failures = random.nextInt(25) == 0 ? 1 + random.nextInt(4) : 0;
             engine.producer()
                     .send(Message.builder(TOPIC)
                             .key(Integer.toString(key))
+                            .tag("wanted")
                             .property("failures", Integer.toString(failures))
                             .body(Integer.toString(sent[key]++))
                             .build());
@@ -162,7 +169,7 @@ class ChurnTest {
                 AllocationStrategy.consistentHash());
         Set<Object> inHandlers = busy;
         ConsumerBuilder member = engine.consumer(GROUP)
-                .subscribe(TOPIC)
+                .subscribe(TOPIC, TagFilter.of("wanted"))
                 .ordering(ordering)
                 .allocation(strategies.get(random.nextInt(strategies.size())))
                 .concurrency(1 + random.nextInt(6))
@@ -215,12 +222,19 @@ class ChurnTest {
         if (ordering != Ordering.NONE && (kills ? number > expected : number != expected)) {
             violations.add("key " + key + " got " + number + " instead of " + expected + " at " + message);
         }
-        delivery.send(Message.builder("out").content(message).build());
+        if (publishes(number)) {
+            delivery.send(Message.builder("out").content(message).build());
+        }
         int failures = Integer.parseInt(message.property("failures"));
         if (calls.compute(message.id(), (id, count) -> (count == null ? -failures : count) + 1) <= 0) {
             throw new IOException("a planned failure");
         }
         succeeded.accumulateAndGet(key, number + 1, Math::max);
+    }
+
+    /** The others are acknowledged plainly, which is coalesced and so takes another path. */
+    private static boolean publishes(int number) {
+        return number % 4 == 0;
     }
 
     private void assertDrained() {
@@ -244,7 +258,10 @@ class ChurnTest {
         for (int key = 0; key < KEYS; key++) {
             assertThat(published.get(Integer.toString(key)))
                     .as("what key %d published", key)
-                    .isEqualTo(IntStream.range(0, sent[key]).boxed().toList());
+                    .isEqualTo(IntStream.range(0, sent[key])
+                            .filter(ChurnTest::publishes)
+                            .boxed()
+                            .toList());
         }
     }
 }

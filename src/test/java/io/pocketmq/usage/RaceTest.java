@@ -26,20 +26,25 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
-/** Closes and kills a store while handlers, timers and transactions are in full flow. */
-class RacingStopTest extends OnThreads {
+/** Races handlers, timers and transactions against closes, kills, resizes and each other. */
+class RaceTest extends OnThreads {
     @TempDir
     Path store;
 
@@ -217,5 +222,36 @@ class RacingStopTest extends OnThreads {
 
         assertThat(bodies(stored(TOPIC))).containsExactlyInAnyOrder("hers", "his", "timer");
         assertThat(gate.arrived()).isOne();
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"QUEUE", "KEY"})
+    void keysStayInOrderWhenResizesRaceTheSender(Ordering ordering) {
+        int keys = 16;
+        admin().createTopic(TOPIC, 2);
+        AtomicIntegerArray next = new AtomicIntegerArray(keys);
+        for (int i = 0; i < 2; i++) {
+            member().ordering(ordering).start(delivery -> {
+                int number = Integer.parseInt(delivery.message().bodyAsString());
+                if (next.getAndIncrement(number % keys) != number / keys) {
+                    note(delivery);
+                }
+            });
+        }
+        CompletableFuture<Void> resizes = CompletableFuture.runAsync(
+                () -> new Random(8).ints(20, 1, 9).forEach(queues -> admin().resizeTopic(TOPIC, queues)));
+        int sent = 0;
+        for (; !resizes.isDone() && sent < 100_000; sent++) {
+            producer()
+                    .send(Message.builder(TOPIC)
+                            .key("key-" + sent % keys)
+                            .body(Integer.toString(sent))
+                            .build());
+        }
+        resizes.join();
+        awaitDrained();
+
+        assertThat(seen).as("messages out of order").isEmpty();
+        assertThat(IntStream.range(0, keys).map(next::get).sum()).isEqualTo(sent);
     }
 }
