@@ -28,7 +28,7 @@ public final class Indexes {
     private static final String REBUILDING = FOLDER + "/rebuilding";
 
     private static final int MAX_PINNED = 4096;
-    private static final int MAX_FILE_BYTES = 1 << 20;
+    private static final int MAX_FILE_BYTES = 4 << 20;
 
     /** A queue's index, with the offsets that it should hold. */
     public record Extent(ConsumeQueue index, long min, long end) {}

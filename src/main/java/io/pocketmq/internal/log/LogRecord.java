@@ -49,6 +49,7 @@ public final class LogRecord {
     private byte[] bytes = {};
     private int start;
     private long position;
+    private int bodyStart;
 
     static void putHeader(byte[] target, int at, RecordKind kind) {
         LittleEndian.putShort(target, at + KIND, kind.code);
@@ -110,7 +111,14 @@ public final class LogRecord {
         } else if (room < 0 || !is(RecordKind.MESSAGE)) {
             return false;
         }
-        return Payload.isWellFormed(bytes, payloadStart(), end() - payloadStart());
+        int payloadStart = payloadStart();
+bodyStart = Payload.checkedBodyStart(bytes, payloadStart, end() - payloadStart);
+return bodyStart >= 0;
+}
+
+/** Returns the index of the body in {@link #bytes()}, once {@link #holdsMessage()} has found it. */
+public int bodyStart() {
+return bodyStart;
     }
 
     public byte[] bytes() {

@@ -35,6 +35,8 @@ public final class Payload {
     private final byte[] bytes;
     private final int start;
     private final int length;
+    private final int bodyLength;
+    private final boolean hasKey;
 
     // Decoded on first use. A race only repeats the work: each value is immutable.
     private @Nullable String key;
@@ -46,6 +48,8 @@ public final class Payload {
         this.bytes = bytes;
         this.start = start;
         this.length = length;
+this.bodyLength = start + length - bodyStart(bytes, start);
+this.hasKey = keyLength(bytes, start) >= 0;
     }
 
     /** Checks the limits that hold for every store, and encodes. */
@@ -94,7 +98,8 @@ public final class Payload {
 
     /** Encodes a body with no key, tag or property in place. The buffer's position does not change. */
     public static void encodeBare(ByteBuffer body, byte[] target, int at) {
-        Arrays.fill(target, at, at + HEADER_BYTES, (byte) 0);
+        LittleEndian.putLong(target, at, 0);
+LittleEndian.putInt(target, at + HEADER_BYTES - Integer.BYTES, 0);
         body.get(body.position(), target, at + HEADER_BYTES, body.remaining());
     }
 
@@ -124,21 +129,20 @@ public final class Payload {
         return tagStart(bytes, start) + tagLength(bytes, start) + LittleEndian.getInt(bytes, start + PROPERTIES_LENGTH);
     }
 
-    /** Returns whether every length inside the payload stays within it. */
-    public static boolean isWellFormed(byte[] bytes, int start, int length) {
+    /** Returns where the body starts, or -1 unless every length inside the payload stays within it. */
+    public static int checkedBodyStart(byte[] bytes, int start, int length) {
         if (length < HEADER_BYTES) {
-            return false;
+            return -1;
         }
         int at = tagStart(bytes, start) + tagLength(bytes, start);
         long end = (long) at + LittleEndian.getInt(bytes, start + PROPERTIES_LENGTH);
-        if (end < at || end > (long) start + length) {
-            return false;
+        if (end < at || end > (long) start + length) { return -1;
         }
         int texts = 0;
         for (; at + Short.BYTES <= end; texts++) {
             at += Short.BYTES + LittleEndian.getUnsignedShort(bytes, at);
         }
-        return at == end && texts % 2 == 0;
+        return at == end && texts % 2 == 0 ? at : -1;
     }
 
     public int length() {
@@ -149,8 +153,7 @@ public final class Payload {
         System.arraycopy(bytes, start, target, at, length);
     }
 
-    public boolean hasKey() {
-        return keyLength(bytes, start) >= 0;
+    public boolean hasKey() { return hasKey;
     }
 
     public @Nullable String key() {
@@ -193,12 +196,11 @@ public final class Payload {
         return decoded;
     }
 
-    public int bodyLength() {
-        return start + length - bodyStart(bytes, start);
+    public int bodyLength() { return bodyLength;
     }
 
     public byte[] body() {
-        return Arrays.copyOfRange(bytes, bodyStart(bytes, start), start + length);
+        return Arrays.copyOfRange(bytes, start + length - bodyLength, start + length);
     }
 
     private int after(int at) {

@@ -43,20 +43,22 @@ public final class Outbox {
     }
 
     void checkBody(int length) {
-        StoreConfig config = store.config();
+        if (length > store.largestBody()) {
+StoreConfig config = store.config();
         Limits.bytes("body", length, config.maxBodyBytes());
         Limits.bytes("body, which may take an eighth of the byte budget,", length, config.shareOfBudget());
+}
     }
 
-    /** Refuses a message that cannot be sent as things stand. It writes nothing. */
-    public void check(Message message) {
+    /** Refuses a message that cannot be sent as things stand. It writes nothing, and returns its topic if that exists. */
+ public @Nullable Topic check(Message message) {
         store.checkOpen();
         checkBody(Limits.present("message", message).bodyLength());
         Instant at = message.deliverAt();
         if (at != null && Limits.epochMillis(at) - store.runner.millis() > Limits.DELAY_MILLIS) {
             throw new IllegalArgumentException("The delivery time is " + at + ", over the limit of 10 years from now");
         }
-        topics.checkSend(message.topic());
+        return topics.checkSend(message.topic());
     }
 
     /** Returns what a message counts towards the size of a batch. */

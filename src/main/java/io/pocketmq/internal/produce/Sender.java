@@ -56,7 +56,7 @@ public final class Sender {
             int count = topics.queuesForSend(message.topic());
             int queue = selector.select(message, count);
             Topics.checkQueue(message.topic(), queue, count);
-            SendResult result = write(message, route, route == Route.PINNED ? queue : 0, count);
+            SendResult result = write(null, message, route, route == Route.PINNED ? queue : 0, count);
             if (result != null) {
                 return result;
             }
@@ -64,9 +64,8 @@ public final class Sender {
     }
 
     SendResult write(Message message) {
-        outbox.check(message);
         while (true) {
-            SendResult result = write(message, Route.MURMUR2, 0, 0);
+            SendResult result = write(outbox.check(message), message, Route.MURMUR2, 0, 0);
             if (result != null) {
                 return result;
             }
@@ -74,8 +73,8 @@ public final class Sender {
     }
 
     /** Returns null if the topic was deleted, or no longer has the number of queues that a pinned one was chosen from. */
-    private @Nullable SendResult write(Message message, int route, int pinned, int count) {
-        Topic topic = topics.ensure(message.topic(), Tier.SEND);
+    private @Nullable SendResult write(@Nullable Topic known, Message message, int route, int pinned, int count) {
+        Topic topic = known != null ? known : topics.ensure(message.topic(), Tier.SEND);
         if (message.delay() != null || message.deliverAt() != null) {
             Instant now = outbox.now();
             return store.<@Nullable SendResult>write(
@@ -144,9 +143,10 @@ public final class Sender {
         outbox.checkBody(length);
         while (true) {
             store.checkOpen();
-            int count = topics.queuesForSend(target.topic());
+            Topic known = topics.checkSend(target.topic());
+int count = known == null ? Topics.DEFAULT_QUEUES : known.writeQueues();
             Topics.checkQueue(target.topic(), target.id(), count);
-            Topic topic = topics.ensure(target.topic(), Tier.SEND);
+            Topic topic = known != null ? known : topics.ensure(target.topic(), Tier.SEND);
             NoRoom full = null;
             long position = 0;
             long offset = 0;

@@ -230,7 +230,7 @@ public final class Cursor implements MessageView, AutoCloseable {
 
     @Override
     public int bodyLength() {
-        return record.end() - Payload.bodyStart(record.bytes(), record.payloadStart());
+        return record.end() - record.bodyStart();
     }
 
     @Override
@@ -241,7 +241,7 @@ public final class Cursor implements MessageView, AutoCloseable {
             body = ByteBuffer.wrap(wrapped).asReadOnlyBuffer();
         }
         return body.limit(record.end())
-                .position(Payload.bodyStart(record.bytes(), record.payloadStart()))
+                .position(record.bodyStart())
                 .order(ByteOrder.BIG_ENDIAN);
     }
 

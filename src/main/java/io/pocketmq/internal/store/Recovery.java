@@ -139,8 +139,7 @@ final class Recovery {
         if (!inspecting) {
             files.disk().forceFolder("");
             files.disk().delete(TornTail.FILE + StoreFiles.TEMPORARY);
-            discarded =
-                    tail.setAside(config.budget() == Space.UNLIMITED ? Long.MAX_VALUE : TORN_BYTES_UNDER_BUDGET, notes);
+            discarded = tail.setAside(config.budget() == Space.UNLIMITED ? Long.MAX_VALUE : TORN_BYTES_UNDER_BUDGET, notes);
             tail.rewrite(proven());
         }
         tail.continueInNewSegment(config.segmentSize(), state.lastTime());

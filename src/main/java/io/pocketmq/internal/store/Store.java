@@ -94,6 +94,7 @@ public final class Store {
     private volatile @Nullable Listener listener;
     private volatile @Nullable Throwable failure;
     private volatile @Nullable String refusal;
+    private volatile int largestBody;
     private volatile boolean heldFull;
     private volatile boolean closed;
 
@@ -123,6 +124,9 @@ public final class Store {
     public StoreConfig config() {
         return config;
     }
+
+    /** Returns the largest body that both the settings and the budget allow. */
+    public int largestBody() { return largestBody; }
 
     public boolean isSync() {
         return sync;
@@ -303,7 +307,8 @@ public final class Store {
             config = next;
             upkeep.wake();
         }
-        files.space().configure(next.budget(), next.segmentSize());
+        largestBody = (int) Math.min(next.maxBodyBytes(), next.shareOfBudget());
+files.space().configure(next.budget(), next.segmentSize());
         log.setSegmentBytes(next.segmentSize());
         indexes.setSegmentBytes(next.segmentSize());
         expectHeld();

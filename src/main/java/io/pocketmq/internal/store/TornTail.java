@@ -22,12 +22,14 @@ final class TornTail {
     private final StoreFiles files;
     private final Disk disk;
     private final LogCheck log;
-    private final byte[] buffer = new byte[BUFFER_BYTES];
+    private final byte[] buffer;
 
     TornTail(StoreFiles files, LogCheck log) {
         this.files = files;
         this.disk = files.disk();
         this.log = log;
+// A new store has nothing to copy, and a test makes many of those.
+this.buffer = new byte[log.kept.isEmpty() && log.beyond.isEmpty() ? 0 : BUFFER_BYTES];
     }
 
     /** Copies up to {@code maxBytes} of what lies beyond the end to a file of its own, and returns how much there is. */
