@@ -91,6 +91,12 @@ public final class ForcedMark implements AutoCloseable {
         file.write((slot + 1L) * SLOT_SPACING, out.bytes(), 0, SLOT_BYTES);
     }
 
+    /** Makes the slot that counts durable, which a killed process may have left in the cache, before the other is used. */
+    public synchronized void secure(Reading reading) {
+        writeSlot(file, slotBytes, 1 - slot, reading.sequence(), reading.position(), reading.clean());
+        file.force();
+    }
+
     /** Notes a position that is forced. The note itself may be lost, which leaves a lower one. */
     public synchronized void advance(long position) {
         writeSlot(file, slotBytes, slot, ++sequence, position, false);

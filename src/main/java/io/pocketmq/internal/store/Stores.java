@@ -35,6 +35,7 @@ public final class Stores {
             RecoveryReport report = recovery.run(host, inspecting);
             StoreConfig config = Settings.effective(host, recovery.state);
             mark = new ForcedMark(disk, recovery.mark);
+            mark.secure(recovery.mark);
             mark.fix(recovery.log.end, false);
             boolean mapped = config.durability() == Durability.ASYNC && !disk.isCopyOnWrite();
             log = new CommitLog(recovery.files, recovery.log.kept, recovery.log.end, mapped, config.segmentSize());
