@@ -140,15 +140,23 @@ final class PullMember extends Member implements PullConsumer {
     @Override
     public void commit() {
         change(() -> {
+            // Nothing changes until the batch is written, so a commit that is refused can be repeated or rewound.
+            store.update(Tier.ACK, batch -> {
+                for (Lane lane : lanes) {
+                    if (lane.epoch == lane.progress.epoch()) {
+                        Ranges done = new Ranges();
+                        done.addAll(lane.pending);
+                        done.addAll(lane.polled);
+                        Records.ack(batch, lane.progress, done);
+                    }
+                }
+            });
             for (Lane lane : lanes) {
                 lane.pending.addAll(lane.polled);
                 lane.polled.clear();
             }
-            try {
-                group.acknowledge(lanes);
-            } finally {
-                List.copyOf(lanes).forEach(group::settle);
-            }
+            group.acknowledged(lanes);
+            List.copyOf(lanes).forEach(group::settle);
         });
     }
 
