@@ -26,6 +26,7 @@ public final class Space {
     private volatile long heldBytes;
     private volatile long checkpointBytes;
     private volatile boolean reserveShort;
+    private boolean reserveInDoubt;
 
     public Space(MeteredDisk disk) {
         this.disk = disk;
@@ -117,20 +118,28 @@ public final class Space {
         return 2 * drainBytes() + (budget == UNLIMITED ? (2 * checkpointBytes & -MIN_RESERVE_FILE_BYTES) : 0);
     }
 
+    /** Has the reserve file written again: after a crash it may have its length, and no space under it. */
+    public synchronized void doubtReserve() {
+        reserveInDoubt = true;
+    }
+
     /** Makes the reserve file whole, or throws and leaves it as it was. */
     public synchronized void restoreReserve() {
         long have = disk.knownLength(RESERVE_FILE);
         long want = reserveBytes();
-        if (have != want) {
+        if (have != want || reserveInDoubt) {
+            long from = reserveInDoubt ? 0 : have;
             reserveShort = true;
             try (DiskFile file = have == 0 ? disk.create(RESERVE_FILE) : disk.open(RESERVE_FILE)) {
                 try {
-                    file.zero(have, Math.max(0, want - have));
+                    file.zero(from, Math.max(0, want - from));
+                    file.force();
                     have = want;
                 } finally {
                     file.setLength(have);
                 }
             }
+            reserveInDoubt = false;
         }
         reserveShort = false;
     }

@@ -137,6 +137,7 @@ final class Recovery {
         TornTail tail = new TornTail(files, log);
         long discarded = 0;
         if (!inspecting) {
+            files.space().doubtReserve();
             files.disk().forceFolder("");
             files.disk().delete(TornTail.FILE + StoreFiles.TEMPORARY);
             discarded = tail.setAside(config.budget() == Space.UNLIMITED ? Long.MAX_VALUE : TORN_BYTES_UNDER_BUDGET, notes);
