@@ -35,9 +35,11 @@ final class Drive {
     private long capacity = Long.MAX_VALUE;
     private boolean copyOnWrite;
     private boolean quiet;
+    private boolean ranOutOfSpace;
     private Fault armed;
     private Predicate<Step> target;
     private long stepsToPass;
+    private int aftershocks;
     private int failures;
     private int failedForces;
     private Step struck;
@@ -96,14 +98,16 @@ final class Drive {
         this.stepsToPass = stepsToPass;
         this.target = target;
         this.struck = null;
+        this.aftershocks = 0;
+    }
+
+    /** Makes the steps right after the armed fault's fail too, which reaches the code that cleans up after a failure. */
+    synchronized void alsoFail(int steps) {
+        aftershocks = steps;
     }
 
     synchronized void disarm() {
         armed = null;
-    }
-
-    synchronized boolean isArmed() {
-        return armed != null;
     }
 
     /** Returns the step that the last fault to be armed struck, or null. */
@@ -159,6 +163,10 @@ final class Drive {
         return failures;
     }
 
+    synchronized boolean hasRunOutOfSpace() {
+        return ranOutOfSpace;
+    }
+
     synchronized int failedForces() {
         return failedForces;
     }
@@ -184,12 +192,14 @@ final class Drive {
             return null;
         }
         Fault fault = armed;
-        armed = null;
+        armed = fault != Fault.CRASH && aftershocks-- > 0 ? fault : null;
+        target = next -> true;
         struck = step;
         return fault;
     }
 
-    void countFailure(Step step) {
+    void countFailure(Fault fault, Step step) {
+        ranOutOfSpace |= fault == Fault.NO_SPACE;
         failures++;
         if (step.kind() == Step.Kind.FORCE || step.kind() == Step.Kind.FORCE_FOLDER) {
             failedForces++;

@@ -198,7 +198,7 @@ final class SimulatedDisk implements Disk {
             throw new Crash("at " + step);
         }
         if (fault != null) {
-            drive.countFailure(step);
+            drive.countFailure(fault, step);
             throw fault == Fault.NO_SPACE
                     ? new StoreFullException("No space is left for " + step)
                     : new StorageException("The simulated disk failed to " + step);
@@ -206,7 +206,7 @@ final class SimulatedDisk implements Disk {
     }
 
     /** A handle or a mapping. */
-    private abstract class Use {
+    private abstract class Use implements AutoCloseable {
         final SimulatedFile file;
         private boolean open = true;
 
@@ -231,7 +231,8 @@ final class SimulatedDisk implements Disk {
                 Fault fault = begin(step);
                 long fits = file.writable(position, count, kind == Kind.PUT ? 0 : drive.freeBytes());
                 if (kind == Kind.PUT && (fits < count || position + count > file.length())) {
-                    throw drive.misused("A mapped write to " + file.name + " at " + position + " has no space under it");
+                    throw drive.misused(
+                            "A mapped write to " + file.name + " at " + position + " has no space under it");
                 }
                 file.write(position, source, offset, fault == null ? fits : drive.random.nextLong(fits + 1));
                 raise(fault == null && fits < count ? Fault.NO_SPACE : fault, step);
@@ -252,6 +253,7 @@ final class SimulatedDisk implements Disk {
             }
         }
 
+        @Override
         public final void close() {
             synchronized (drive) {
                 if (open) {

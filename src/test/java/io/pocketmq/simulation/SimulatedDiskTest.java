@@ -52,6 +52,13 @@ class SimulatedDiskTest {
     }
 
     @Test
+    void bytesThatAreWrittenAgainUnchangedAreNeverGarbled() {
+        write(durable(disk, "f", "abcdefgh"), 0, "abcdefgh");
+        drive.powerCut(Damage.GARBLE_ALL);
+        assertThat(content(drive, "f")).isEqualTo("abcdefgh");
+    }
+
+    @Test
     void aPowerCutCanUndoGrowthAndTruncation() {
         write(durable(disk, "grown", "abc"), 3, "defgh");
         durable(disk, "cut", "abcdefgh").setLength(2);

@@ -14,7 +14,7 @@ final class SimulatedFile {
         byte[] stored;
         boolean allocated;
         boolean allocatedOnDisk;
-        /** The bytes written since the page last reached the disk, or null. Only these can be garbled. */
+        /** The bytes changed since the page last reached the disk, or null. Only these can be garbled. */
         BitSet rewritten;
     }
 
@@ -82,7 +82,9 @@ final class SimulatedFile {
         for (long done = 0; done < count; ) {
             int from = (int) ((position + done) % pageBytes);
             int part = (int) Math.min(count - done, pageBytes - from);
-            Page page = rewrite(pageOf(position + done), from, from + part);
+            int index = pageOf(position + done);
+            boolean same = source != null && holds(index, from, source, offset + (int) done, part);
+            Page page = rewrite(index, from, same ? from : from + part);
             if (source != null) {
                 System.arraycopy(source, offset + (int) done, ownContent(page), from, part);
             } else if (page.cached != null) {
@@ -142,13 +144,13 @@ final class SimulatedFile {
         evictForgotten();
         for (int index = dirty.nextSetBit(0); index >= 0; index = dirty.nextSetBit(index + 1)) {
             Page page = pages.get(index);
-            if (!damage.keeps(random)) {
+            if (!damage.keepsPage(random)) {
                 revert(page);
-            } else if (damage.garbles(random)) {
+            } else if (damage.garbles(random) && !page.rewritten.isEmpty()) {
                 garble(page, random);
             }
         }
-        long survivingLength = damage.keeps(random) ? length : storedLength;
+        long survivingLength = damage.keepsMetadata(random) ? length : storedLength;
         length = Math.max(length, (long) pages.size() * pageBytes);
         setLength(survivingLength);
         force();
@@ -166,6 +168,20 @@ final class SimulatedFile {
             content[at] = noise ? (byte) random.nextInt() : page.stored == null ? 0 : page.stored[at];
         }
         setAllocated(page, true);
+    }
+
+    /** A disk writes whole pages, so bytes that are written again unchanged are as safe as their untouched neighbours. */
+    private boolean holds(int index, int from, byte[] source, int offset, int count) {
+        Page page = index < pages.size() ? pages.get(index) : null;
+        return page != null
+                && page.allocated
+                && Arrays.equals(
+                        page.cached == null ? new byte[pageBytes] : page.cached,
+                        from,
+                        from + count,
+                        source,
+                        offset,
+                        offset + count);
     }
 
     private Page rewrite(int index, int from, int to) {

@@ -46,7 +46,7 @@ final class SimulatedFolder {
 
     void powerCut(Damage damage, SplittableRandom random) {
         for (Change change : unforced) {
-            if (damage.keeps(random)) {
+            if (damage.keepsMetadata(random)) {
                 stored.values().remove(change.file());
                 change.applyTo(stored);
             }

@@ -1,0 +1,219 @@
+package io.pocketmq.simulation;
+
+import static io.pocketmq.simulation.Model.require;
+
+import io.pocketmq.consumer.Ordering;
+import io.pocketmq.filter.MessageFilter;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** What one group is owed, and what it must not be given again. */
+final class GroupModel {
+    static final List<String> TOPICS = List.of("a", "b");
+
+    enum State {
+        /** It must be delivered. */
+        OWED,
+        /** Its handler returned. It comes again only after a fault, and never once the handler's output is published. */
+        HANDLED,
+        /** A reset passed it or had an unknown outcome, or a stop may have lost its acknowledgement. */
+        OPTIONAL,
+        DISCARDED
+    }
+
+    /** One message in this group. */
+    static final class Progress {
+        final Fact dead;
+        /** The output that was published for each pass. A reset starts another pass. */
+        final Map<Integer, Batch> published = new HashMap<>();
+
+        State state = State.OWED;
+        int pass;
+        int calls;
+        boolean hasOutput;
+        boolean hasFailed;
+        boolean redriven;
+        /** A reset of one queue owes nothing to the order of the others. */
+        boolean resetAlone;
+        /** The count of upsets when it was handled. */
+        long upsets;
+
+        Progress(Fact.Clock clock) {
+            dead = new Fact(clock);
+        }
+
+        boolean isPublished() {
+            return published.containsKey(pass);
+        }
+
+        boolean awaitsOutput() {
+            return state == State.HANDLED && hasOutput && !isPublished();
+        }
+    }
+
+    final String name;
+    final Ordering ordering;
+    final MessageFilter filter;
+    final boolean continuesAfterDeadLetter;
+
+    private final Model model;
+    private final Plan plan;
+    private final Map<Sent, Progress> progress = new LinkedHashMap<>();
+
+    GroupModel(String name, Ordering ordering, MessageFilter filter, boolean continues, Model model, Plan plan) {
+        this.name = name;
+        this.ordering = ordering;
+        this.filter = filter;
+        this.continuesAfterDeadLetter = continues;
+        this.model = model;
+        this.plan = plan;
+    }
+
+    Progress of(Sent message) {
+        return progress.computeIfAbsent(message, absent -> new Progress(model.clock));
+    }
+
+    /** Checks that a message may be delivered now, after the others in the same call. */
+    void deliver(Sent message, List<Sent> sameCall, long upsets) {
+        Progress at = of(message);
+        require(filter.matches(message.message), name, "got", message, "despite its filter");
+        require(!at.isPublished(), name, "got", message, "again, although its output was published");
+        require(at.state != State.DISCARDED, name, "got", message, "after it was discarded");
+        require(!at.dead.isConfirmed(), name, "got the dead letter", message);
+        require(
+                at.state != State.HANDLED || at.upsets != upsets || plan.hasBudget(),
+                name,
+                "got",
+                message,
+                "again, although nothing had gone wrong");
+        for (Sent earlier : before(message)) {
+            require(!isOwed(earlier) || sameCall.contains(earlier), name, "got", message, "before", earlier);
+        }
+        at.calls++;
+    }
+
+    void handled(Sent message, boolean hasOutput, long upsets) {
+        Progress at = of(message);
+        at.state = State.HANDLED;
+        at.hasOutput = hasOutput;
+        at.upsets = upsets;
+    }
+
+    void failed(Sent message) {
+        of(message).state = State.OWED;
+        of(message).hasFailed = true;
+    }
+
+    void published(Sent message, int pass, Batch output) {
+        Batch earlier = of(message).published.put(pass, output);
+        require(earlier == null, name, "published twice for", message, "in", earlier, "and", output);
+    }
+
+    /** Applies a reset of one queue. Unfinished messages below the target stay owed unless it moved ahead. */
+    void reset(TopicModel.Queue queue, long target, boolean ahead, boolean alone) {
+        for (Sent message : queue.messages) {
+            Progress at = of(message);
+            if (message.offset >= target) {
+                restart(at, State.OWED);
+                at.resetAlone = alone;
+            } else if (ahead && (at.state == State.OWED || at.awaitsOutput())) {
+                at.state = State.OPTIONAL;
+            }
+        }
+    }
+
+    void resetUnknown(TopicModel topic) {
+        topic.messages().forEach(message -> restart(of(message), State.OPTIONAL));
+    }
+
+    private static void restart(Progress at, State state) {
+        at.pass++;
+        at.state = state;
+        at.dead.clear();
+    }
+
+    /** Checks the store's dead letters. After a stop, only the promised ones have to be among them. */
+    void deadLetters(List<Sent> listed, boolean afterStop) {
+        require(listed.stream().distinct().count() == listed.size(), name, "has a dead letter twice:", listed);
+        progress.forEach((message, at) -> {
+            if (listed.contains(message)) {
+                at.dead.confirm(false);
+            } else if (!message.topic.deleted.isPossible()) {
+                require(!(afterStop ? at.dead.isPromised() : at.dead.isConfirmed()), name, "lost the dead", message);
+                at.dead.clear();
+            }
+        });
+        for (Sent message : listed) {
+            Progress at = of(message);
+            require(at.hasFailed && !at.isPublished() && at.state != State.DISCARDED, message, "is dead in", name);
+        }
+    }
+
+    /** Forgets the outputs and messages that a stop has lost. An output is in the log just if its acknowledgement is. */
+    void reopened(boolean clean) {
+        progress.forEach((message, at) -> {
+            at.published.values().removeIf(output -> !output.stored.isPossible());
+            require(message.queued.isConfirmed() || at.published.isEmpty(), "An output outlived its input", message);
+            if (at.awaitsOutput()) {
+                require(
+                        !clean || at.upsets > 0 || plan.hasLimits() || message.topic.deleted.isPossible(),
+                        "A clean stop lost the output of",
+                        message,
+                        "in",
+                        name);
+                at.state = State.OWED;
+            } else if (at.state == State.HANDLED && !at.hasOutput && !clean) {
+                at.state = State.OPTIONAL;
+            }
+        });
+        progress.keySet().removeIf(message -> !message.queued.isConfirmed());
+    }
+
+    /** Checks that nothing is owed any more, and that what retention took from the group was counted. */
+    void drained(long reportedLost) {
+        long lost = 0;
+        for (String topic : TOPICS) {
+            for (Sent message : model.topic(topic).messages()) {
+                Progress at = of(message);
+                require(!isOwed(message), name, "never finished", message, "after", at.calls, "calls");
+                require(!at.awaitsOutput() || isDropped(message), name, "never published the output of", message);
+                lost += at.state == State.OWED && at.pass == 0 && filter.matches(message.message) ? 1 : 0;
+            }
+        }
+        require(plan.dropsOldest() ? reportedLost >= lost : reportedLost == 0, name, "lost", lost, "not", reportedLost);
+    }
+
+    private boolean isOwed(Sent message) {
+        return of(message).state == State.OWED && filter.matches(message.message) && !isDropped(message);
+    }
+
+    private boolean isDropped(Sent message) {
+        return plan.dropsOldest() && message.isExpired();
+    }
+
+    /** Returns the messages that have to be finished before this one. */
+    private List<Sent> before(Sent message) {
+        List<Sent> before = new ArrayList<>();
+        for (Sent other : ordering == Ordering.NONE ? List.<Sent>of() : message.topic.messages()) {
+            Progress at = of(other);
+            boolean earlier = other.queue == message.queue
+                    ? other.offset < message.offset
+                    : other.scan < message.scan && !at.resetAlone && !of(message).resetAlone;
+            boolean sameKey =
+                    message.message.key() != null && Objects.equals(message.message.key(), other.message.key());
+            // A queue flows past a dead letter and past the messages that are parked behind one.
+            boolean sameLane = ordering == Ordering.QUEUE
+                    && other.queue == message.queue
+                    && other.message.key() == null
+                    && !at.hasFailed;
+            if (earlier && (sameKey || sameLane) && !(continuesAfterDeadLetter && at.hasFailed)) {
+                before.add(other);
+            }
+        }
+        return before;
+    }
+}

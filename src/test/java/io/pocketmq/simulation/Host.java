@@ -1,0 +1,133 @@
+package io.pocketmq.simulation;
+
+import static io.pocketmq.simulation.Model.require;
+
+import io.pocketmq.admin.Health;
+import io.pocketmq.error.OutcomeUnknownException;
+import io.pocketmq.error.StorageException;
+import io.pocketmq.error.StoreFullException;
+import io.pocketmq.internal.engine.Engine;
+import io.pocketmq.internal.run.VirtualRunner;
+import io.pocketmq.internal.store.StoreConfig;
+import java.time.Instant;
+import java.util.List;
+
+/** A machine that runs one store after another on a {@link Drive}, in virtual time, and says how each call ended. */
+final class Host {
+    enum Outcome {
+        ACKNOWLEDGED,
+        REFUSED,
+        UNKNOWN
+    }
+
+    static final Instant START = Instant.parse("2030-01-01T00:00:00Z");
+
+    final Drive drive;
+    private final StoreConfig config;
+    private final boolean mayFill;
+
+    SimulatedDisk disk;
+    VirtualRunner runner = new VirtualRunner(START);
+    /** Null while no store is open. */
+    Engine engine;
+    /** Why the last call was not acknowledged. */
+    String complaint = "";
+
+    private int failuresAtOpen;
+    private boolean toldUnknown;
+
+    Host(Drive drive, StoreConfig config, boolean mayFill) {
+        this.drive = drive;
+        this.config = config;
+        this.mayFill = mayFill;
+    }
+
+    Host(Drive drive, StoreConfig config) {
+        this(drive, config, false);
+    }
+
+    /** Starts a process, and returns whether it opened the store. */
+    boolean tryOpen() {
+        runner = new VirtualRunner(runner.now());
+        disk = drive.mount();
+        failuresAtOpen = drive.failures();
+        toldUnknown = false;
+        if (call(() -> engine = Engine.open(disk, config, runner)) == Outcome.ACKNOWLEDGED) {
+            return true;
+        }
+        disk.close();
+        kill();
+        return false;
+    }
+
+    /** Opens the store, which has to succeed and to pass its own checks. */
+    Engine open() {
+        require(tryOpen(), "The store did not open:", complaint);
+        verify();
+        return engine;
+    }
+
+    void verify() {
+        List<String> problems = drive.quietly(() -> engine.admin().verify().problems());
+        require(problems.isEmpty(), "verify found", problems);
+        drive.checkUse();
+    }
+
+    /** Closes the store, and returns whether nothing went wrong meanwhile. */
+    boolean close() {
+        int failures = drive.failures();
+        boolean healthy = !hasFailed();
+        boolean clean = call(engine::close) == Outcome.ACKNOWLEDGED && healthy && drive.failures() == failures;
+        disk.close();
+        engine = null;
+        drive.kill();
+        drive.checkUse();
+        return clean;
+    }
+
+    void kill() {
+        drive.kill();
+        if (engine != null) {
+            call(engine::abandon);
+            engine = null;
+        }
+    }
+
+    void powerCut(Damage damage) {
+        kill();
+        drive.powerCut(damage);
+    }
+
+    /** Returns whether the process is alive with a store that has to be opened again. */
+    boolean hasFailed() {
+        return !disk.isDead() && (toldUnknown || engine.admin().status().health() == Health.FAILED);
+    }
+
+    long nowMillis() {
+        return runner.now().toEpochMilli();
+    }
+
+    /** Makes a call. An error that no fault explains fails the test. A caller that has died learns nothing. */
+    Outcome call(Runnable call) {
+        try {
+            call.run();
+            complaint = "";
+            return disk.isDead() ? Outcome.UNKNOWN : Outcome.ACKNOWLEDGED;
+        } catch (Crash | RuntimeException e) {
+            complaint = e.toString();
+            if (disk.isDead()) {
+                return Outcome.UNKNOWN;
+            }
+            boolean faulted = drive.failures() > failuresAtOpen;
+            if (e instanceof OutcomeUnknownException && faulted) {
+                toldUnknown = true;
+                return Outcome.UNKNOWN;
+            }
+            if ((e instanceof StorageException && faulted)
+                    || (e instanceof StoreFullException && (faulted || mayFill))) {
+                return Outcome.REFUSED;
+            }
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,197 @@
+package io.pocketmq.simulation;
+
+import io.pocketmq.admin.TopicInfo;
+import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.engine.Engine;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageContent;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.message.StoredMessage;
+import io.pocketmq.store.ReadResult;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/**
+ * The reference model: lists of what was sent and of where it has been seen. It reads the queues after every action, so
+ * it sees each message before retention can take it. It knows nothing of files or records.
+ */
+final class Model {
+    final Fact.Clock clock = new Fact.Clock();
+    final List<Batch> batches = new ArrayList<>();
+    final List<Sent> sent = new ArrayList<>();
+    final SortedMap<String, TopicModel> topics = new TreeMap<>();
+
+    /** Whether the topics must be listed again. In {@code SYNC} that forces the log, which would hide faults. */
+    boolean topicsInDoubt;
+
+    private final Plan plan;
+    private final Drive drive;
+    private final Map<MessageId, Sent> byId = new HashMap<>();
+    private List<TopicInfo> listed = List.of();
+    private long scans;
+    private long latestMillis;
+
+    Model(Plan plan, Drive drive) {
+        this.drive = drive;
+        this.plan = plan;
+    }
+
+    /** Fails the seed unless the condition holds. The parts of the message are joined only then. */
+    static void require(boolean condition, Object... message) {
+        if (!condition) {
+            throw new AssertionError(
+                    String.join(" ", Arrays.stream(message).map(String::valueOf).toList()));
+        }
+    }
+
+    /** Returns the present life of a topic, which may not have been created. */
+    TopicModel topic(String name) {
+        return topics.computeIfAbsent(name, absent -> new TopicModel(name, clock));
+    }
+
+    void forget(TopicModel topic) {
+        topic.deleted.confirm(true);
+        topics.remove(topic.name);
+    }
+
+    Batch newBatch(long nowMillis) {
+        Batch batch = new Batch(clock, nowMillis);
+        batches.add(batch);
+        return batch;
+    }
+
+    Sent add(Batch batch, Message.Builder builder) {
+        Message message =
+                builder.property(Sent.SERIAL, Integer.toString(sent.size())).build();
+        Sent added = new Sent(sent.size(), message, batch, topic(message.topic()), clock);
+        sent.add(added);
+        batch.members.add(added);
+        return added;
+    }
+
+    /** Returns the highest reading of the wall clock so far. */
+    long latestMillis() {
+        return latestMillis;
+    }
+
+    void noteTime(long millis) {
+        latestMillis = Math.max(latestMillis, millis);
+    }
+
+    /** Checks that a message keeps one id, and that no id names two messages, even if the first was lost. */
+    void identify(Sent message, MessageId id) {
+        require(message.id == null || message.id.equals(id), message, "changed its id from", message.id, "to", id);
+        Sent earlier = byId.putIfAbsent(id, message);
+        require(earlier == null || earlier == message, message, "has the id of", earlier);
+        message.id = id;
+    }
+
+    /** Returns the message that the store has shown, which must be exactly one that it may have. */
+    Sent recognise(MessageContent content, MessageId id) {
+        Sent message = sent.get(Integer.parseInt(content.properties().get(Sent.SERIAL)));
+        Message original = message.message;
+        require(
+                original.topic().equals(content.topic())
+                        && Objects.equals(original.key(), content.key())
+                        && Objects.equals(original.tag(), content.tag())
+                        && original.properties().equals(content.properties())
+                        && Arrays.equals(original.body(), content.body()),
+                message,
+                "was changed into",
+                content);
+        require(message.batch.stored.isPossible(), message, "appeared, but it was refused, abandoned or lost");
+        require(!message.topic.deleted.isConfirmed(), message, "outlived its topic");
+        require(!message.cancelled.isConfirmed(), message, "appeared after it was cancelled");
+        identify(message, id);
+        return message;
+    }
+
+    /** Reads what is new in every queue, and checks what retention has taken. */
+    void scan(Engine engine) {
+        scans++;
+        List<Runnable> published = new ArrayList<>();
+        if (topicsInDoubt) {
+            listed = engine.admin().topics();
+            topicsInDoubt = false;
+        }
+        for (TopicInfo info : listed) {
+            TopicModel topic = topic(info.name());
+            require(topic.created.isPossible(), "The topic", topic.name, "exists, but was not created");
+            if (!topic.created.isConfirmed()) {
+                topic.created.confirm(false);
+                topic.writeQueues = info.queues();
+            }
+            for (int id = 0; id < info.readableQueues(); id++) {
+                scan(engine, topic, id, published);
+            }
+        }
+        published.forEach(Runnable::run);
+    }
+
+    private void scan(Engine engine, TopicModel topic, int id, List<Runnable> published) {
+        MessageQueue name = new MessageQueue(topic.name, id);
+        TopicModel.Queue queue = topic.queue(id);
+        long max = engine.store().maxOffset(name);
+        require(max >= queue.messages.size(), name, "shrank to", max, "from", queue.messages.size());
+        while (queue.messages.size() < max) {
+            ReadResult read = engine.store().read(name, queue.messages.size(), 64, TagFilter.all());
+            require(read.expired() == 0, name, "expired messages as soon as they were written");
+            require(!read.messages().isEmpty(), name, "ends at", max, "but has nothing at", queue.messages.size());
+            for (StoredMessage stored : read.messages()) {
+                place(stored, queue, published);
+            }
+        }
+        expire(queue, engine.store().minOffset(name));
+    }
+
+    private void place(StoredMessage stored, TopicModel.Queue queue, List<Runnable> published) {
+        Sent message = recognise(stored, stored.id());
+        Batch batch = message.batch;
+        require(!message.queued.isConfirmed(), message, "entered a queue again, as", stored);
+        require(batch.mayBeReleased(), message, "entered a queue although", batch, "was not committed");
+        require(stored.offset() == queue.messages.size(), stored, "should have offset", queue.messages.size());
+        message.queue = stored.queue().id();
+        message.offset = stored.offset();
+        message.storedAtMillis = stored.storedAt().toEpochMilli();
+        message.scan = scans;
+        require(
+                Math.min(message.storedAtMillis, latestMillis) >= message.earliestMillis(),
+                message,
+                "came early, at",
+                stored.storedAt());
+        if (!queue.messages.isEmpty()) {
+            Sent before = queue.messages.get(queue.messages.size() - 1);
+            require(before.storedAtMillis <= message.storedAtMillis, message, "is stamped earlier than", before);
+        }
+        queue.messages.add(message);
+        batch.stored.confirm(plan.sync());
+        message.queued.confirm(plan.sync());
+        if (batch.onPublished != null && batch.members.get(0) == message) {
+            published.add(batch.onPublished);
+        }
+    }
+
+    private void expire(TopicModel.Queue queue, long min) {
+        require(min >= queue.min && min <= queue.messages.size(), "A first offset went from", queue.min, "to", min);
+        if (min == queue.min) {
+            return;
+        }
+        Sent newest = queue.messages.get((int) min - 1);
+        long age = latestMillis - newest.storedAtMillis;
+        boolean shortOfSpace = plan.hasBudget() || drive.hasRunOutOfSpace();
+        require(shortOfSpace || age >= plan.retention().age().toMillis(), newest, "expired after", age, "ms");
+        boolean pinned = false;
+        for (TopicModel.Commit commit : queue.commits) {
+            pinned = commit.offset() < min && (pinned || commit.stored().isConfirmed());
+        }
+        require(plan.dropsOldest() || !pinned, newest, "expired although an OffsetStore group had not reached it");
+        queue.min = min;
+    }
+}

@@ -1,0 +1,468 @@
+package io.pocketmq.simulation;
+
+import static io.pocketmq.simulation.Model.require;
+
+import io.pocketmq.admin.TopicInfo;
+import io.pocketmq.consumer.Ordering;
+import io.pocketmq.internal.engine.Engine;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.simulation.Drive.Fault;
+import io.pocketmq.simulation.Host.Outcome;
+import io.pocketmq.simulation.Step.Kind;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/**
+ * Runs one seed: random work and random faults against the real engine, checked against the {@link Model} after every
+ * action and audited after every stop. At the end the faults cease, and everything that is owed has to be delivered.
+ */
+final class Simulation {
+    private static final int FORCE_WITHIN_MILLIS = 500;
+    /** Shorter than any retention age, so that the model sees each message before it can expire. */
+    private static final int SLICE_MILLIS = 2500;
+
+    private record Moment(long elapsedMillis, long tick) {}
+
+    private final long seed;
+    private final World world;
+    private final SplittableRandom random;
+    private final Host host;
+    private final Drive drive;
+    private final Model model;
+    private final Producers producers;
+    private final List<Group> groups;
+    private final List<Runnable> actions = new ArrayList<>();
+    private final Deque<Moment> awaitingForce = new ArrayDeque<>();
+    private long elapsedMillis;
+    private int failedForcesAtOpen;
+    private int stops;
+    private boolean groupsExist;
+
+    Simulation(long seed) {
+        this.seed = seed;
+        world = new World(seed);
+        random = world.random;
+        host = world.host;
+        drive = host.drive;
+        model = world.model;
+        producers = new Producers(world);
+        groups = List.of(
+                new Group(world, "queue", Ordering.QUEUE, false),
+                new Group(world, "key", Ordering.KEY, false),
+                new Group(world, "none", Ordering.NONE, false),
+                new Group(world, "puller", Ordering.QUEUE, true));
+        weigh(world.plan.hasBudget() ? 70 : 30, producers::send);
+        weigh(14, this::passTime);
+        weigh(2, () -> world.pick(groups).join());
+        // Each seed leaves out some kinds of action and doubles others, which reaches states that an even mix does not.
+        vary(4, producers::sendAsync);
+        vary(2, producers::cancel);
+        vary(3, producers::prepare);
+        vary(3, producers::decide);
+        vary(10, this::runSomeSteps);
+        vary(3, this::flush);
+        vary(1, this::stepClock);
+        vary(2, () -> world.pick(groups).leave());
+        vary(5, groups.get(3)::poll);
+        vary(3, () -> world.pick(groups).resolveDeadLetter());
+        vary(2, this::reset);
+        vary(2, this::changeTopic);
+        vary(2, this::commitOffsets);
+        vary(3, this::armFault);
+        vary(1, this::changeCapacity);
+        vary(1, this::readBeside);
+        vary(2, this::stop);
+    }
+
+    private void weigh(int weight, Runnable action) {
+        for (int i = 0; i < weight; i++) {
+            actions.add(action);
+        }
+    }
+
+    private void vary(int weight, Runnable action) {
+        weigh(weight * world.pick(List.of(0, 1, 1, 1, 2)), action);
+    }
+
+    /** Runs the seed. A failure names it, and ends with the last events before it. */
+    Simulation run() {
+        try {
+            setUp();
+            for (int i = 0; i < world.plan.actions(); i++) {
+                world.pick(actions).run();
+                afterAction();
+            }
+            drain();
+            return this;
+        } catch (AssertionError | RuntimeException | Crash e) {
+            List<String> last = trace().subList(Math.max(0, trace().size() - 25), trace().size());
+            throw new AssertionError(
+                    "Seed " + seed + " failed: " + e + "\nReplay it with: bin/simulate " + seed + " 1\n" + world.plan
+                            + "\n" + String.join("\n", last),
+                    e);
+        }
+    }
+
+    Plan plan() {
+        return world.plan;
+    }
+
+    List<String> trace() {
+        return world.trace;
+    }
+
+    int messages() {
+        return model.sent.size();
+    }
+
+    int stops() {
+        return stops;
+    }
+
+    int diskFailures() {
+        return drive.failures();
+    }
+
+    private void setUp() {
+        reopen(false, true);
+        if (world.oneIn(10)) {
+            armFault();
+        }
+        while (!groupsExist) {
+            createTopics();
+            for (Group group : groups) {
+                if (!group.isLive()) {
+                    group.join();
+                    afterAction();
+                }
+            }
+            groupsExist = groups.stream().allMatch(Group::isLive)
+                    && model.topic(Group.OUTPUT).created.isConfirmed()
+                    && flush() == Outcome.ACKNOWLEDGED;
+            afterAction();
+        }
+    }
+
+    private void afterAction() {
+        if (host.hasFailed()) {
+            world.note("the store has failed at " + drive.struck());
+            require(producers.probe() != Outcome.ACKNOWLEDGED, "A failed store took a send");
+            stop();
+        } else if (world.isDead()) {
+            world.note("the process died at " + drive.struck());
+            stop();
+        }
+        world.scan();
+        producers.collect();
+        awaitingForce.add(new Moment(elapsedMillis, model.clock.now()));
+        long budget = world.plan.retention().maxBytes().orElse(Long.MAX_VALUE);
+        require(budget == Long.MAX_VALUE || drive.usedBytes() <= budget, "The files take", drive.usedBytes(), "bytes");
+        world.rethrow();
+    }
+
+    private void stop() {
+        stops++;
+        boolean clean = false;
+        if (!world.isDead() && world.oneIn(3)) {
+            world.note("CLOSE");
+            clean = host.close();
+        }
+        if (clean) {
+            model.clock.promiseUpTo(model.clock.now());
+        }
+        reopen(cutOrKill(), clean);
+    }
+
+    private boolean cutOrKill() {
+        if (world.oneIn(3)) {
+            world.note("KILL");
+            host.kill();
+            return false;
+        }
+        Damage damage = Damage.any(random);
+        world.note("POWER CUT " + damage);
+        host.powerCut(damage);
+        return true;
+    }
+
+    /** Opens the store, through any number of faults during recovery, and audits it. */
+    private void reopen(boolean powerWasCut, boolean clean) {
+        boolean cacheLost = powerWasCut;
+        if (world.oneIn(5)) {
+            host.runner.setWallClock(host.runner.now().plusMillis(random.nextInt(-5000, 20_000)));
+        }
+        while (!tryOpen()) {
+            world.note("  failed at " + drive.struck() + ": " + host.complaint);
+            cacheLost |= cutOrKill();
+            if (world.oneIn(2)) {
+                drive.setCapacity(Long.MAX_VALUE);
+            }
+        }
+        if (!cacheLost && drive.failedForces() == failedForcesAtOpen) {
+            model.clock.promiseUpTo(model.clock.now());
+        }
+        failedForcesAtOpen = drive.failedForces();
+        awaitingForce.clear();
+        world.observe(() -> Audit.run(model, world.engine()));
+        groups.forEach(group -> group.reopened(clean, groupsExist));
+        model.clock.promiseUpTo(model.clock.now()); // What recovery keeps, it forces.
+        host.verify();
+        producers.reopened();
+        for (Group group : groups) {
+            if (groupsExist && !world.oneIn(4) && !world.isDead()) {
+                group.join();
+            }
+        }
+        if (world.isDead() || host.hasFailed()) {
+            stop();
+        }
+    }
+
+    private boolean tryOpen() {
+        drive.disarm();
+        if (!world.calm && world.oneIn(3)) {
+            armFault();
+        }
+        world.note("OPEN");
+        return host.tryOpen();
+    }
+
+    /** Aims at one kind of step, since most steps are plain writes and the rare kinds matter as much. */
+    private void armFault() {
+        Fault fault = world.pick(List.of(Fault.CRASH, Fault.CRASH, Fault.IO_ERROR, Fault.IO_ERROR, Fault.NO_SPACE));
+        Kind kind = world.oneIn(3) ? null : world.oneIn(4) ? Kind.FORCE : world.pick(List.of(Kind.values()));
+        int pass = random.nextInt(kind == null ? 60 : 5);
+        world.note("arm " + fault + " after " + pass + " of " + (kind == null ? "any step" : kind));
+        drive.arm(fault, pass, step -> kind == null || step.kind() == kind);
+        drive.alsoFail(world.oneIn(4) ? random.nextInt(1, 4) : 0);
+    }
+
+    private void changeCapacity() {
+        boolean limit = drive.freeBytes() == Long.MAX_VALUE;
+        long capacity = limit ? drive.usedBytes() + random.nextInt(3 * world.plan.segmentBytes()) : Long.MAX_VALUE;
+        world.note(limit ? "limit the disk to " + capacity : "free the disk");
+        drive.setCapacity(capacity);
+    }
+
+    private void runSomeSteps() {
+        int steps = random.nextInt(1, 12);
+        whileOthersSend("run " + steps + " steps", false, () -> {
+            for (int i = 0; i < steps && !world.isDead(); i++) {
+                host.runner.step();
+            }
+        });
+    }
+
+    /** Now and then sends from inside a force or a checkpoint, as another thread would while the append lock is free. */
+    private Outcome whileOthersSend(String what, boolean forces, Runnable call) {
+        int failures = drive.failures();
+        boolean ample = !world.plan.hasBudget() && drive.freeBytes() == Long.MAX_VALUE;
+        drive.watch(step -> {
+            // A SYNC sender would wait for the very force that it interrupts.
+            boolean unlocked = step.name().startsWith("checkpoint")
+                    || step.is(Kind.FORCE, "index")
+                    || (step.kind() == Kind.FORCE && step.name().endsWith(".log") && !world.plan.sync());
+            if (unlocked && ample && !world.calm && drive.failures() == failures && world.oneIn(12)) {
+                drive.watch(next -> {});
+                world.note("  during " + step);
+                world.observe(producers::sendAsync);
+            }
+        });
+        try {
+            return world.call(what, forces, call);
+        } finally {
+            drive.watch(step -> {});
+        }
+    }
+
+    private void passTime() {
+        advance(random.nextInt(world.oneIn(3) ? 3 * SLICE_MILLIS : 700));
+    }
+
+    private void advance(int millis) {
+        for (int left = millis; left > 0; left -= SLICE_MILLIS) {
+            int slice = Math.min(left, SLICE_MILLIS);
+            whileOthersSend("advance " + slice, false, () -> host.runner.advance(Duration.ofMillis(slice)));
+            if (world.isDead() || host.hasFailed()) {
+                return;
+            }
+            elapsedMillis += slice;
+            while (!awaitingForce.isEmpty()
+                    && awaitingForce.peek().elapsedMillis() + FORCE_WITHIN_MILLIS <= elapsedMillis) {
+                model.clock.promiseUpTo(awaitingForce.remove().tick());
+            }
+            world.scan();
+        }
+    }
+
+    private void stepClock() {
+        int millis = random.nextInt(-8000, 8000);
+        world.note("step the clock by " + millis);
+        host.runner.setWallClock(host.runner.now().plusMillis(millis));
+    }
+
+    private Outcome flush() {
+        List<Runnable> promises = groups.stream().map(Group::beforeFlush).toList();
+        Outcome outcome = whileOthersSend("flush", true, world.engine().store()::flush);
+        if (outcome == Outcome.ACKNOWLEDGED) {
+            promises.forEach(Runnable::run);
+        }
+        return outcome;
+    }
+
+    private void reset() {
+        TopicModel topic = model.topic(world.pick(GroupModel.TOPICS));
+        if (topic.created.isConfirmed()) {
+            world.pick(groups).reset(topic);
+        }
+    }
+
+    private void changeTopic() {
+        TopicModel topic = model.topic(world.pick(GroupModel.TOPICS));
+        Engine engine = world.engine();
+        model.topicsInDoubt = true;
+        if (!topic.created.isConfirmed()) {
+            createTopic(topic);
+        } else if (topic.name.equals("b") && world.oneIn(2)) {
+            if (world.attempt(
+                            topic.deleted,
+                            "delete b",
+                            true,
+                            () -> engine.admin().deleteTopic("b"))
+                    == Outcome.ACKNOWLEDGED) {
+                model.forget(topic);
+            }
+        } else {
+            int queues = random.nextInt(1, 6);
+            topic.attemptedQueues = queues;
+            if (world.call(
+                            "resize " + topic.name + " to " + queues,
+                            true,
+                            () -> engine.admin().resizeTopic(topic.name, queues))
+                    == Outcome.ACKNOWLEDGED) {
+                topic.writeQueues = queues;
+            }
+        }
+    }
+
+    private void createTopics() {
+        for (String name : List.of(Group.OUTPUT, "a", "b")) {
+            if (!model.topic(name).created.isConfirmed()) {
+                createTopic(model.topic(name));
+                afterAction();
+            }
+        }
+    }
+
+    private void createTopic(TopicModel topic) {
+        model.topicsInDoubt = true;
+        topic.writeQueues = topic.name.equals(Group.OUTPUT) ? 1 : random.nextInt(1, 4);
+        world.attempt(
+                topic.created,
+                "create " + topic.name + " with " + topic.writeQueues,
+                true,
+                () -> world.engine().admin().createTopic(topic.name, topic.writeQueues));
+    }
+
+    /** Moves the {@code OffsetStore} group in every queue, mostly to the end. */
+    private void commitOffsets() {
+        for (TopicModel topic : List.copyOf(model.topics.values())) {
+            for (int id = 0; topic.created.isConfirmed() && id < topic.queues.size(); id++) {
+                TopicModel.Queue queue = topic.queue(id);
+                MessageQueue name = new MessageQueue(topic.name, id);
+                int end = queue.messages.size();
+                long offset = world.calm || !world.oneIn(5) ? end : random.nextLong(queue.min, end + 1L);
+                TopicModel.Commit commit = new TopicModel.Commit(offset, new Fact(model.clock));
+                queue.commits.add(commit);
+                Outcome outcome = world.attempt(
+                        commit.stored(),
+                        "commit " + name + " at " + offset,
+                        world.plan.sync(),
+                        () -> world.engine().offsets().commit(Audit.LEDGER, name, offset));
+                if (outcome == Outcome.REFUSED) {
+                    queue.commits.remove(commit);
+                }
+                if (outcome != Outcome.ACKNOWLEDGED) {
+                    return;
+                }
+                world.scan();
+            }
+        }
+    }
+
+    /** Reads the live store as another process would. It must see every message that the owner has shown. */
+    private void readBeside() {
+        world.note("read from another process");
+        world.observe(() -> {
+            Engine reader = Engine.read(drive.mountForReading());
+            for (TopicInfo info : reader.admin().topics()) {
+                for (int id = 0; id < info.readableQueues(); id++) {
+                    MessageQueue queue = new MessageQueue(info.name(), id);
+                    int end = model.topic(info.name()).queue(id).messages.size();
+                    require(reader.store().maxOffset(queue) >= end, "A reader misses the end of", queue);
+                }
+            }
+            reader.close();
+        });
+    }
+
+    /** Ends the faults, and with no restart expects the store to finish its work and to take sends again. */
+    private void drain() {
+        world.note("CALM");
+        world.calm = true;
+        drive.disarm();
+        drive.setCapacity(Long.MAX_VALUE);
+        producers.closeTransactions();
+        for (int round = 0; round < 60 && (round < 2 || !isIdle()); round++) {
+            for (Group group : groups) {
+                if (!group.isLive()) {
+                    group.join();
+                }
+                for (int turn = 0; turn < 100 && (group.poll() || group.resolveDeadLetter()); turn++) {
+                    afterAction();
+                }
+            }
+            advance(SLICE_MILLIS);
+            afterAction();
+            if (world.plan.hasBudget()) {
+                commitOffsets();
+            }
+        }
+        groups.forEach(Group::checkDrained);
+        require(
+                isIdle(),
+                "The store still holds",
+                world.engine().admin().status().held(),
+                "messages");
+        createTopics();
+        expireEverything();
+        require(producers.send() == Outcome.ACKNOWLEDGED || world.plan.maxHeld() < 6, "Sends did not resume");
+        require(flush() == Outcome.ACKNOWLEDGED, "The last flush failed");
+        afterAction();
+        stop();
+        require(host.close(), "The last close failed");
+    }
+
+    private void expireEverything() {
+        commitOffsets();
+        host.runner.setWallClock(Instant.ofEpochMilli(model.latestMillis())
+                .plus(world.plan.retention().age()));
+        advance(SLICE_MILLIS);
+        advance(SLICE_MILLIS);
+        int segments = world.engine().admin().status().segments();
+        require(
+                segments <= 2,
+                segments,
+                "segments outlived their age:",
+                world.engine().admin().pinnedBy());
+    }
+
+    private boolean isIdle() {
+        return world.engine().admin().status().held() == 0 && groups.stream().allMatch(Group::isIdle);
+    }
+}

@@ -1,0 +1,104 @@
+package io.pocketmq.simulation;
+
+import io.pocketmq.internal.engine.Engine;
+import io.pocketmq.simulation.Host.Outcome;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/** What the actors of one seed share: the dice, the machine, the model and the story so far. */
+final class World {
+    final SplittableRandom random;
+    final Plan plan;
+    final Host host;
+    final Model model;
+    final List<String> trace = new ArrayList<>();
+    /** In the last phase, handlers stop failing and checkers give their answers. */
+    boolean calm;
+
+    private AssertionError swallowed;
+
+    World(long seed) {
+        random = new SplittableRandom(seed);
+        plan = Plan.draw(random);
+        host = new Host(new Drive(random.nextLong(), plan.pageBytes()), plan.config(), plan.hasLimits());
+        host.drive.setCopyOnWrite(plan.copyOnWrite());
+        model = new Model(plan, host.drive);
+    }
+
+    Engine engine() {
+        return host.engine;
+    }
+
+    boolean isDead() {
+        return host.disk.isDead();
+    }
+
+    boolean oneIn(int chances) {
+        return random.nextInt(chances) == 0;
+    }
+
+    <T> T pick(List<T> choices) {
+        return choices.get(random.nextInt(choices.size()));
+    }
+
+    void note(String event) {
+        trace.add((host.nowMillis() - Host.START.toEpochMilli()) + " ms: " + event);
+    }
+
+    /** Makes a call. If it forces the log, its success promises everything that was confirmed before it. */
+    Outcome call(String what, boolean forces, Runnable call) {
+        note(what);
+        long before = model.clock.now();
+        Outcome outcome = host.call(call);
+        model.noteTime(host.nowMillis());
+        if (outcome != Outcome.ACKNOWLEDGED) {
+            note("  " + outcome + " " + host.complaint);
+        } else if (forces) {
+            model.clock.promiseUpTo(before);
+        }
+        rethrow();
+        return outcome;
+    }
+
+    /** Makes a call that tries to bring a fact about. */
+    Outcome attempt(Fact fact, String what, boolean forces, Runnable call) {
+        boolean wasPossible = fact.isPossible();
+        fact.attempt();
+        Outcome outcome = call(what, forces, call);
+        if (outcome == Outcome.ACKNOWLEDGED) {
+            fact.confirm(forces);
+        } else if (outcome == Outcome.REFUSED && !wasPossible) {
+            Model.require(!fact.isConfirmed(), "A refused call took effect:", what);
+            fact.clear();
+        }
+        return outcome;
+    }
+
+    /** Reads from the store for the model's sake, out of the faults' reach. */
+    void observe(Runnable check) {
+        model.noteTime(host.nowMillis());
+        host.drive.quietly(() -> {
+            check.run();
+            return null;
+        });
+    }
+
+    void scan() {
+        if (!isDead() && !host.hasFailed()) {
+            observe(() -> model.scan(engine()));
+        }
+    }
+
+    /** Keeps what a check inside a callback found, since the engine may catch it. */
+    void remember(AssertionError failure) {
+        swallowed = swallowed == null ? failure : swallowed;
+    }
+
+    void rethrow() {
+        if (swallowed != null) {
+            throw swallowed;
+        }
+        host.drive.checkUse();
+    }
+}
