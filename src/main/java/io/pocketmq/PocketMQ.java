@@ -18,6 +18,8 @@ import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.disk.MemoryDisk;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.remote.AdminServer;
+import io.pocketmq.internal.remote.Controls;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.run.ThreadRunner;
 import io.pocketmq.internal.store.StoreConfig;
@@ -39,9 +41,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PocketMQ implements Broker {
     private final Engine engine;
+    private final @Nullable AdminServer adminServer;
 
     PocketMQ(Engine engine) {
+        this(engine, null);
+    }
+
+    private PocketMQ(Engine engine, @Nullable AdminServer adminServer) {
         this.engine = engine;
+        this.adminServer = adminServer;
     }
 
     /** Opens the store in a directory with the default settings, as {@link Builder#open()} does. */
@@ -116,6 +124,9 @@ public final class PocketMQ implements Broker {
      */
     @Override
     public void close() {
+        if (adminServer != null) {
+            adminServer.close();
+        }
         engine.close();
     }
 
@@ -129,6 +140,7 @@ public final class PocketMQ implements Broker {
         @Nullable
         InstantSource clock;
 
+        private boolean adminSocket;
         private @Nullable SendHook sendHook;
         private @Nullable HandleHook handleHook;
 
@@ -191,6 +203,16 @@ public final class PocketMQ implements Broker {
             return this;
         }
 
+        /**
+         * Lets {@code mqadmin} change the store while it runs, and see its members. It serves a Unix domain socket, {@code
+         * admin/socket} in the store's directory, which only this process's user can reach; no port is opened. That takes
+         * one more daemon thread, and one for each connected command.
+         */
+        public Builder adminSocket() {
+            adminSocket = true;
+            return this;
+        }
+
         private Builder with(StoreConfig changed) {
             config = changed;
             return this;
@@ -206,15 +228,30 @@ public final class PocketMQ implements Broker {
          * @throws StoreLockedException if it is already open, in this process or another
          * @throws CorruptStoreException if data that was safely stored is damaged
          * @throws UnsupportedFormatException if a newer version wrote it
-         * @throws StorageException if its files cannot be used
+         * @throws StorageException if its files cannot be used, or its admin socket cannot be made
+         * @throws IllegalStateException if it has an admin socket and no directory
          */
         public PocketMQ open() {
+            if (adminSocket && directory == null) {
+                throw new IllegalStateException("An admin socket needs a directory, and this store is in memory");
+            }
             Runner runner = clock == null ? ThreadRunner.onSystemClock() : new ThreadRunner(clock);
             Hooks hooks = hooks(new AtomicBoolean());
             if (directory == null) {
                 return new PocketMQ(Engine.open(new MemoryDisk(), config.forMemory(), runner, hooks));
             }
-            return new PocketMQ(Engine.open(MappedDisk.openForWriting(directory), config, runner, hooks));
+            Engine engine = Engine.open(MappedDisk.openForWriting(directory), config, runner, hooks);
+            return adminSocket ? serve(engine, directory) : new PocketMQ(engine);
+        }
+
+        private static PocketMQ serve(Engine engine, Path directory) {
+            try {
+                Controls controls = new Controls(engine.admin(), engine.store(), engine.offsets(), engine.producer());
+                return new PocketMQ(engine, AdminServer.start(directory, controls));
+            } catch (RuntimeException e) {
+                engine.close();
+                throw e;
+            }
         }
     }
 }

@@ -1,0 +1,182 @@
+package io.pocketmq.internal.remote;
+
+import io.pocketmq.error.PocketMQException;
+import io.pocketmq.error.StorageException;
+import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.producer.Producer;
+import io.pocketmq.store.MessageStore;
+import io.pocketmq.store.OffsetStore;
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.lang.reflect.Type;
+import java.net.StandardProtocolFamily;
+import java.nio.channels.Channels;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.agrona.CloseHelper;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Serves a store on its Unix domain socket. One daemon thread accepts, and each connected client has one of its own, so
+ * that a long backup holds up nobody else. Thread-safe. Start it with the store's lock held, and close it before the
+ * lock is given up.
+ */
+public final class AdminServer implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(AdminServer.class);
+    private static final int MAX_CLIENTS = 16;
+    private static final long CLOSE_NANOS = TimeUnit.SECONDS.toNanos(5);
+    private static final long ACCEPT_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private final SocketFile file;
+    private final ServerSocketChannel server;
+    private final Map<Class<?>, Object> services;
+    private final Map<SocketChannel, Thread> clients = new ConcurrentHashMap<>();
+    private final Thread acceptor;
+
+    private AdminServer(SocketFile file, ServerSocketChannel server, Controls controls) {
+        this.file = file;
+        this.server = server;
+        this.services = Map.of(
+                Operator.class, controls.admin(),
+                MessageStore.class, controls.store(),
+                OffsetStore.class, controls.offsets(),
+                Producer.class, controls.producer(),
+                Host.class, new LocalHost());
+        this.acceptor = daemon("pocketmq-admin", this::accept);
+    }
+
+    /**
+     * Starts to serve the store in a directory.
+     *
+     * @throws StorageException if the socket cannot be made
+     */
+    public static AdminServer start(Path directory, Controls controls) {
+        SocketFile file = new SocketFile(directory);
+        ServerSocketChannel channel = null;
+        try {
+            channel = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+            file.bind(channel);
+        } catch (IOException | UnsupportedOperationException e) {
+            CloseHelper.quietClose(channel);
+            throw new StorageException("Could not serve the admin socket " + file.path() + ": " + e.getMessage(), e);
+        }
+        AdminServer server = new AdminServer(file, channel, controls);
+        server.acceptor.start();
+        return server;
+    }
+
+    private void accept() {
+        while (server.isOpen()) {
+            try {
+                SocketChannel client = server.accept();
+                if (clients.size() >= MAX_CLIENTS) {
+                    client.close();
+                } else {
+                    Thread thread = daemon("pocketmq-admin-client", () -> serve(client));
+                    clients.put(client, thread);
+                    thread.start();
+                }
+            } catch (IOException e) {
+                if (server.isOpen()) {
+                    LOG.warn("Could not accept a client on {}", file.path(), e);
+                    LockSupport.parkNanos(ACCEPT_PAUSE_NANOS);
+                }
+            }
+        }
+    }
+
+    private void serve(SocketChannel client) {
+        try (client) {
+            DataInputStream in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(client)));
+            DataOutputStream out = new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(client)));
+            out.writeInt(Protocol.MAGIC);
+            out.writeInt(Protocol.VERSION);
+            do {
+                out.flush();
+            } while (answer(in, out));
+            out.flush();
+        } catch (IOException | RuntimeException e) {
+            LOG.trace("A client of {} left", file.path(), e);
+        } finally {
+            clients.remove(client);
+        }
+    }
+
+    /** Answers one request, and returns whether the next can be found in the stream. */
+    private boolean answer(DataInputStream in, DataOutputStream out) throws IOException {
+        String name = Wire.readText(in);
+        Protocol.Call call = Protocol.CALLS.get(name);
+        if (call == null) {
+            Protocol.writeFailure(
+                    out,
+                    new PocketMQException("The application does not serve " + Limits.quote(name)
+                            + ": use the mqadmin of the application's PocketMQ version"));
+            return false;
+        }
+        Type[] types = call.method().getGenericParameterTypes();
+        @Nullable Object[] arguments = new Object[types.length];
+        for (int i = 0; i < types.length; i++) {
+            arguments[i] = Wire.read(in, types[i]);
+        }
+        try {
+            Object result = call.method().invoke(services.get(call.service()), arguments);
+            out.writeByte(Protocol.OK);
+            Wire.write(out, call.method().getGenericReturnType(), result);
+        } catch (ReflectiveOperationException e) {
+            Protocol.writeFailure(out, Objects.requireNonNullElse(e.getCause(), e));
+        }
+        return true;
+    }
+
+    /** Removes the socket, drops the clients, and waits up to five seconds for their calls. It can be repeated. */
+    @Override
+    public synchronized void close() {
+        if (!server.isOpen()) {
+            return;
+        }
+        try {
+            file.delete();
+        } catch (IOException e) {
+            LOG.warn("Could not remove {}", file.path(), e);
+        }
+        long deadline = System.nanoTime() + CLOSE_NANOS;
+        CloseHelper.quietClose(server);
+        LockSupport.unpark(acceptor);
+        join(acceptor, deadline);
+        Map<SocketChannel, Thread> last = Map.copyOf(clients);
+        last.keySet().forEach(CloseHelper::quietClose);
+        last.values().forEach(thread -> join(thread, deadline));
+    }
+
+    private static void join(Thread thread, long deadlineNanos) {
+        boolean interrupted = false;
+        while (thread.isAlive() && deadlineNanos - System.nanoTime() > 0) {
+            try {
+                TimeUnit.NANOSECONDS.timedJoin(thread, deadlineNanos - System.nanoTime());
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private static Thread daemon(String name, Runnable work) {
+        Thread thread = new Thread(work, name);
+        thread.setDaemon(true);
+        return thread;
+    }
+}

@@ -1,0 +1,212 @@
+package io.pocketmq.internal.remote;
+
+import io.pocketmq.consumer.RetryPolicy;
+import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.filter.SqlFilter;
+import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.access.Values;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageContent;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.message.SendResult;
+import io.pocketmq.message.StoredMessage;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.lang.invoke.MethodType;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.agrona.collections.LongArrayList;
+
+/** The wire form of each value that is not a collection, an enum, a record or a report. */
+final class Leaves {
+    private interface Encoder<T> {
+        void write(DataOutputStream out, T value) throws IOException;
+    }
+
+    private interface Decoder<T> {
+        T read(DataInputStream in) throws IOException;
+    }
+
+    private record Leaf<T>(Class<T> type, Encoder<T> encoder, Decoder<T> decoder) {
+        void write(DataOutputStream out, Object value) throws IOException {
+            encoder.write(out, type.cast(value));
+        }
+    }
+
+    private static final Map<Class<?>, Leaf<?>> LEAVES = Stream.<Leaf<?>>of(
+                    new Leaf<>(Boolean.class, DataOutputStream::writeBoolean, DataInputStream::readBoolean),
+                    new Leaf<>(Integer.class, DataOutputStream::writeInt, DataInputStream::readInt),
+                    new Leaf<>(Long.class, DataOutputStream::writeLong, DataInputStream::readLong),
+                    new Leaf<>(String.class, Wire::writeText, Wire::readText),
+                    text(Instant.class, Instant::parse),
+                    text(Duration.class, Duration::parse),
+                    text(MessageId.class, MessageId::parse),
+                    text(Path.class, Path::of),
+                    new Leaf<>(OptionalLong.class, Leaves::writeOptional, Leaves::readOptional),
+                    new Leaf<>(MessageQueue.class, Leaves::writeQueue, Leaves::readQueue),
+                    new Leaf<>(MessageFilter.class, Leaves::writeFilter, Leaves::readFilter),
+                    new Leaf<>(StartPosition.class, Leaves::writePosition, Leaves::readPosition),
+                    new Leaf<>(RetryPolicy.class, Leaves::writeRetry, Leaves::readRetry),
+                    new Leaf<>(Message.class, Leaves::writeMessage, Leaves::readMessage),
+                    new Leaf<>(StoredMessage.class, Leaves::writeStored, Leaves::readStored),
+                    new Leaf<>(SendResult.class, Leaves::writeResult, Leaves::readResult))
+            .collect(Collectors.toUnmodifiableMap(Leaf::type, leaf -> leaf));
+
+    private Leaves() {}
+
+    static boolean has(Class<?> type) {
+        return LEAVES.containsKey(boxed(type));
+    }
+
+    static void write(DataOutputStream out, Class<?> type, Object value) throws IOException {
+        Objects.requireNonNull(LEAVES.get(boxed(type))).write(out, value);
+    }
+
+    static Object read(DataInputStream in, Class<?> type) throws IOException {
+        return Objects.requireNonNull(LEAVES.get(boxed(type))).decoder().read(in);
+    }
+
+    private static Class<?> boxed(Class<?> type) {
+        return type.isPrimitive() ? MethodType.methodType(type).wrap().returnType() : type;
+    }
+
+    private static <T> Leaf<T> text(Class<T> type, Function<String, T> parse) {
+        return new Leaf<>(
+                type, (out, value) -> Wire.writeText(out, String.valueOf(value)), in -> parse.apply(Wire.readText(in)));
+    }
+
+    private static void writeOptional(DataOutputStream out, OptionalLong value) throws IOException {
+        Wire.write(out, Long.class, value.isPresent() ? value.getAsLong() : null);
+    }
+
+    private static OptionalLong readOptional(DataInputStream in) throws IOException {
+        return Wire.read(in, Long.class) instanceof Long value ? OptionalLong.of(value) : OptionalLong.empty();
+    }
+
+    private static void writeQueue(DataOutputStream out, MessageQueue queue) throws IOException {
+        Wire.writeText(out, queue.topic());
+        out.writeInt(queue.id());
+    }
+
+    private static MessageQueue readQueue(DataInputStream in) throws IOException {
+        return new MessageQueue(Wire.readText(in), in.readInt());
+    }
+
+    private static void writeFilter(DataOutputStream out, MessageFilter filter) throws IOException {
+        out.writeBoolean(filter instanceof TagFilter);
+        Wire.writeText(out, filter.expression());
+    }
+
+    private static MessageFilter readFilter(DataInputStream in) throws IOException {
+        return in.readBoolean() ? TagFilter.of(Wire.readText(in)) : SqlFilter.of(Wire.readText(in));
+    }
+
+    private static void writePosition(DataOutputStream out, StartPosition position) throws IOException {
+        Wire.writeText(out, position.time().toString());
+    }
+
+    private static StartPosition readPosition(DataInputStream in) throws IOException {
+        return StartPosition.at(Instant.parse(Wire.readText(in)));
+    }
+
+    private static void writeRetry(DataOutputStream out, RetryPolicy policy) throws IOException {
+        long[] delays = Values.delays(policy);
+        out.writeInt(delays.length);
+        for (long delay : delays) {
+            out.writeLong(delay);
+        }
+        out.writeInt(policy.maxRetries());
+    }
+
+    private static RetryPolicy readRetry(DataInputStream in) throws IOException {
+        LongArrayList delays = new LongArrayList();
+        for (int n = in.readInt(); n > 0; n--) {
+            delays.addLong(in.readLong());
+        }
+        return Values.retry(delays.toLongArray(), in.readInt());
+    }
+
+    private static void writeContent(DataOutputStream out, MessageContent content) throws IOException {
+        Wire.writeText(out, content.topic());
+        Wire.write(out, String.class, content.key());
+        Wire.write(out, String.class, content.tag());
+        Map<String, String> properties = content.properties();
+        out.writeInt(properties.size());
+        for (Map.Entry<String, String> property : properties.entrySet()) {
+            Wire.writeText(out, property.getKey());
+            Wire.writeText(out, property.getValue());
+        }
+        Wire.writeBytes(out, content.body());
+    }
+
+    private static Message.Builder readContent(DataInputStream in) throws IOException {
+        Message.Builder builder = Message.builder(Wire.readText(in))
+                .key((String) Wire.read(in, String.class))
+                .tag((String) Wire.read(in, String.class));
+        for (int n = in.readInt(); n > 0; n--) {
+            builder.property(Wire.readText(in), Wire.readText(in));
+        }
+        return builder.body(Wire.readBytes(in));
+    }
+
+    private static void writeMessage(DataOutputStream out, Message message) throws IOException {
+        writeContent(out, message);
+        Wire.write(out, Duration.class, message.delay());
+        Wire.write(out, Instant.class, message.deliverAt());
+    }
+
+    private static Message readMessage(DataInputStream in) throws IOException {
+        Message.Builder builder = readContent(in);
+        if (Wire.read(in, Duration.class) instanceof Duration delay) {
+            builder.delay(delay);
+        }
+        if (Wire.read(in, Instant.class) instanceof Instant due) {
+            builder.deliverAt(due);
+        }
+        return builder.build();
+    }
+
+    private static void writeStored(DataOutputStream out, StoredMessage message) throws IOException {
+        writeContent(out, message);
+        out.writeLong(Values.store(message.id()));
+        out.writeLong(Values.origin(message));
+        out.writeInt(message.queue().id());
+        out.writeLong(message.offset());
+        out.writeLong(message.storedAt().toEpochMilli());
+        out.writeInt(Values.hops(message));
+    }
+
+    private static StoredMessage readStored(DataInputStream in) throws IOException {
+        Message content = readContent(in).build();
+        return Values.stored(
+                in.readLong(),
+                in.readLong(),
+                new MessageQueue(content.topic(), in.readInt()),
+                in.readLong(),
+                in.readLong(),
+                in.readInt(),
+                Values.payload(content));
+    }
+
+    private static void writeResult(DataOutputStream out, SendResult result) throws IOException {
+        out.writeLong(Values.store(result.id()));
+        out.writeLong(Values.position(result.id()));
+        Wire.write(out, MessageQueue.class, result.isScheduled() ? null : result.queue());
+        out.writeLong(result.isScheduled() ? -1 : result.offset());
+    }
+
+    private static SendResult readResult(DataInputStream in) throws IOException {
+        return Values.result(
+                in.readLong(), in.readLong(), (MessageQueue) Wire.read(in, MessageQueue.class), in.readLong());
+    }
+}
