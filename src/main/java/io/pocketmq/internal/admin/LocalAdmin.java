@@ -79,6 +79,11 @@ public final class LocalAdmin implements Operator {
     }
 
     @Override
+    public int queueCount(String topic) {
+        return topicAdmin.queueCount(topic);
+    }
+
+    @Override
     public void resizeTopic(String topic, int queues) {
         topicAdmin.resize(topic, queues);
     }

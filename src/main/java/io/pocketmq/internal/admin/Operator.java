@@ -36,6 +36,9 @@ public interface Operator extends Admin {
     /** Creates a topic or sets its counts. Queues at or above the read count are not consumed until it is raised again. */
     void putTopic(String topic, int readQueues, int writeQueues, Permission permission);
 
+    /** Returns how many queues a topic has ever had. Those above both of its counts may still hold messages. */
+    int queueCount(String topic);
+
     /** Returns a group's settings, or the defaults if it does not exist. */
     GroupSettings groupSettings(String group);
 

@@ -86,6 +86,10 @@ final class TopicAdmin {
         store.upkeep.deleteUnusedIndexes();
     }
 
+    int queueCount(String name) {
+        return topics.require(name).queueCount();
+    }
+
     List<TopicInfo> list() {
         return store.answer(() -> store.state.topics().stream()
                 .<TopicInfo>map(

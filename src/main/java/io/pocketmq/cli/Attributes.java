@@ -1,0 +1,54 @@
+package io.pocketmq.cli;
+
+import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.payload.Limits;
+import java.util.LinkedHashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** RocketMQ's free attributes of a topic or group. They are kept in the key-value map, and nothing acts on them. */
+record Attributes(Map<String, Optional<String>> changes) {
+    static final String HELP = "Attributes to keep, as in +a=1,-b. Nothing acts on them.";
+
+    /** Reads changes such as {@code +a=1,-b}. Null means none. */
+    static Attributes parse(@Nullable String text) {
+        Map<String, Optional<String>> changes = new LinkedHashMap<>();
+        for (String term : text == null || text.isBlank() ? new String[0] : text.split(",", -1)) {
+            Matcher change = Pattern.compile("\\+?([^=+-][^=]*)=(.*)|-([^=]+)").matcher(term.strip());
+            if (!change.matches()) {
+                throw new UsageException("The attribute " + Limits.quote(term) + " is neither +name=value nor -name");
+            }
+            changes.put(change.group(change.group(3) == null ? 1 : 3), Optional.ofNullable(change.group(2)));
+        }
+        return new Attributes(changes);
+    }
+
+    /** Applies the changes to a topic or a group, and returns all of its attributes. */
+    Map<String, String> apply(Operator admin, String kind, String name) {
+        changes.forEach((key, value) -> admin.putValue(namespace(kind), name + "/" + key, value.orElse(null)));
+        return of(admin, kind, name);
+    }
+
+    static void clear(Operator admin, String kind, String name) {
+        of(admin, kind, name).keySet().forEach(key -> admin.putValue(namespace(kind), name + "/" + key, null));
+    }
+
+    private static Map<String, String> of(Operator admin, String kind, String name) {
+        Map<String, String> attributes = new TreeMap<>();
+        admin.values(namespace(kind)).forEach((key, value) -> {
+            if (key.startsWith(name + "/")) {
+                attributes.put(key.substring(name.length() + 1), value);
+            }
+        });
+        return attributes;
+    }
+
+    private static String namespace(String kind) {
+        return kind.toUpperCase(Locale.ROOT) + "_ATTRIBUTES";
+    }
+}

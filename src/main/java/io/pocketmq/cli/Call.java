@@ -1,0 +1,116 @@
+package io.pocketmq.cli;
+
+import io.pocketmq.error.PocketMQException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** One run of a command: the options that all commands have, and the way from them to a store and to the output. */
+class Call {
+    final Terminal terminal;
+
+    @Option(
+            names = {"-D", "--dir"},
+            paramLabel = "<dir>",
+            description = "The store's directory. The default is $POCKETMQ_DIR.")
+    private @Nullable String directory;
+
+    @Option(names = "--json", description = "Print JSON: one object, or one a line for a stream.")
+    boolean json;
+
+    Call(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    /** Returns the directory that was named, whatever is there. */
+    Path directory() {
+        String name = directory != null ? directory : terminal.environment().get("POCKETMQ_DIR");
+        if (name == null || name.isBlank()) {
+            throw new UsageException("Name the store's directory with -D <dir>, or set POCKETMQ_DIR");
+        }
+        return UsageException.checking(() -> Path.of(name));
+    }
+
+    /** Returns the directory, which must hold a store. */
+    Path store() {
+        Path store = directory();
+        if (Connection.isStore(store)) {
+            return store;
+        }
+        String problem = "it has no \"mark\" file";
+        if (Files.notExists(store)) {
+            problem = "there is no such directory";
+        } else if (Files.isRegularFile(store)) {
+            problem = "it is a file";
+        } else if (!Files.isExecutable(store)) {
+            problem = "this user may not look inside it";
+        }
+        throw new PocketMQException(store.toAbsolutePath() + " is not a PocketMQ store: " + problem);
+    }
+
+    Source source() {
+        return new Source(store(), terminal, true);
+    }
+
+    /** Prints what a reading command reports, and returns the exit code. */
+    int read(BiConsumer<Connection, Report> command) {
+        try (Source source = source()) {
+            return read(source, command);
+        }
+    }
+
+    int read(Source source, BiConsumer<Connection, Report> command) {
+        return print(source.read(connection -> report(connection, command)));
+    }
+
+    /** Prints a report again and again, each time of the store as it is then. */
+    int watch(long times, Duration interval, BiConsumer<Connection, Report> command) {
+        try (Source source = source()) {
+            terminal.repeat(times, interval, () -> {
+                source.refresh();
+                read(source, command);
+            });
+        }
+        return 0;
+    }
+
+    Report report(Connection connection, BiConsumer<Connection, Report> command) {
+        Report report = new Report(terminal.zone());
+        command.accept(connection, report);
+        return report;
+    }
+
+    int print(Report report) {
+        return report.print(terminal.out(), json);
+    }
+
+    Instant now() {
+        return terminal.clock().instant();
+    }
+
+    Instant parseTime(String typed) {
+        return UsageException.checking(() -> Times.parse(typed, now(), terminal.zone()));
+    }
+
+    /** Reads the times that bound a search, both inclusive, and tells the user what they were taken to mean. */
+    Period period(@Nullable String begin, @Nullable String end) {
+        Period period = new Period(bound("From", begin, Instant.MIN), bound("Up to", end, Instant.MAX));
+        if (period.from().isAfter(period.to())) {
+            throw new UsageException("The begin time is after the end time");
+        }
+        return period;
+    }
+
+    private Instant bound(String label, @Nullable String typed, Instant absent) {
+        if (typed == null) {
+            return absent;
+        }
+        Instant time = parseTime(typed);
+        terminal.note(label + " " + Times.describe(time, terminal.zone()));
+        return time;
+    }
+}

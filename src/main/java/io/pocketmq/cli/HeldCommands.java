@@ -1,0 +1,199 @@
+package io.pocketmq.cli;
+
+import io.pocketmq.admin.Admin;
+import io.pocketmq.admin.GroupLag;
+import io.pocketmq.admin.ScheduledMessage;
+import io.pocketmq.consumer.DeadLetter;
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageId;
+import io.pocketmq.message.StoredMessage;
+import io.pocketmq.producer.PendingTransaction;
+import io.pocketmq.producer.TransactionState;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** Shows and releases the messages that wait outside the queues. */
+final class HeldCommands {
+    private static final String MAX = "At most this many (100).";
+
+    private HeldCommands() {}
+
+    /** Some of a group's dead letters, or all. */
+    static final class Letters {
+        @Option(
+                names = {"-i", "--msgId"},
+                split = ",",
+                paramLabel = "<id>",
+                description = "These dead letters.")
+        private @Nullable List<MessageId> ids;
+
+        @Option(names = "--all", description = "All of the group's dead letters.")
+        private boolean all;
+
+        private int release(
+                Change call,
+                String group,
+                String verb,
+                ToLongFunction<Admin> every,
+                BiFunction<Admin, MessageId, Boolean> one) {
+            List<MessageId> named = ids;
+            if (all == (named != null)) {
+                throw new UsageException("Name the dead letters with -i <id>, or give --all, but not both");
+            }
+            return call.apply((mq, report) -> {
+                long done = named == null ? every.applyAsLong(mq.admin()) : 0;
+                for (MessageId id : named == null ? Set.<MessageId>of() : new LinkedHashSet<>(named)) {
+                    if (one.apply(mq.admin(), id)) {
+                        done++;
+                    } else {
+                        report.say(id + " is not a dead letter of " + group + ".");
+                        report.fail();
+                    }
+                }
+                report.data("count", done);
+                report.say(verb + " " + Text.count(done, "dead letter") + " of " + group + ".");
+            });
+        }
+    }
+
+    @Command(description = "List a group's dead letters, with their errors.")
+    static int deadLetters(
+            @Mixin Options.Group group,
+            @Option(
+                            names = {"-m", "--maxNum"},
+                            paramLabel = "<n>",
+                            defaultValue = "100",
+                            converter = Options.Positive.class,
+                            description = MAX)
+                    int max,
+            @Mixin Call call) {
+        return call.read((mq, report) -> {
+            Report.Table table = report.table(
+                    "deadLetters", "Message ID=id", "Topic", "QID=queueId", "Offset", "Key", "Attempts", "Cause");
+            for (DeadLetter letter : mq.admin().deadLetters(group.name, max)) {
+                StoredMessage message = letter.message();
+                table.row(
+                        message.id(),
+                        message.topic(),
+                        message.queue().id(),
+                        message.offset(),
+                        message.key(),
+                        letter.attempts(),
+                        letter.cause());
+            }
+            GroupLag lag = mq.admin().lag(group.name);
+            report.line("");
+            report.field("Total", lag.dead());
+            report.field("Parked", lag.parked());
+        });
+    }
+
+    @Command(description = "Deliver dead letters to their group again.")
+    static int redrive(@Mixin Options.Group group, @Mixin Letters letters, @Mixin Change call) {
+        return letters.release(
+                call,
+                group.name,
+                "Redrove",
+                admin -> admin.redriveAll(group.name),
+                (admin, id) -> admin.redrive(group.name, id));
+    }
+
+    @Command(description = "Drop dead letters, freeing what is parked behind.")
+    static int discard(@Mixin Options.Group group, @Mixin Letters letters, @Mixin Change call) {
+        return letters.release(
+                call,
+                group.name,
+                "Discarded",
+                admin -> admin.discardAll(group.name),
+                (admin, id) -> admin.discard(group.name, id));
+    }
+
+    @Command(description = "List the delayed messages, or cancel one.")
+    static int scheduled(
+            @Option(
+                            names = {"-m", "--maxNum"},
+                            paramLabel = "<n>",
+                            defaultValue = "100",
+                            converter = Options.Positive.class,
+                            description = MAX)
+                    int max,
+            @Option(names = "--cancel", paramLabel = "<id>", description = "Cancel this message.") @Nullable
+                    MessageId cancel,
+            @Mixin Change call) {
+        if (cancel != null) {
+            return call.apply((mq, report) -> {
+                if (!mq.producer().cancel(cancel)) {
+                    throw new IllegalArgumentException(
+                            cancel + " is not scheduled: it may have been delivered or cancelled");
+                }
+                report.say("Cancelled " + cancel + ".");
+            });
+        }
+        return call.read((mq, report) -> {
+            Report.Table table = report.table("scheduled", "Message ID=id", "Topic", "Key", "Tag", "Due At");
+            for (ScheduledMessage held : mq.admin().scheduled(max)) {
+                table.row(
+                        held.id(),
+                        held.message().topic(),
+                        held.message().key(),
+                        held.message().tag(),
+                        held.dueAt());
+            }
+            report.line("");
+            report.field("Total", mq.admin().status().scheduled());
+        });
+    }
+
+    @Command(description = "List the undecided transactions, or decide one.")
+    static int transactions(
+            @Option(
+                            names = {"-g", "--group", "--producerGroup"},
+                            paramLabel = "<group>",
+                            description = "Only this producer group.")
+                    @Nullable
+                    String group,
+            @Option(names = "--commit", paramLabel = "<transaction>", description = "With -g: publish its messages.")
+                    @Nullable
+                    String commit,
+            @Option(names = "--rollback", paramLabel = "<transaction>", description = "With -g: drop its messages.")
+                    @Nullable
+                    String rollback,
+            @Mixin Change call) {
+        String decided = commit != null ? commit : rollback;
+        if (decided == null) {
+            return call.read((mq, report) -> {
+                Report.Table table =
+                        report.table("transactions", "Group", "Transaction ID", "Messages", "Topics", "Prepared At");
+                for (PendingTransaction pending : mq.admin().transactions()) {
+                    if (group == null || group.equals(pending.group())) {
+                        table.row(
+                                pending.group(),
+                                pending.transactionId(),
+                                pending.ids().size(),
+                                pending.messages().stream()
+                                        .map(Message::topic)
+                                        .distinct()
+                                        .toList(),
+                                pending.preparedAt());
+                    }
+                }
+            });
+        } else if (group == null || (commit != null && rollback != null)) {
+            throw new UsageException("To decide a transaction, give -g and one of --commit and --rollback");
+        }
+        return call.apply((mq, report) -> {
+            mq.admin()
+                    .resolveTransaction(
+                            group, decided, commit != null ? TransactionState.COMMIT : TransactionState.ROLLBACK);
+            report.say((commit != null ? "Committed " : "Rolled back ") + Limits.quote(decided) + " of " + group + ".");
+        });
+    }
+}

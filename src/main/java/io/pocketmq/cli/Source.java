@@ -1,0 +1,94 @@
+package io.pocketmq.cli;
+
+import io.pocketmq.error.PocketMQException;
+import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.internal.disk.MissingFileException;
+import io.pocketmq.internal.remote.HostGoneException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a reading command gets its answers: the host's socket, or else a snapshot. A running application may delete a
+ * file under a snapshot, or stop, so a read that fails in either way is done again on a new connection.
+ */
+final class Source implements AutoCloseable {
+    private static final int ATTEMPTS = 20;
+
+    private final Path directory;
+    private final Terminal terminal;
+    private boolean trySocket;
+    private @Nullable Connection connection;
+    private byte[] markWhenTaken = {};
+
+    Source(Path directory, Terminal terminal, boolean trySocket) {
+        this.directory = directory;
+        this.terminal = terminal;
+        this.trySocket = trySocket;
+    }
+
+    /** Returns what a function reads. It may be called more than once, so it must print nothing. */
+    <T> T read(Function<Connection, T> reading) {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                if (connection == null) {
+                    connection = connect();
+                }
+                return reading.apply(connection);
+            } catch (MissingFileException | HostGoneException e) {
+                close();
+                if (attempt == ATTEMPTS) {
+                    throw e;
+                }
+            } catch (UnknownTopicException e) {
+                // It may have been deleted between a listing and its use, and then the next listing is without it.
+                if (attempt > 1 || connection == null || !connection.isLive()) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** Drops a snapshot if the store has been written to since it was taken, which moves the forced mark. */
+    void refresh() {
+        if (connection != null && !connection.isLive() && !Arrays.equals(markWhenTaken, mark())) {
+            close();
+        }
+    }
+
+    private Connection connect() {
+        try {
+            Optional<Connection> live = trySocket ? Connection.toHost(directory) : Optional.empty();
+            if (live.isPresent()) {
+                return live.get();
+            }
+        } catch (PocketMQException e) {
+            terminal.note(e.getMessage() + ". Reading the files instead.");
+            trySocket = false;
+        }
+        markWhenTaken = mark();
+        return Connection.toSnapshot(directory);
+    }
+
+    private byte[] mark() {
+        try {
+            return Files.readAllBytes(directory.resolve("mark"));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    @Override
+    public void close() {
+        Connection closing = connection;
+        connection = null;
+        if (closing != null) {
+            closing.close();
+        }
+    }
+}

@@ -1,0 +1,439 @@
+package io.pocketmq.cli;
+
+import io.pocketmq.admin.QueueLag;
+import io.pocketmq.admin.StoreStatus;
+import io.pocketmq.admin.TopicInfo;
+import io.pocketmq.consumer.Ordering;
+import io.pocketmq.internal.remote.Host;
+import java.io.File;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** Reports on the whole store, and on how far its groups are behind. */
+final class StatusCommands {
+    private StatusCommands() {}
+
+    @Command(description = "Show the store's health and counters.")
+    @Ignores({Ignores.BROKER, Ignores.CLUSTER_NAME})
+    static int brokerStatus(@Mixin Call call) {
+        return call.read((mq, report) -> {
+            StoreStatus status = mq.admin().status();
+            List<TopicInfo> topics = mq.admin().topics();
+            Sample.Rates rates = Sample.measure(mq, null, call.terminal);
+            report.field("storeId", mq.admin().storeId());
+            report.field("directory", mq.directory().toAbsolutePath());
+            report.field("hostPid", mq.host().map(Host::pid).orElse(null));
+            report.field("hostVersion", mq.host().map(Host::version).orElse(null));
+            report.field("runtime=runtimeMillis", mq.host().map(Host::uptime).orElse(null));
+            report.field("health", status.health());
+            report.field("healthReason", status.reason().orElse(null));
+            report.field("topics", topics.size());
+            report.field("groups", rates.groups().size());
+            report.field("messagesKept", Traffic.storedSince(mq, topics, Instant.MIN));
+            report.field("earliestMessageTimeStamp", earliest(mq, topics));
+            report.field("putTps", Traffic.inRate(mq, topics, call.now()));
+            report.field("getTps", rates.outOfAll());
+            report.field("putMessageTimesTotal", mq.isLive() ? status.appended() : null);
+            report.field(
+                    "getMessageTimesTotal",
+                    mq.isLive()
+                            ? rates.groups().stream()
+                                    .mapToLong(group -> group.info().consumed())
+                                    .sum()
+                            : null);
+            report.field("diskBytes", status.diskBytes());
+            report.field("commitLogDiskRatio", diskRatio(mq));
+            report.field("segments", status.segments());
+            report.field("pinnedBy", mq.admin().pinnedBy());
+            report.field("scheduledMessages", status.scheduled());
+            report.field("preparedMessages", status.prepared());
+            report.field("heldMessages", status.held());
+            report.field("flushTimesTotal", mq.isLive() ? status.forces() : null);
+            report.field("flushTime=flushTimeMillis", mq.isLive() ? status.forceTime() : null);
+        });
+    }
+
+    @Command(description = "Sum up the store in one row.")
+    @Ignores(Ignores.CLUSTER_NAME)
+    static int clusterList(
+            @Option(
+                            names = {"-m", "--moreStats"},
+                            description = "Count yesterday's and today's messages instead.")
+                    boolean more,
+            @Option(
+                            names = {"-i", "--interval"},
+                            paramLabel = "<seconds>",
+                            converter = Options.Interval.class,
+                            description = "Repeat at this interval.")
+                    @Nullable
+                    Duration interval,
+            @Mixin Options.Rounds rounds,
+            @Mixin Call call) {
+        BiConsumer<Connection, Report> row = (mq, report) -> {
+            if (more) {
+                dailyTotals(mq, report, call);
+            } else {
+                summary(mq, report, call);
+            }
+        };
+        return interval == null ? call.read(row) : call.watch(rounds.count(), interval, row);
+    }
+
+    private static void summary(Connection mq, Report report, Call call) {
+        List<TopicInfo> topics = mq.admin().topics();
+        StoreStatus status = mq.admin().status();
+        Instant earliest = earliest(mq, topics);
+        report.table(
+                        "brokers",
+                        "Cluster Name",
+                        "Broker Name",
+                        "BID=brokerId",
+                        "Addr",
+                        "Version",
+                        "InTPS(LOAD)=inTps",
+                        "OutTPS(LOAD)=outTps",
+                        "Timer(Progress)=scheduled",
+                        "PCWait(ms)=meanForceMillis",
+                        "Hour=hoursKept",
+                        "SPACE=diskRatio",
+                        "ACTIVATED=live")
+                .row(
+                        mq.name(),
+                        mq.name(),
+                        0,
+                        mq.host().map(host -> "pid:" + host.pid()).orElse(null),
+                        mq.host().map(Host::version).orElse(null),
+                        Traffic.inRate(mq, topics, call.now()),
+                        Sample.measure(mq, null, call.terminal).outOfAll(),
+                        status.scheduled(),
+                        mq.isLive() ? status.forceTime().toNanos() / 1e6 / Math.max(1, status.forces()) : null,
+                        earliest == null
+                                ? null
+                                : Duration.between(earliest, call.now()).toMillis() / 3.6e6,
+                        diskRatio(mq),
+                        mq.isLive());
+    }
+
+    private static void dailyTotals(Connection mq, Report report, Call call) {
+        ZoneId zone = call.terminal.zone();
+        LocalDate date = LocalDate.ofInstant(call.now(), zone);
+        Instant today = date.atStartOfDay(zone).toInstant();
+        Instant yesterday = date.minusDays(1).atStartOfDay(zone).toInstant();
+        List<TopicInfo> topics = mq.admin().topics();
+        List<QueueLag> lags = Sample.take(mq, null, call.terminal.clock()).groups().values().stream()
+                .flatMap(group -> group.lag().queues().stream())
+                .toList();
+        long inYesterday = topics.stream()
+                .flatMap(topic -> mq.queues(topic.name()).stream())
+                .mapToLong(
+                        queue -> mq.store().offsetAt(queue, today) - mq.store().offsetAt(queue, yesterday))
+                .sum();
+        long outToday = Traffic.passedSince(mq, lags, today);
+        report.table(
+                        "brokers",
+                        "Cluster Name",
+                        "Broker Name",
+                        "InTotalYest",
+                        "OutTotalYest",
+                        "InTotalToday",
+                        "OutTotalToday")
+                .row(
+                        mq.name(),
+                        mq.name(),
+                        inYesterday,
+                        Traffic.passedSince(mq, lags, yesterday) - outToday,
+                        Traffic.storedSince(mq, topics, today),
+                        outToday);
+    }
+
+    private static @Nullable Instant earliest(Connection mq, List<TopicInfo> topics) {
+        return topics.stream()
+                .flatMap(topic -> mq.queues(topic.name()).stream())
+                .map(queue -> mq.timeBefore(queue, mq.store().minOffset(queue) + 1))
+                .filter(Objects::nonNull)
+                .min(Comparator.naturalOrder())
+                .orElse(null);
+    }
+
+    /** Returns the used share of the volume. */
+    private static @Nullable Double diskRatio(Connection mq) {
+        File directory = mq.directory().toFile();
+        long total = directory.getTotalSpace();
+        return total == 0 ? null : 1 - directory.getUsableSpace() / (double) total;
+    }
+
+    @Command(description = "Show each topic's rates and backlog by group.")
+    static int statsAll(
+            @Option(
+                            names = {"-a", "--activeTopic"},
+                            description = "Only topics with a message in the last 24 hours.")
+                    boolean active,
+            @Option(
+                            names = {"-t", "--topic"},
+                            paramLabel = "<topic>",
+                            description = "Only this topic.")
+                    @Nullable
+                    String only,
+            @Mixin Call call) {
+        return call.read((mq, report) -> {
+            List<TopicInfo> topics = only == null ? mq.admin().topics() : List.of(mq.topic(only));
+            Sample.Rates rates = Sample.measure(mq, null, call.terminal);
+            Instant dayAgo = call.now().minus(Duration.ofDays(1));
+            Report.Table table = report.table(
+                    "stats",
+                    "Topic",
+                    "Consumer Group",
+                    "Accumulation",
+                    "InTPS",
+                    "OutTPS",
+                    "InMsg24Hour",
+                    "OutMsg24Hour");
+            for (TopicInfo topic : topics) {
+                long inDay = Traffic.storedSince(mq, List.of(topic), dayAgo);
+                if (active && inDay == 0) {
+                    continue;
+                }
+                double inRate = Traffic.inRate(mq, List.of(topic), call.now());
+                List<Sample.Group> groups = rates.groups().stream()
+                        .filter(group -> !group.queuesOf(topic.name()).isEmpty())
+                        .toList();
+                for (Sample.Group group : groups) {
+                    List<QueueLag> queues = group.queuesOf(topic.name());
+                    table.row(
+                            topic.name(),
+                            group.name(),
+                            sum(queues, QueueLag::offsetLag),
+                            inRate,
+                            rates.out(group, topic.name()),
+                            inDay,
+                            Traffic.passedSince(mq, queues, dayAgo));
+                }
+                if (groups.isEmpty()) {
+                    table.row(topic.name(), null, 0, inRate, null, inDay, null);
+                }
+            }
+        });
+    }
+
+    @Command(description = "Show the lag of every group in every queue.")
+    @Ignores({Ignores.BROKER, "-t --timeoutMillis"})
+    static int brokerConsumeStats(
+            @Option(
+                            names = {"-l", "--level"},
+                            paramLabel = "<n>",
+                            converter = Options.Offset.class,
+                            description = "Only queues at least this far behind.")
+                    long level,
+            @Option(
+                            names = {"-o", "--order"},
+                            arity = "0..1",
+                            paramLabel = "<bool>",
+                            description = "Only groups that keep an order.")
+                    boolean ordered,
+            @Mixin Call call) {
+        return call.read((mq, report) -> {
+            Report.Table table = report.table(
+                    "queues",
+                    "Topic",
+                    "Group",
+                    "Broker Name",
+                    "QID=queueId",
+                    "Broker Offset",
+                    "Consumer Offset",
+                    "Diff",
+                    "LastTime");
+            long total = 0;
+            for (Sample.Group group :
+                    Sample.take(mq, null, call.terminal.clock()).groups().values()) {
+                if (ordered && group.info().ordering() == Ordering.NONE) {
+                    continue;
+                }
+                total += group.lag().total();
+                for (QueueLag lag : group.lag().queues()) {
+                    if (lag.offsetLag() >= level) {
+                        table.row(
+                                lag.queue().topic(),
+                                group.name(),
+                                mq.name(),
+                                lag.queue().id(),
+                                lag.maxOffset(),
+                                lag.committed(),
+                                lag.offsetLag(),
+                                mq.timeBefore(lag.queue(), lag.committed()));
+                    }
+                }
+            }
+            report.line("");
+            report.field("Diff Total", total);
+        });
+    }
+
+    @Command(description = "Show how far a group, or each group, is behind.")
+    @Ignores(Ignores.CLUSTER)
+    static int consumerProgress(
+            @Option(
+                            names = {"-g", "--groupName"},
+                            paramLabel = "<group>",
+                            description = "Show this group's queues.")
+                    @Nullable
+                    String name,
+            @Option(
+                            names = {"-t", "--topicName", "--topic"},
+                            paramLabel = "<topic>",
+                            description = "Only this topic.")
+                    @Nullable
+                    String topic,
+            @Option(
+                            names = {"-s", "--showClientIP"},
+                            arity = "0..1",
+                            paramLabel = "<bool>",
+                            description = "Show the member that owns each queue.")
+                    boolean owners,
+            @Mixin Call call) {
+        return call.read((mq, report) -> {
+            String only = topic == null ? null : mq.topic(topic).name();
+            Sample.Rates rates = Sample.measure(mq, name, call.terminal);
+            Function<Sample.Group, List<QueueLag>> queuesOf =
+                    group -> only == null ? group.lag().queues() : group.queuesOf(only);
+            if (name != null) {
+                Sample.Group group = rates.groups().iterator().next();
+                queueProgress(
+                        mq,
+                        report,
+                        queuesOf.apply(group),
+                        owners,
+                        only == null ? rates.out(group) : rates.out(group, only));
+                return;
+            }
+            Report.Table table =
+                    report.table("groups", "Group", "Count", "Version", "Type", "Model", "TPS", "Diff Total");
+            for (Sample.Group group : rates.groups()) {
+                List<QueueLag> queues = queuesOf.apply(group);
+                if (only == null || !queues.isEmpty()) {
+                    table.row(
+                            group.name(),
+                            mq.isLive() ? group.info().members().size() : null,
+                            mq.host().map(Host::version).orElse(null),
+                            MemberCommands.type(group.info()),
+                            MemberCommands.model(group.info()),
+                            only == null ? rates.out(group) : rates.out(group, only),
+                            sum(queues, QueueLag::offsetLag));
+                }
+            }
+        });
+    }
+
+    private static void queueProgress(
+            Connection mq, Report report, List<QueueLag> queues, boolean owners, @Nullable Double rate) {
+        List<String> headings = new ArrayList<>(List.of(
+                "Topic",
+                "Broker Name",
+                "QID=queueId",
+                "Broker Offset",
+                "Consumer Offset",
+                "Diff",
+                "Inflight",
+                "LastTime"));
+        int ownerColumn = headings.indexOf("Diff");
+        if (owners) {
+            headings.add(ownerColumn, "Client IP=member");
+        }
+        Report.Table table = report.table("queues", headings.toArray(String[]::new));
+        for (QueueLag lag : queues) {
+            List<@Nullable Object> row = new ArrayList<>(List.of(
+                    lag.queue().topic(),
+                    mq.name(),
+                    lag.queue().id(),
+                    lag.maxOffset(),
+                    lag.committed(),
+                    lag.offsetLag(),
+                    lag.retrying() + lag.parked()));
+            row.add(mq.timeBefore(lag.queue(), lag.committed()));
+            if (owners) {
+                row.add(ownerColumn, lag.owner().orElse(null));
+            }
+            table.row(row.toArray());
+        }
+        report.line("");
+        report.field("Consume TPS", rate);
+        report.field("Consume Diff Total=diffTotal", sum(queues, QueueLag::offsetLag));
+        report.field("Consume Inflight Total=inflightTotal", sum(queues, lag -> lag.retrying() + lag.parked()));
+        report.field("Matching Backlog=backlog", sum(queues, QueueLag::backlog));
+        report.field("Oldest Waiting=oldestAgeMillis", oldest(queues));
+        report.field("Dead Letters", sum(queues, QueueLag::dead));
+        report.field("Lost To Retention=lost", sum(queues, QueueLag::lost));
+    }
+
+    @Command(description = "Log each group's backlog once a minute.")
+    static int startMonitoring(
+            @Option(
+                            names = {"-i", "--interval"},
+                            paramLabel = "<seconds>",
+                            defaultValue = "60",
+                            converter = Options.Interval.class,
+                            description = "The pause between rounds (60).")
+                    Duration interval,
+            @Mixin Options.Rounds rounds,
+            @Mixin Call call) {
+        return call.watch(rounds.count(), interval, (mq, report) -> {
+            Sample sample = Sample.take(mq, null, call.terminal.clock());
+            Report.Table table = report.table(
+                    "backlogs",
+                    "Time",
+                    "Group",
+                    "Topic",
+                    "Diff",
+                    "Backlog",
+                    "Oldest=oldestAgeMillis",
+                    "Retrying",
+                    "Dead",
+                    "Lost",
+                    "Members",
+                    "Stuck");
+            for (Sample.Group group : sample.groups().values()) {
+                for (String topic : group.lag().queues().stream()
+                        .map(lag -> lag.queue().topic())
+                        .distinct()
+                        .toList()) {
+                    List<QueueLag> queues = group.queuesOf(topic);
+                    table.row(
+                            sample.at(),
+                            group.name(),
+                            topic,
+                            sum(queues, QueueLag::offsetLag),
+                            sum(queues, QueueLag::backlog),
+                            oldest(queues),
+                            sum(queues, QueueLag::retrying),
+                            sum(queues, QueueLag::dead),
+                            sum(queues, QueueLag::lost),
+                            mq.isLive() ? group.info().members().size() : null,
+                            mq.isLive() ? group.stuck() : null);
+                }
+            }
+        });
+    }
+
+    static long sum(List<QueueLag> queues, ToLongFunction<QueueLag> figure) {
+        return queues.stream().mapToLong(figure).sum();
+    }
+
+    static Duration oldest(List<QueueLag> queues) {
+        return queues.stream()
+                .map(QueueLag::oldestAge)
+                .max(Comparator.naturalOrder())
+                .orElse(Duration.ZERO);
+    }
+}

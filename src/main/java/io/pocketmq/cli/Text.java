@@ -1,0 +1,139 @@
+package io.pocketmq.cli;
+
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.Charset;
+import java.nio.charset.CharsetDecoder;
+import java.nio.charset.CoderResult;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Turns values into text for people. Nothing that a message holds can act on a terminal. */
+final class Text {
+    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss,SSS", Locale.ROOT);
+
+    private Text() {}
+
+    static String of(@Nullable Object value, ZoneId zone) {
+        if (value == null) {
+            return "-";
+        } else if (value instanceof Instant instant) {
+            return TIME.format(instant.atZone(zone));
+        } else if (value instanceof Duration duration) {
+            return duration(duration);
+        } else if (value instanceof Double number) {
+            return String.format(Locale.ROOT, "%.2f", number);
+        } else if (value instanceof Collection<?> values) {
+            return values.isEmpty()
+                    ? "-"
+                    : values.stream().map(v -> of(v, zone)).collect(Collectors.joining(","));
+        }
+        return escape(value.toString());
+    }
+
+    /** Returns whether a character moves the cursor, starts an escape sequence or reorders the line. */
+    static boolean isUnsafe(int c) {
+        return Character.isISOControl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+    }
+
+    static String escape(String text) {
+        StringBuilder safe = new StringBuilder(text.length());
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if (!isUnsafe(c)) {
+                safe.append(c);
+            } else {
+                safe.append(
+                        switch (c) {
+                            case '\n' -> "\\n";
+                            case '\r' -> "\\r";
+                            case '\t' -> "\\t";
+                            default -> "\\u" + HexFormat.of().toHexDigits(c);
+                        });
+            }
+        }
+        return safe.toString();
+    }
+
+    /** Decodes a body, showing each byte that is not text in the character set as {@code \xNN}. */
+    static String body(byte[] bytes, Charset charset) {
+        CharsetDecoder decoder = charset.newDecoder();
+        ByteBuffer in = ByteBuffer.wrap(bytes);
+        CharBuffer chunk = CharBuffer.allocate(Math.min(4096, bytes.length + 2));
+        StringBuilder text = new StringBuilder();
+        CoderResult result;
+        do {
+            result = decoder.decode(in, chunk.clear(), true);
+            text.append(chunk.flip());
+            for (int n = result.isError() ? result.length() : 0; n > 0; n--) {
+                text.append("\\x").append(HexFormat.of().toHexDigits(in.get()));
+            }
+        } while (!result.isUnderflow());
+        return text.toString();
+    }
+
+    static String duration(Duration duration) {
+        long seconds = duration.toSeconds();
+        if (seconds < 1) {
+            return duration.toMillis() + "ms";
+        } else if (seconds < 60) {
+            return seconds + "s";
+        } else if (seconds < 3600) {
+            return seconds / 60 + "m" + seconds % 60 + "s";
+        } else if (seconds < 86_400) {
+            return seconds / 3600 + "h" + seconds / 60 % 60 + "m";
+        }
+        return seconds / 86_400 + "d" + seconds / 3600 % 24 + "h";
+    }
+
+    static String bytes(long count) {
+        int unit = Math.max(0, 63 - Long.numberOfLeadingZeros(count)) / 10;
+        return unit == 0
+                ? count + " B"
+                : String.format(Locale.ROOT, "%.1f %ciB", count / Math.pow(1024, unit), "KMGTPE".charAt(unit - 1));
+    }
+
+    /** Returns a count with its noun, such as "1 message" or "1,200 messages". */
+    static String count(long count, String noun) {
+        return String.format(Locale.ROOT, "%,d %s%s", count, noun, count == 1 ? "" : "s");
+    }
+
+    static String pad(String text, int width) {
+        return text + " ".repeat(Math.max(0, width - text.length()));
+    }
+
+    /** Draws a share of a whole. Anything above zero shows. */
+    static String bar(double value, double whole, int width) {
+        int filled = whole <= 0 ? 0 : (int) Math.min(width, Math.ceil(value / whole * width));
+        return "█".repeat(filled) + "·".repeat(width - filled);
+    }
+
+    /** Breaks text at spaces. Lines after the first are indented as far as the prefix is long. */
+    static List<String> wrap(String prefix, String text, int width) {
+        List<String> lines = new ArrayList<>();
+        StringBuilder line = new StringBuilder(prefix);
+        for (String word : text.split(" ", -1)) {
+            if (line.length() > prefix.length() && line.length() + word.length() >= width) {
+                lines.add(line.toString().stripTrailing());
+                line = new StringBuilder(" ".repeat(prefix.length()));
+            }
+            line.append(word).append(' ');
+        }
+        lines.add(line.toString().stripTrailing());
+        return lines;
+    }
+
+    /** Quotes a word for a POSIX shell, if it needs that, so that a suggested command can be pasted. */
+    static String shellWord(String word) {
+        return word.matches("[\\w.%@/-]+") ? word : "'" + word.replace("'", "'\\''") + "'";
+    }
+}
