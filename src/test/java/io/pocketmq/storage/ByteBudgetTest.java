@@ -192,6 +192,18 @@ class ByteBudgetTest {
     }
 
     @Test
+    void aStoreWrittenWithoutABudgetShrinksToOne() {
+        try (PocketMQ mq = PocketMQ.open(directory)) {
+            fill(mq.store(), QUEUE, 200, 100_000);
+            mq.offsets().commit("billing", QUEUE, 200);
+        }
+        try (PocketMQ mq = open(REJECT)) {
+            assertResumes(mq);
+            assertWithinBudget();
+        }
+    }
+
+    @Test
     void droppingTheOldestCountsExactlyWhatEachGroupLost() {
         long first;
         try (PocketMQ mq = open(DROP)) {

@@ -47,7 +47,15 @@ class FullVolumeTest {
             "mount -t tmpfs -o size=32m tmpfs \"$0\" && exec \"$@\"");
 
     @ParameterizedTest
-    @ValueSource(strings = {"inMidSegment", "atALogRoll", "atAnIndexRoll", "byItsOwnBacklog"})
+    @ValueSource(
+            strings = {
+                "inMidSegment",
+                "atALogRoll",
+                "atAnIndexRoll",
+                "acrossARestart",
+                "byItsOwnBacklog",
+                "withinOneSegment"
+            })
     void aFullVolumeIsAnOrdinaryErrorAndSendsResume(String scenario, @TempDir Path volume) throws Exception {
         run(scenario, volume);
     }
