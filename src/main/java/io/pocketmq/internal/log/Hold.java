@@ -23,6 +23,9 @@ public record Hold(
     /** The size of the fields before the cause. */
     static final int FIXED_BYTES = 35;
 
+    /** How many ways there are to choose a queue: pinned, or by one of the built-in selectors. */
+    private static final int ROUTES = 5;
+
     void encode(Encoder out) {
         out.putLong(id)
                 .putByte(state.code)
@@ -33,6 +36,18 @@ public record Hold(
                 .putLong(due)
                 .putLong(storedAt)
                 .putText(cause);
+    }
+
+    /** Returns whether the fields before the cause, in a record at a log position, are ones that could be written. */
+    static boolean isValid(byte[] bytes, int start, long position) {
+        Decoder in = new Decoder(bytes, start, start + FIXED_BYTES);
+        long id = in.getLong();
+        int state = in.getByte();
+        return id >= 0
+                && id <= position
+                && state < HeldState.BY_CODE.size()
+                && in.getInt() >= 0
+                && in.getByte() < ROUTES;
     }
 
     static Hold decode(Decoder in, long position) {

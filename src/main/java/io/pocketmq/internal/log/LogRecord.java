@@ -105,20 +105,23 @@ public final class LogRecord {
         int room = length() - ADDRESS_END;
         if (is(RecordKind.HELD)) {
             room -= Hold.FIXED_BYTES + Integer.BYTES;
-            if (room < 0 || causeLength() < 0 || causeLength() > room) {
+            if (room < 0
+                    || causeLength() < 0
+                    || causeLength() > room
+                    || !Hold.isValid(bytes, start + ADDRESS_END, position)) {
                 return false;
             }
         } else if (room < 0 || !is(RecordKind.MESSAGE)) {
             return false;
         }
         int payloadStart = payloadStart();
-bodyStart = Payload.checkedBodyStart(bytes, payloadStart, end() - payloadStart);
-return bodyStart >= 0;
-}
+        bodyStart = Payload.checkedBodyStart(bytes, payloadStart, end() - payloadStart);
+        return bodyStart >= 0;
+    }
 
-/** Returns the index of the body in {@link #bytes()}, once {@link #holdsMessage()} has found it. */
-public int bodyStart() {
-return bodyStart;
+    /** Returns the index of the body in {@link #bytes()}, once {@link #holdsMessage()} has found it. */
+    public int bodyStart() {
+        return bodyStart;
     }
 
     public byte[] bytes() {

@@ -4,6 +4,7 @@ import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordKind;
 import java.util.Objects;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -60,6 +61,18 @@ public final class HeldTable extends HeldRows {
     /** Returns the slot of a hold, or -1. */
     public int find(long id) {
         return byId.find(id);
+    }
+
+    /** Returns whether an intact record is the one that a slot was made from. */
+    public boolean isRecordOf(int slot, LogRecord record) {
+        if (!record.is(RecordKind.HELD) || record.topicId() != topicId(slot)) {
+            return false;
+        }
+        Hold hold = record.hold();
+        return hold.id() == id(slot)
+                && hold.state() == state(slot)
+                && hold.due() == due(slot)
+                && (!hold.state().isGroups() || (hold.group() == groupId(slot) && record.queue() == queue(slot)));
     }
 
     /** Returns some slot that passes a test, or -1. It starts after its last find, so going through a list is cheap. */

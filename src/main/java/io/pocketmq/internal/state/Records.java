@@ -69,6 +69,7 @@ public final class Records {
             case ACK -> applyAck(state, in);
             case STALL -> progress(state, in).stall = Progress.Stall.decode(in);
             case PREPARE -> state.transactions.prepare(Transactions.Name.decode(in), record.time());
+            case TRIM -> applyTrim(state, in, record.position());
             case DECIDE -> state.transactions.decide(Transactions.Name.decode(in), in.getBoolean());
             default -> {
                 applyToShape(state, kind, in);
@@ -85,7 +86,6 @@ public final class Records {
             case DELETE_TOPIC -> state.deleteTopic(queue(state, in.getInt(), 0).topic);
             case GROUP -> state.putGroup(in.getInt(), in.getText(), GroupConfig.decode(in));
             case DELETE_GROUP -> state.deleteGroup(group(state, in.getInt()));
-            case TRIM -> applyTrim(state, in);
             case VALUE -> state.putValue(in.getText(), in.getText(), in.getBoolean() ? in.getText() : null);
             default -> throw new IllegalArgumentException("no record of kind " + kind + " belongs here");
         }
@@ -93,7 +93,10 @@ public final class Records {
 
     private static void applyHeld(State state, LogRecord record) {
         Hold hold = record.hold();
-        queue(state, record.topicId(), record.queue());
+        QueueState queue = queue(state, record.topicId(), record.queue());
+        if (hold.state().isGroups()) {
+            Objects.requireNonNull(group(state, hold.group()).progress(queue), "the group has no offset in that queue");
+        }
         if (hold.state() == HeldState.PREPARED && state.held.find(hold.id()) < 0) {
             state.transactions.addMessage(hold.id());
         }
@@ -205,13 +208,14 @@ public final class Records {
                 (queue, min) -> batch.putInt(queue.topic.id).putInt(queue.id).putLong(min));
     }
 
-    private static void applyTrim(State state, Decoder in) {
-        long logStart = in.getLong();
+    private static void applyTrim(State state, Decoder in, long position) {
+        long logStart = Limits.between("start of the log", in.getLong(), state.logStart, position);
         for (int count = in.getCount(); count > 0; count--) {
             state.trim(queue(state, in.getInt(), in.getInt()), in.getLong());
         }
         state.topicsById.values().forEach(Topic::dropPassedBarriers);
         state.logStart = logStart;
+        state.touch();
     }
 
     /** Sets a value in the key-value map, or deletes it if it is null. */

@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -134,6 +135,7 @@ public final class State {
         Limits.between("number of write queues", writeQueues, 1, Limits.QUEUES);
         Limits.between("number of read queues", readQueues, 1, Limits.QUEUES);
         Topic known = topicsById.get(id);
+        checkIdentity(id, Limits.name("topic", name), known, topics.get(name));
         Topic topic = known != null ? known : new Topic(id, name);
         if (known != null && writeQueues != topic.writeQueues) {
             topic.addBarrier();
@@ -151,6 +153,13 @@ public final class State {
         topics.put(name, topic);
         lastTopicId = Math.max(lastTopicId, id);
         return topic;
+    }
+
+    private static <T> void checkIdentity(int id, String name, @Nullable T byId, @Nullable T byName) {
+        Limits.between("id of " + Limits.quote(name), id, 1, Integer.MAX_VALUE - 2);
+        if (!Objects.equals(byId, byName)) {
+            throw new IllegalArgumentException("the name " + Limits.quote(name) + " does not go with the id " + id);
+        }
     }
 
     void growQueues(Topic topic, int count) {
@@ -178,6 +187,7 @@ public final class State {
     /** Finds or adds a group, and sets its configuration and nothing else. */
     Group addGroup(int id, String name, GroupConfig config) {
         Group known = groupsById.get(id);
+        checkIdentity(id, name, known, groups.get(name));
         Group group = known != null ? known : new Group(id, name);
         group.config = config;
         groupsById.put(id, group);

@@ -48,6 +48,7 @@ final class Recovery {
     final State state;
     final Indexes indexes;
     boolean rebuilt;
+    boolean inspecting;
 
     private final List<String> notes = new ArrayList<>();
     private long replayed;
@@ -84,6 +85,7 @@ final class Recovery {
      * @param inspecting whether the disk is an overlay, on which nothing needs to be made durable
      */
     RecoveryReport run(StoreConfig host, boolean inspecting) {
+        this.inspecting = inspecting;
         List<Indexes.Extent> extents =
                 state.queues().stream().map(Recovery::extent).toList();
         rebuilt = !indexes.load(
@@ -104,6 +106,10 @@ final class Recovery {
         }
         indexes.deleteDropped();
         SegmentScanner.scan(disk, log.kept, rebuilt ? 0 : checkpoint.position(), log.end, this::replay);
+        if (state.logStart() > 0 && log.kept.stream().noneMatch(kept -> kept.base() == state.logStart())) {
+            throw new CorruptStoreException(
+                    disk.describe(Segment.name(state.logStart())), 0, "the log should start there, but it is missing");
+        }
         state.start();
 
         Segment last = log.kept.isEmpty() ? null : log.kept.get(log.kept.size() - 1);
@@ -140,7 +146,8 @@ final class Recovery {
             files.space().doubtReserve();
             files.disk().forceFolder("");
             files.disk().delete(TornTail.FILE + StoreFiles.TEMPORARY);
-            discarded = tail.setAside(config.budget() == Space.UNLIMITED ? Long.MAX_VALUE : TORN_BYTES_UNDER_BUDGET, notes);
+            discarded =
+                    tail.setAside(config.budget() == Space.UNLIMITED ? Long.MAX_VALUE : TORN_BYTES_UNDER_BUDGET, notes);
             tail.rewrite(proven());
         }
         tail.continueInNewSegment(config.segmentSize(), state.lastTime());

@@ -1,6 +1,7 @@
 package io.pocketmq.internal.store;
 
 import io.pocketmq.admin.RecoveryReport;
+import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreFullException;
@@ -12,6 +13,7 @@ import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.log.RecordReader;
+import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.space.StoreFiles;
@@ -70,6 +72,9 @@ public final class Store {
     public final QueueReader reader;
     public final RecoveryReport recovery;
 
+    /** Whether this is a reader's view of files that another process may be changing. */
+    public final boolean inspecting;
+
     final Indexes indexes;
     final ForcedMark mark;
 
@@ -103,6 +108,7 @@ public final class Store {
         this.state = recovered.state;
         this.indexes = recovered.indexes;
         this.recovery = report;
+        this.inspecting = recovered.inspecting;
         this.log = log;
         this.mark = mark;
         this.host = host;
@@ -126,7 +132,9 @@ public final class Store {
     }
 
     /** Returns the largest body that both the settings and the budget allow. */
-    public int largestBody() { return largestBody; }
+    public int largestBody() {
+        return largestBody;
+    }
 
     public boolean isSync() {
         return sync;
@@ -308,7 +316,7 @@ public final class Store {
             upkeep.wake();
         }
         largestBody = (int) Math.min(next.maxBodyBytes(), next.shareOfBudget());
-files.space().configure(next.budget(), next.segmentSize());
+        files.space().configure(next.budget(), next.segmentSize());
         log.setSegmentBytes(next.segmentSize());
         indexes.setSegmentBytes(next.segmentSize());
         expectHeld();
@@ -422,7 +430,16 @@ files.space().configure(next.budget(), next.segmentSize());
 
     /** Reads a held message's record, under the append lock. The result is valid until the next call. */
     public LogRecord readHeld(int slot) {
-        return heldReader.read(state.held.position(slot), state.held.size(slot));
+        long position = state.held.position(slot);
+        LogRecord record = heldReader.read(position, state.held.size(slot));
+        if (!state.held.isRecordOf(slot, record) || state.queue(record.topicId(), record.queue()) == null) {
+            Segment segment = Objects.requireNonNull(log.segmentAt(position));
+            throw new CorruptStoreException(
+                    files.disk().describe(segment.name()),
+                    position - segment.base(),
+                    "the record there is not the held message that the checkpoint names");
+        }
+        return record;
     }
 
     /** Copies a message out of its record. A message that is not in a queue yet gets a place that means nothing. */
