@@ -17,7 +17,7 @@ import java.util.List;
 
 /**
  * Copies a running store as it is at one log position. Retention waits meanwhile; senders and consumers do not. Indexes
- * are left out, since the copy rebuilds them. The mark comes last, so a copy that was cut short does not open.
+ * are left out, since the copy rebuilds them. A copy that was cut short does not open.
  */
 public final class Backup {
     private static final int BUFFER_BYTES = 256 << 10;
@@ -27,7 +27,9 @@ public final class Backup {
     public static void copy(Store store, Path directory) {
         store.checkOpen();
         try (Disk target = MappedDisk.openEmpty(directory)) {
-            store.upkeep.exclusively(() -> copy(store, target));
+            StagedDisk staged = new StagedDisk(target);
+            store.upkeep.exclusively(() -> copy(store, staged));
+            staged.finish();
         }
     }
 

@@ -1,124 +1,277 @@
 package io.pocketmq.internal.check;
 
 import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.error.UnsupportedFormatException;
 import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.MissingFileException;
+import io.pocketmq.internal.log.FileHeader;
 import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.log.SegmentScanner;
 import io.pocketmq.internal.space.MappingPool;
 import io.pocketmq.internal.space.MeteredDisk;
 import io.pocketmq.internal.space.Space;
 import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.store.StoreConfig;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.OptionalLong;
+import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 
-/** Reads every intact record of a log, searching byte by byte for the next one wherever there is damage. */
+/** Finds every intact record of a log, searching byte by byte for the next one wherever there is damage. */
 final class DamagedLog {
+    private static final long MAX_SEGMENT_BYTES = 1 << 30;
+
+    /** Intact records, one after another. */
+    private record Run(Segment segment, long from, long to) {}
+
     final StoreFiles files;
 
+    private final Consumer<String> problems;
     private final List<Segment> segments = new ArrayList<>();
+    private final NavigableMap<Long, Run> runs = new TreeMap<>();
+
+    /** The log is known to have reached this position. */
+    private long proven;
+
+    /** Where the log before the first segment ended, or 0 if there was none. */
+    private long endBefore;
+
+    private long lostUpTo;
+    private long lastBatchEnd;
+    private long lastTime;
 
     DamagedLog(Disk source, Consumer<String> problems) {
+        this.problems = problems;
         List<Long> bases = StoreFiles.numbers(source, Segment.FOLDER, Segment.SUFFIX);
         if (bases.isEmpty()) {
             throw new IllegalArgumentException(source.describe("") + " has no log to salvage");
         }
-        MeteredDisk disk = new MeteredDisk(source, List.of());
-        files = new StoreFiles(storeId(source, bases), disk, new Space(disk), new MappingPool(disk));
+        Map<Long, Long> owners = new LinkedHashMap<>();
+        Map<Long, Integer> votes = new LinkedHashMap<>();
         for (long base : bases) {
-            try {
-                add(Segment.read(files, base), problems);
-            } catch (CorruptStoreException e) {
-                problems.accept(e.file() + " has a damaged header.");
-                segments.add(Segment.assume(files, base));
+            ownerOf(source, base).ifPresent(id -> owners.put(base, id));
+        }
+        owners.values().forEach(id -> votes.merge(id, 2, Integer::sum));
+        try {
+            ForcedMark.Reading mark = checked(source, ForcedMark.FILE, () -> ForcedMark.read(source));
+            votes.merge(mark.storeId(), 1, Integer::sum);
+            proven = mark.position();
+        } catch (CorruptStoreException e) {
+            problems.accept(e.file() + " is damaged at position " + e.position() + ", and was not used.");
+        } catch (MissingFileException e) {
+            problems.accept(source.describe(ForcedMark.FILE) + " is missing.");
+        }
+        long storeId = votes.entrySet().stream()
+                .max(Map.Entry.comparingByValue())
+                .map(Map.Entry::getKey)
+                .orElseGet(() -> ThreadLocalRandom.current().nextLong());
+        MeteredDisk disk = new MeteredDisk(source, List.of());
+        files = new StoreFiles(storeId, disk, new Space(disk), new MappingPool(disk));
+        for (long base : bases) {
+            if (owners.getOrDefault(base, storeId) == storeId) {
+                add(open(base));
+            } else {
+                problems.accept(source.describe(Segment.name(base)) + " belongs to another store, and was not used.");
             }
         }
     }
 
-    private static long storeId(Disk source, List<Long> bases) {
-        return bases.stream()
-                .flatMapToLong(base -> Segment.storeIdOf(source, base).stream())
-                .findFirst()
-                .orElseGet(() -> {
-                    try {
-                        return ForcedMark.read(source).storeId();
-                    } catch (CorruptStoreException | MissingFileException e) {
-                        return ThreadLocalRandom.current().nextLong();
-                    }
-                });
+    /** Reads a file, and tells damage to its version number from a version that really is newer. */
+    static <T> T checked(Disk disk, String name, Supplier<T> read) {
+        try {
+            return read.get();
+        } catch (UnsupportedFormatException e) {
+            try (DiskFile file = disk.open(name)) {
+                if (FileHeader.isWholeButForVersion(file)) {
+                    throw new CorruptStoreException(disk.describe(name), 0, "its header is not valid");
+                }
+            }
+            throw e;
+        }
     }
 
-    private void add(Segment.Found found, Consumer<String> problems) {
-        Segment.Link link = found.link();
-        if (link != null && !segments.isEmpty()) {
-            Segment previous = segments.get(segments.size() - 1);
-            if (link.previousEnd() > previous.limit()) {
-                problems.accept("The log is missing between " + files.disk().describe(previous.name()) + " and "
-                        + files.disk().describe(found.segment().name()) + ".");
-            } else if (link.previousEnd() > previous.start()) {
-                previous.seal(link);
+    private static OptionalLong ownerOf(Disk source, long base) {
+        try {
+            return checked(source, Segment.name(base), () -> Segment.storeIdOf(source, base));
+        } catch (CorruptStoreException e) {
+            return OptionalLong.empty();
+        }
+    }
+
+    private Segment open(long base) {
+        try {
+            return checked(files.disk(), Segment.name(base), () -> Segment.read(files, base))
+                    .segment();
+        } catch (CorruptStoreException e) {
+            problems.accept(e.file() + " has a damaged header.");
+            return Segment.assume(files, base);
+        }
+    }
+
+    private void add(Segment segment) {
+        try (SegmentScanner first = SegmentScanner.forOneRecord(files.disk(), segment, 0, Long.MAX_VALUE)) {
+            if (first.next()
+                    && first.record().is(RecordKind.LINK)
+                    && first.record().length() == Segment.LINK_BYTES) {
+                follow(
+                        segment,
+                        new Segment.Link(
+                                first.record().fields().getLong(),
+                                first.record().time()));
             }
         }
-        segments.add(found.segment());
+        segments.add(segment);
+    }
+
+    private void follow(Segment segment, Segment.Link link) {
+        Segment previous = segments.isEmpty() ? null : segments.get(segments.size() - 1);
+        if (previous == null) {
+            endBefore = link.previousEnd();
+        } else if (link.previousEnd() > previous.limit()) {
+            lost(segment.base(), "The log is missing between " + path(previous) + " and " + path(segment) + ".");
+        } else if (link.previousEnd() > previous.start()) {
+            previous.seal(link);
+        }
+    }
+
+    private String path(Segment segment) {
+        return files.disk().describe(segment.name());
+    }
+
+    private void lost(long upTo, String sentence) {
+        lostUpTo = Math.max(lostUpTo, upTo);
+        problems.accept(sentence);
+    }
+
+    /** Finds the intact records, shows them to a visitor, and reports the rest. It comes before any other read. */
+    void survey(long checkpoint, Consumer<LogRecord> visitor) {
+        proven = Math.max(proven, checkpoint);
+        segments.forEach(segment -> survey(segment, visitor));
+        Map.Entry<Long, Run> last = runs.lastEntry();
+        if (last == null) {
+            return;
+        }
+        Run run = last.getValue();
+        if (proven > run.segment().limit() && lostUpTo < proven) {
+            lost(proven, "The log is missing after " + path(run.segment()) + ".");
+        }
+        if (run.to() > end()) {
+            problems.accept(path(run.segment()) + " ends in a batch that was never finished, which was left out.");
+        }
+    }
+
+    private void survey(Segment segment, Consumer<LogRecord> visitor) {
+        long known = segment.end() != Long.MAX_VALUE ? segment.end() : proven <= segment.limit() ? proven : 0;
+        try (SegmentScanner scanner = new SegmentScanner(files.disk(), segment, 0, segment.base() + segment.length())) {
+            long from = segment.start();
+            long to = from;
+            boolean blank = true;
+            while (!scanner.isAtEnd()) {
+                // Times never go back, which spares nearly all the checksums of bytes that only look like a header.
+                boolean worthTrying = scanner.position() == to
+                        || (scanner.plausibleLength() > 0 && scanner.record().time() >= lastTime);
+                if (!worthTrying || !scanner.next()) {
+                    blank &= scanner.isAtZeros();
+                    scanner.skipToCandidate();
+                    continue;
+                }
+                LogRecord record = scanner.record();
+                if (record.position() != to) {
+                    unreadable(segment, to, record.position(), " to " + (record.position() - segment.base()));
+                    keep(new Run(segment, from, to));
+                    from = record.position();
+                }
+                to = scanner.position();
+                blank = true;
+                lastTime = record.time();
+                lastBatchEnd = record.endsBatch() ? to : lastBatchEnd;
+                visitor.accept(record);
+            }
+            keep(new Run(segment, from, to));
+            if (!blank || to < known) {
+                unreadable(segment, to, Math.max(known, to + 1), " on");
+            }
+        }
+    }
+
+    private void keep(Run run) {
+        if (run.from() < run.to()) {
+            runs.put(run.from(), run);
+        }
+    }
+
+    private void unreadable(Segment segment, long from, long upTo, String extent) {
+        lost(upTo, path(segment) + " could not be read from position " + (from - segment.base()) + extent + ".");
+    }
+
+    /** Reports it if the log should start before its first segment. */
+    void checkStart(long logStart) {
+        if (endBefore > logStart) {
+            lost(endBefore, "The log is missing before " + path(segments.get(0)) + ".");
+        }
+    }
+
+    /** Returns the position after the last bytes that were lost, or 0. */
+    long lostUpTo() {
+        return lostUpTo;
+    }
+
+    /** Leaves out a last batch that a crash cut short, as recovery would. */
+    private long end() {
+        return Math.max(proven, lastBatchEnd);
     }
 
     /** Returns a position beyond any that the log has used. */
     long limit() {
+        long limit = segments.stream().mapToLong(Segment::limit).max().orElse(0);
+        boolean endIsKnown = !segments.isEmpty() && proven <= limit;
         return MeteredDisk.blocks(
-                segments.stream().mapToLong(Segment::limit).max().orElseThrow());
+                endIsKnown ? limit : Math.max(limit, Math.min(proven, Long.MAX_VALUE / 64)) + 2 * MAX_SEGMENT_BYTES);
     }
 
-    void scan(Consumer<LogRecord> visitor, Consumer<String> problems) {
-        for (Segment segment : segments) {
-            try (SegmentScanner scanner =
-                    new SegmentScanner(files.disk(), segment, 0, segment.base() + segment.length())) {
-                while (!scanner.isAtEnd()) {
-                    if (scanner.next()) {
-                        visitor.accept(scanner.record());
-                    } else if (!skipDamage(segment, scanner, visitor, problems)) {
-                        break;
+    /** Returns the size that the store gave its segments, which suits its byte budget. */
+    long segmentBytes() {
+        return segments.stream()
+                .mapToLong(segment -> MeteredDisk.blocks(segment.limit() - segment.base()))
+                .filter(size -> size > 0 && size <= MAX_SEGMENT_BYTES)
+                .min()
+                .orElse(StoreConfig.DEFAULTS.segmentBytes());
+    }
+
+    /** Shows a visitor the intact records from a position on. */
+    void scan(long from, Consumer<LogRecord> visitor) {
+        for (Run run : runs.values()) {
+            if (run.to() > from && run.from() < end()) {
+                SegmentScanner.scan(files.disk(), List.of(run.segment()), run.from(), run.to(), record -> {
+                    if (record.position() >= from && record.position() < end()) {
+                        visitor.accept(record);
                     }
-                }
+                });
             }
         }
     }
 
-    /** Returns false if no record follows the damage. */
-    private boolean skipDamage(
-            Segment segment, SegmentScanner scanner, Consumer<LogRecord> visitor, Consumer<String> problems) {
-        long from = scanner.position();
-        boolean unused = segment.end() == Long.MAX_VALUE;
-        boolean found = false;
-        while (!found && !scanner.isAtEnd()) {
-            unused &= scanner.isAtZeros();
-            scanner.skipByte();
-            found = scanner.plausibleLength() > 0 && scanner.next();
-        }
-        if (found || !unused) {
-            problems.accept(files.disk().describe(segment.name()) + " could not be read from position "
-                    + (from - segment.base())
-                    + (found ? " to " + (scanner.record().position() - segment.base()) : " on") + ".");
-        }
-        if (found) {
-            visitor.accept(scanner.record());
-        }
-        return found;
-    }
-
-    /** Shows a visitor the record at a position, and returns false if it is not intact. */
-    boolean read(long position, Consumer<LogRecord> visitor) {
-        for (Segment segment : segments) {
-            if (position >= segment.start() && position < segment.limit()) {
-                try (SegmentScanner scanner =
-                        SegmentScanner.forOneRecord(files.disk(), segment, position, Long.MAX_VALUE)) {
-                    if (scanner.next()) {
-                        visitor.accept(scanner.record());
-                        return true;
-                    }
+    /** Shows a visitor the record at a position, and returns false if it is not intact or not the expected one. */
+    boolean read(long position, Predicate<LogRecord> expected, Consumer<LogRecord> visitor) {
+        Map.Entry<Long, Run> entry = runs.floorEntry(position);
+        if (entry != null && position < entry.getValue().to()) {
+            Run run = entry.getValue();
+            try (SegmentScanner scanner =
+                    SegmentScanner.forOneRecord(files.disk(), run.segment(), position, run.to())) {
+                if (scanner.next() && expected.test(scanner.record())) {
+                    visitor.accept(scanner.record());
+                    return true;
                 }
             }
         }

@@ -2,6 +2,8 @@ package io.pocketmq.internal.check;
 
 import io.pocketmq.admin.SalvageReport;
 import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.MappedDisk;
@@ -20,6 +22,7 @@ import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.Tier;
 import io.pocketmq.internal.state.Gaps;
 import io.pocketmq.internal.state.Group;
+import io.pocketmq.internal.state.GroupConfig;
 import io.pocketmq.internal.state.HeldTable;
 import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
@@ -29,17 +32,23 @@ import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.state.Transactions;
 import io.pocketmq.internal.store.Checkpoints;
+import io.pocketmq.internal.store.Settings;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.internal.store.StoreConfig;
 import io.pocketmq.internal.store.Stores;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
@@ -63,23 +72,25 @@ public final class Salvage {
     /** How many of each topic's resizes have been written again. */
     private final Map<Topic, Integer> resizes = new HashMap<>();
 
-    private long misfits;
+    /** The undecided transactions that are still to be written, oldest first. */
+    private final Deque<Transactions.Entry> transactions;
+
+    private long preparedSeen;
 
     private Salvage(Disk source) {
         log = new DamagedLog(source, this::problem);
         Map.Entry<State, Long> checkpoint = newestCheckpoint();
         old = checkpoint.getKey();
-        log.scan(
-                record -> misfits +=
-                        record.position() < checkpoint.getValue() || Gaps.applyAcross(old, record, this::problem)
-                                ? 0
-                                : 1,
-                this::problem);
-        if (misfits > 0) {
-            problem(
-                    misfits
-                            + " records refer to something that was lost, and were left out. Groups may get some messages again.");
+        Gaps gaps = new Gaps(old);
+        log.survey(checkpoint.getValue(), gaps::learn);
+        log.scan(checkpoint.getValue(), gaps::apply);
+        log.checkStart(old.logStart());
+        if (log.lostUpTo() > checkpoint.getValue()) {
+            problem("No checkpoint covers all that could not be read, so changes to offsets, held messages and settings"
+                    + " may be lost with it.");
         }
+        gaps.report(this::problem);
+        transactions = new ArrayDeque<>(old.transactions.pending());
     }
 
     public static SalvageReport run(Path from, Path to) {
@@ -106,7 +117,9 @@ public final class Salvage {
         List<Long> numbers = StoreFiles.numbers(log.files.disk(), Checkpoints.FOLDER, Checkpoints.SUFFIX);
         for (int i = numbers.size() - 1; i >= 0; i--) {
             try {
-                return Checkpoints.inspect(log.files, numbers.get(i));
+                long number = numbers.get(i);
+                return DamagedLog.checked(
+                        log.files.disk(), Checkpoints.name(number), () -> Checkpoints.inspect(log.files, number));
             } catch (CorruptStoreException e) {
                 problem(e.file() + " is damaged at position " + e.position() + ", and was not used.");
             }
@@ -115,39 +128,57 @@ public final class Salvage {
     }
 
     private SalvageReport writeTo(Disk target) {
+        StagedDisk staged = new StagedDisk(target);
+        ForcedMark.create(staged, log.files.storeId(), 0);
         // An unused segment makes the new log start beyond it, as it would after a crash.
-        MeteredDisk disk = new MeteredDisk(target, List.of());
-        ForcedMark.create(target, log.files.storeId(), 0);
-        target.createFolder(Segment.FOLDER);
+        MeteredDisk disk = new MeteredDisk(staged, List.of());
+        disk.createFolder(Segment.FOLDER);
         Segment.create(
                 new StoreFiles(log.files.storeId(), disk, new Space(disk), new MappingPool(disk)),
                 log.limit(),
                 MeteredDisk.BLOCK_BYTES);
-        Store store = Stores.open(target, StoreConfig.DEFAULTS, clock, false);
+        Store store = Stores.open(staged, StoreConfig.DEFAULTS.withSegmentBytes(log.segmentBytes()), clock, false);
         try {
-            old.topics()
-                    .forEach(topic -> store.update(
-                            Tier.SYSTEM,
-                            batch -> Records.topic(
-                                    batch,
-                                    topic.id,
-                                    topic.name,
-                                    topic.queueCount(),
-                                    topic.writeQueues(),
-                                    topic.permission())));
-            log.scan(record -> copyMessage(store, record), reported -> {});
-            clock.setWallClock(Instant.ofEpochMilli(old.lastTime()));
-            old.topics().forEach(topic -> finishTopic(store, topic));
-            old.groups().forEach(group -> store.update(Tier.SYSTEM, batch -> copyGroup(batch, store.state, group)));
-            copyHeld(store);
+            copyAll(store);
+            Stores.close(store);
+        } finally {
+            Stores.abandon(store);
+        }
+        staged.finish();
+        return new Report(store.state.appended(), store.state.held.count(), List.copyOf(problems));
+    }
+
+    private void copyAll(Store store) {
+        for (Topic topic : old.topics()) {
             store.update(
                     Tier.SYSTEM,
-                    batch -> old.namespaces()
-                            .forEach(namespace -> old.values(namespace)
-                                    .forEach((key, value) -> Records.value(batch, namespace, key, value))));
-            return new Report(store.state.appended(), store.state.held.count(), List.copyOf(problems));
-        } finally {
-            Stores.close(store);
+                    batch -> Records.topic(
+                            batch, topic.id, topic.name, topic.queueCount(), topic.writeQueues(), topic.permission()));
+        }
+        log.scan(0, record -> copyMessage(store, record));
+        copyTransactions(store, Long.MAX_VALUE);
+        clock.setWallClock(Instant.ofEpochMilli(old.lastTime()));
+        old.topics().forEach(topic -> finishTopic(store, topic));
+        old.groups().forEach(group -> store.update(Tier.SYSTEM, batch -> copyGroup(batch, store.state, group)));
+        HeldTable held = old.held;
+        for (long id : held.ids(slot -> held.state(slot) != HeldState.PREPARED)) {
+            copyHeld(id, record -> store.update(Tier.SYSTEM, batch -> stageHeld(batch, record)));
+        }
+        if (preparedSeen < held.count(HeldState.PREPARED)) {
+            problem((held.count(HeldState.PREPARED) - preparedSeen)
+                    + " prepared messages were left out, because their transaction was lost.");
+        }
+        // Last, and in one batch, since the operator's settings take effect at once.
+        store.update(Tier.SYSTEM, batch -> old.namespaces().forEach(namespace -> copyValues(batch, namespace)));
+    }
+
+    private void copyValues(Batch batch, String namespace) {
+        Map<String, String> values = old.values(namespace);
+        try {
+            Settings.check(namespace, values);
+            values.forEach((key, value) -> Records.value(batch, namespace, key, value));
+        } catch (IllegalArgumentException e) {
+            problem("Stored settings were left out, because one is not valid (" + e.getMessage() + ").");
         }
     }
 
@@ -167,6 +198,7 @@ public final class Salvage {
                 || saved(queue).next(record.offset()) != Long.MAX_VALUE) {
             return;
         }
+        copyTransactions(store, record.time());
         clock.setWallClock(Instant.ofEpochMilli(record.time()));
         copyResizes(store, queue.topic, ends -> queue.id >= ends.length || record.offset() >= ends[queue.id]);
         store.update(
@@ -214,7 +246,17 @@ public final class Salvage {
     }
 
     private void copyGroup(Batch batch, State state, Group group) {
-        Records.group(batch, group.id, group.name, group.config());
+        // Retention must not wait for the topics that it has given up, so it gives them up again.
+        GroupConfig config = group.config();
+        SortedMap<String, MessageFilter> ever = new TreeMap<>(config.topics());
+        for (Topic topic : old.topics()) {
+            if (!group.progress(topic).isEmpty()
+                    && group.progress(topic).stream().noneMatch(Progress::isFollowing)) {
+                ever.putIfAbsent(topic.name, TagFilter.all());
+            }
+        }
+        Records.group(
+                batch, group.id, group.name, config.withSubscription(ever, config.ordering(), config.ephemeral()));
         for (Progress progress : group.progress()) {
             Ranges kept = saved(progress.queue);
             Ranges finished = progress.copyFinished();
@@ -226,53 +268,55 @@ public final class Salvage {
             Records.reset(batch, group.id, queue, 0, false);
             Records.ack(batch, group.id, queue, renumbered);
         }
+        Records.group(batch, group.id, group.name, config);
     }
 
-    private void copyHeld(Store store) {
-        HeldTable held = old.held;
-        for (long id : held.ids(slot -> held.state(slot) != HeldState.PREPARED)) {
-            store.update(Tier.SYSTEM, batch -> copyHeld(batch, id));
-        }
-        long prepared = 0;
-        for (Transactions.Entry entry : old.transactions.pending()) {
-            prepared += entry.ids.stream().filter(id -> held.find(id) >= 0).count();
+    /** Writes the transactions that were prepared by a time. They go among the messages, so that they keep their times. */
+    private void copyTransactions(Store store, long time) {
+        while (!transactions.isEmpty() && transactions.getFirst().preparedAt <= time) {
+            Transactions.Entry entry = transactions.removeFirst();
+            List<Long> ids = entry.ids.stream()
+                    .filter(id -> old.held.find(id) >= 0 && old.held.state(old.held.find(id)) == HeldState.PREPARED)
+                    .toList();
+            preparedSeen += ids.size();
+            clock.setWallClock(Instant.ofEpochMilli(entry.preparedAt));
             store.update(Tier.SYSTEM, batch -> {
-                entry.ids.forEach(id -> copyHeld(batch, id));
+                ids.forEach(id -> copyHeld(id, record -> stageHeld(batch, record)));
                 Records.prepare(batch, entry.name);
             });
         }
-        if (prepared < held.count(HeldState.PREPARED)) {
-            problem((held.count(HeldState.PREPARED) - prepared)
-                    + " prepared messages were left out, because their transaction was lost.");
-        }
     }
 
-    private void copyHeld(Batch batch, long id) {
-        int slot = old.held.find(id);
-        if (slot >= 0 && !log.read(old.held.position(slot), record -> copyHeld(batch, record))) {
-            long origin = old.held.state(slot).isGroups() ? old.held.origin(slot) : id;
-            problem("Lost the " + old.held.state(slot).name().toLowerCase(Locale.ROOT) + " message "
+    /** Gives a held message's record to a writer, or reports that it is lost. */
+    private void copyHeld(long id, Consumer<LogRecord> writer) {
+        HeldTable held = old.held;
+        int slot = held.find(id);
+        boolean found = log.read(
+                held.position(slot),
+                record -> held.isRecordOf(slot, record) && old.queue(record.topicId(), record.queue()) != null,
+                writer);
+        if (!found) {
+            long origin = held.state(slot).isGroups() ? held.origin(slot) : id;
+            problem("Lost the " + held.state(slot).name().toLowerCase(Locale.ROOT) + " message "
                     + Values.id(log.files.storeId(), origin) + ".");
         }
     }
 
-    private void copyHeld(Batch batch, LogRecord record) {
-        QueueState queue = record.is(RecordKind.HELD) ? old.queue(record.topicId(), record.queue()) : null;
-        if (queue != null) {
-            // One whose place in the queue is gone keeps an offset before every other, so that no reset takes it for
+    private void stageHeld(Batch batch, LogRecord record) {
+        long offset = record.offset();
+        if (record.hold().state().isGroups()) {
+            // One whose place in the queue is gone gets an offset before every other, so that no reset takes it for
             // one of them.
-            long offset = saved(queue).skip(record.offset()) > record.offset()
-                            || !record.hold().state().isGroups()
-                    ? saved(queue).countBelow(record.offset())
-                    : -1;
-            batch.held(
-                    record.topicId(),
-                    record.queue(),
-                    record.hops(),
-                    offset,
-                    record.origin(),
-                    record.hold(),
-                    record.payload());
+            Ranges kept = saved(Objects.requireNonNull(old.queue(record.topicId(), record.queue())));
+            offset = kept.skip(offset) > offset ? kept.countBelow(offset) : -1;
         }
+        batch.held(
+                record.topicId(),
+                record.queue(),
+                record.hops(),
+                offset,
+                record.origin(),
+                record.hold(),
+                record.payload());
     }
 }

@@ -67,6 +67,11 @@ public final class Verifier {
         store.state.queues().forEach(queue -> walks.put(key(queue.topic.id, queue.id), new Walk(queue)));
     }
 
+    /**
+     * Checks a store, while retention waits.
+     *
+     * @throws MissingFileException if the store is a reader's view, and the live writer has removed a file: start again
+     */
     public static VerifyReport verify(Store store) {
         return store.upkeep.exclusively(
                 () -> store.locked(() -> new Verifier(store)).run());
@@ -96,12 +101,31 @@ public final class Verifier {
                 problem((held.length - heldFound) + " held messages have no record in the log.");
             }
         }
-        attempt(() -> ForcedMark.read(disk));
-        for (long number : StoreFiles.numbers(disk, Checkpoints.FOLDER, Checkpoints.SUFFIX)) {
+        attempt(this::checkMark);
+        List<Long> checkpoints = StoreFiles.numbers(disk, Checkpoints.FOLDER, Checkpoints.SUFFIX);
+        if (whole && checkpoints.isEmpty()) {
+            attempt(this::checkLogIsComplete);
+        }
+        for (long number : checkpoints) {
             boolean replay = whole;
             attempt(() -> checkCheckpoint(number, replay));
         }
         return new Report(records, List.copyOf(problems));
+    }
+
+    private void checkMark() {
+        if (ForcedMark.read(disk).storeId() != store.files.storeId()) {
+            throw new CorruptStoreException(disk.describe(ForcedMark.FILE), 0, "it belongs to another store");
+        }
+    }
+
+    private void checkLogIsComplete() {
+        Segment.Link link =
+                Segment.read(store.files, store.log.segments().get(0).base()).link();
+        if (link != null && link.previousEnd() != 0) {
+            problem(disk.describe(Checkpoints.FOLDER)
+                    + " has no checkpoint, and the log alone is not the whole store.");
+        }
     }
 
     private boolean attempt(Runnable check) {
@@ -109,8 +133,16 @@ public final class Verifier {
             check.run();
             return true;
         } catch (CorruptStoreException | MissingFileException | UnsupportedFormatException e) {
+            rethrowIfStale(e);
             problem(String.valueOf(e.getMessage()));
             return false;
+        }
+    }
+
+    /** A reader's view cannot make retention wait, so a file that is gone since it was listed is no fault. */
+    private void rethrowIfStale(RuntimeException e) {
+        if (store.inspecting && e instanceof MissingFileException) {
+            throw e;
         }
     }
 
@@ -148,13 +180,14 @@ public final class Verifier {
         }
     }
 
-    private static boolean isIndexed(Walk walk, LogRecord record) {
+    private boolean isIndexed(Walk walk, LogRecord record) {
         if (record.offset() < walk.loadedFrom || record.offset() >= walk.loadedFrom + walk.loaded) {
             walk.loadedFrom = record.offset();
             try {
                 walk.loaded =
                         walk.queue.index.read(record.offset(), Math.max(1, walk.end - record.offset()), walk.entries);
             } catch (MissingFileException | CorruptStoreException e) {
+                rethrowIfStale(e);
                 walk.loaded = 0;
             }
         }

@@ -2,6 +2,7 @@ package io.pocketmq.internal.log;
 
 import io.pocketmq.error.UnsupportedFormatException;
 import io.pocketmq.internal.disk.DiskFile;
+import io.pocketmq.internal.payload.LittleEndian;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +43,14 @@ public record FileHeader(char kind, long storeId, long subject, int extent) {
                 .putInt(extent);
         out.putInt(checksum(out.bytes(), 0, CHECKSUM));
         file.write(0, out.bytes(), 0, BYTES);
+    }
+
+    /** Returns whether a header passes its checksum once its version is put right, so that no newer version wrote it. */
+    public static boolean isWholeButForVersion(DiskFile file) {
+        byte[] bytes = new byte[BYTES];
+        int read = file.read(0, bytes, 0, BYTES);
+        LittleEndian.putInt(bytes, Integer.BYTES, VERSION);
+        return read == BYTES && LittleEndian.getInt(bytes, CHECKSUM) == checksum(bytes, 0, CHECKSUM);
     }
 
     /**

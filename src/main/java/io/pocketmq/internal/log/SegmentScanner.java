@@ -77,9 +77,17 @@ public final class SegmentScanner implements AutoCloseable {
         return position >= end;
     }
 
-    /** Passes over a byte, to search for a record beyond damage. */
-    public void skipByte() {
+    /** Passes over a byte, and any zeros that are too far from other bytes to start a record, to search beyond damage. */
+    public void skipToCandidate() {
         position++;
+        if (load(LogRecord.HEADER_BYTES)) {
+            int from = (int) (position - bufferStart);
+            int at = from;
+            while (at < buffered && buffer[at] == 0) {
+                at++;
+            }
+            position += Math.max(0, at - from - (Integer.BYTES - 1));
+        }
     }
 
     /** Describes the bad record at which the scan stopped. */

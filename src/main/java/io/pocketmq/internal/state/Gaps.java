@@ -1,44 +1,193 @@
 package io.pocketmq.internal.state;
 
 import io.pocketmq.admin.Permission;
+import io.pocketmq.internal.log.Decoder;
+import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.payload.Limits;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.function.Consumer;
 
-/** Applies the records of a log that has lost some, by making up what a record needs and the lost ones would have given. */
+/**
+ * Applies the records of a log that has lost some. What a record needs and the lost ones would have given is made up: a
+ * topic, a queue, a group, an offset. Not thread-safe.
+ */
 public final class Gaps {
-    private Gaps() {}
+    private static final String MADE_UP = "salvaged-";
+    private static final long MAX_OFFSET = Long.MAX_VALUE / 128;
 
-    /** Applies a record, and returns false if it cannot be made to fit. */
-    public static boolean applyAcross(State state, LogRecord record, Consumer<String> problems) {
-        try {
-            if (record.is(RecordKind.MESSAGE) || record.is(RecordKind.HELD)) {
-                QueueState queue = queue(state, record, problems);
-                if (record.is(RecordKind.MESSAGE)) {
-                    queue.end = Limits.between("offset", record.offset(), queue.end, Long.MAX_VALUE / 64);
-                } else if (record.hold().state().isGroups()
-                        && Records.group(state, record.hold().group()).progress(queue) == null) {
-                    Records.group(state, record.hold().group()).follow(queue);
-                }
+    private final State state;
+    private final Map<Integer, String> topicNames = new HashMap<>();
+    private final Map<Integer, String> groupNames = new HashMap<>();
+
+    /** The ids of the topics whose number of queues is a guess, and of the groups whose settings are. */
+    private final Set<Integer> guessedTopics = new HashSet<>();
+
+    private final Set<Integer> guessedGroups = new HashSet<>();
+    private long expected;
+    private long misfits;
+
+    public Gaps(State state) {
+        this.state = state;
+    }
+
+    /** Notes the name that a record gives, since the first record with that name may be lost. Call it before any apply. */
+    public void learn(LogRecord record) {
+        if (record.is(RecordKind.TOPIC) || record.is(RecordKind.GROUP)) {
+            try {
+                Decoder in = record.fields();
+                (record.is(RecordKind.TOPIC) ? topicNames : groupNames).putIfAbsent(in.getInt(), in.getText());
+            } catch (IllegalArgumentException e) {
+                // It is counted when it is applied.
             }
-            Records.applyWithoutIndex(state, record);
-            return true;
-        } catch (RuntimeException e) {
-            return false;
         }
     }
 
-    private static QueueState queue(State state, LogRecord record, Consumer<String> problems) {
-        Topic topic = state.topic(record.topicId());
-        int queues = record.queue() + 1;
-        if (topic == null) {
-            topic = state.putTopic(
-                    record.topicId(), "salvaged-" + record.topicId(), queues, queues, Permission.READ_WRITE);
-            problems.accept("The name of a topic was lost, so its messages are in " + topic.name + ".");
-        } else if (topic.queueCount() < queues) {
-            state.putTopic(topic.id, topic.name, queues, queues, topic.permission);
+    /** Applies a record, or counts it if it cannot be made to fit. */
+    public void apply(LogRecord record) {
+        if (record.position() != expected) {
+            // The record that named their transaction may be lost, and they must not join the next one.
+            state.transactions.forgetUnnamed();
         }
-        return topic.queue(record.queue());
+        try {
+            if (makeFit(record)) {
+                Records.applyWithoutIndex(state, record);
+            }
+        } catch (RuntimeException e) {
+            misfits++;
+        }
+        expected = record.endsBatch() ? -1 : record.position() + record.length();
+    }
+
+    /** Gives a sentence for each thing in the final state that was made up. */
+    public void report(Consumer<String> problems) {
+        for (Topic topic : state.topics()) {
+            if (guessedTopics.contains(topic.id)) {
+                problems.accept((topic.name.equals(MADE_UP + topic.id)
+                                ? "The name of a topic was lost, so its messages are in " + topic.name
+                                : "A change to topic " + topic.name + " was lost")
+                        + ". Its number of queues is a guess: " + topic.queueCount() + ".");
+            }
+        }
+        for (Group group : state.groups()) {
+            if (guessedGroups.contains(group.id)) {
+                problems.accept(
+                        "The name and subscription of a group were lost, so its offsets and held messages are in "
+                                + group.name + ".");
+            }
+        }
+        if (misfits > 0) {
+            problems.accept(misfits + " records do not fit those before them, and were left out.");
+        }
+    }
+
+    /** Returns whether there is still something to apply. */
+    private boolean makeFit(LogRecord record) {
+        Decoder in = record.fields();
+        switch (Objects.requireNonNull(record.kind())) {
+            case MESSAGE -> fitMessage(record);
+            case HELD -> fitHeld(record, record.hold());
+            case ACK -> {
+                QueueState queue = progress(in.getInt(), in.getInt(), in.getInt()).queue;
+                Ranges ranges = Ranges.decode(in);
+                reach(queue, ranges.isEmpty() ? 0 : ranges.end(ranges.size() - 1));
+            }
+            case STALL -> progress(in.getInt(), in.getInt(), in.getInt());
+            case RESET -> reach(progress(in.getInt(), in.getInt(), in.getInt()).queue, in.getLong());
+            case TRIM -> {
+                in.getLong();
+                for (int count = in.getCount(); count > 0; count--) {
+                    reach(queue(in.getInt(), in.getInt()), in.getLong());
+                }
+            }
+            case TOPIC -> {
+                int id = in.getInt();
+                freeTopicName(id, in.getText());
+                guessedTopics.remove(id);
+            }
+            case GROUP -> {
+                int id = in.getInt();
+                freeGroupName(id, in.getText());
+                guessedGroups.remove(id);
+            }
+            case DELETE_TOPIC -> {
+                return state.topic(in.getInt()) != null;
+            }
+            case DELETE_GROUP -> {
+                return state.group(in.getInt()) != null;
+            }
+            case LINK, RETIRE, PREPARE, DECIDE, VALUE -> {}
+        }
+        return true;
+    }
+
+    private void fitMessage(LogRecord record) {
+        reach(queue(record.topicId(), record.queue()), record.offset());
+        // If the record that ends its wait is lost, it would be released a second time.
+        int slot = state.held.find(record.origin());
+        if (slot >= 0 && !state.held.state(slot).isGroups()) {
+            state.held.retire(slot);
+        }
+    }
+
+    private void fitHeld(LogRecord record, Hold hold) {
+        QueueState queue = queue(record.topicId(), record.queue());
+        if (hold.state().isGroups()) {
+            Progress progress = progress(hold.group(), record.topicId(), record.queue());
+            reach(queue, record.offset() + 1);
+            progress.acknowledge(record.offset(), record.offset() + 1);
+        }
+    }
+
+    private static void reach(QueueState queue, long end) {
+        queue.end = Limits.between("offset", Math.max(queue.end, end), 0, MAX_OFFSET);
+    }
+
+    private QueueState queue(int topicId, int queue) {
+        Topic topic = state.topic(topicId);
+        int queues = queue + 1;
+        if (topic == null) {
+            String name = topicNames.getOrDefault(topicId, MADE_UP + topicId);
+            freeTopicName(topicId, name);
+            topic = state.putTopic(topicId, name, queues, queues, Permission.READ_WRITE);
+            guessedTopics.add(topicId);
+        } else if (topic.queueCount() < queues) {
+            state.putTopic(topicId, topic.name, queues, queues, topic.permission);
+            guessedTopics.add(topicId);
+        }
+        return topic.queue(queue);
+    }
+
+    private Progress progress(int groupId, int topicId, int queueId) {
+        QueueState queue = queue(topicId, queueId);
+        Group group = state.group(groupId);
+        if (group == null) {
+            String name = groupNames.getOrDefault(groupId, MADE_UP + groupId);
+            freeGroupName(groupId, name);
+            group = state.addGroup(groupId, name, GroupConfig.DEFAULTS);
+            guessedGroups.add(groupId);
+        }
+        Progress progress = group.progress(queue);
+        return progress != null ? progress : group.follow(queue);
+    }
+
+    /** A newer topic with an older one's name shows that the older was deleted. */
+    private void freeTopicName(int id, String name) {
+        Topic other = state.topic(name);
+        if (other != null && other.id < id) {
+            state.deleteTopic(other);
+        }
+    }
+
+    private void freeGroupName(int id, String name) {
+        Group other = state.group(name);
+        if (other != null && other.id < id) {
+            state.deleteGroup(other);
+        }
     }
 }

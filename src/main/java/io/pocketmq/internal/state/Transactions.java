@@ -76,6 +76,11 @@ public final class Transactions {
         preparing.add(id);
     }
 
+    /** Drops the messages of a batch that ended without naming their transaction. */
+    void forgetUnnamed() {
+        preparing.clear();
+    }
+
     void prepare(Name name, long time) {
         committed.remove(name);
         pending.put(name, new Entry(name, time, preparing));

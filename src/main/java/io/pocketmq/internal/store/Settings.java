@@ -57,6 +57,13 @@ public final class Settings {
         return config;
     }
 
+    /** Throws an {@link IllegalArgumentException} if a namespace holds settings, and one of them is not valid. */
+    public static void check(String namespace, Map<String, String> values) {
+        if (namespace.equals(HOST) || namespace.equals(OVERRIDES)) {
+            values.forEach((name, value) -> with(StoreConfig.DEFAULTS, name, value));
+        }
+    }
+
     /** Adds the records that make the log's copy of the host's settings current. Defaults are left out. */
     static void record(Batch batch, StoreConfig host, State state) {
         SortedMap<String, String> defaults = describe(StoreConfig.DEFAULTS);
