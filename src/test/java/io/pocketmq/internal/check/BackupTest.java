@@ -1,0 +1,142 @@
+package io.pocketmq.internal.check;
+
+import static io.pocketmq.internal.check.Shop.EVENTS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.pocketmq.PocketMQ;
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.internal.check.Damage.Place;
+import io.pocketmq.internal.log.RecordKind;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.SendResult;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class BackupTest {
+    @TempDir
+    Path root;
+
+    private Path copy() {
+        return root.resolve("copy");
+    }
+
+    @Test
+    void aBackupHasTheMessagesOffsetsAndHeldMessagesAndGoesItsOwnWay() {
+        Shop shop = new Shop(root.resolve("live"));
+        try (PocketMQ mq = shop.open()) {
+            shop.fill(mq);
+            mq.admin().backup(copy());
+
+            try (PocketMQ restored = shop.open(copy())) {
+                assertThat(Shop.messages(restored)).isEqualTo(Shop.messages(mq));
+                assertThat(Shop.held(restored)).isEqualTo(Shop.held(mq));
+                assertThat(restored.offsets().committed("audit", EVENTS)).hasValue(60);
+                assertThat(restored.producer()
+                                .cancel(mq.admin().scheduled(1).get(0).id()))
+                        .isTrue();
+                shop.sendEvents(restored, 100, 101);
+                assertThat(restored.store().maxOffset(EVENTS)).isEqualTo(101);
+                assertThat(restored.admin().verify().problems()).isEmpty();
+            }
+            assertThat(mq.store().maxOffset(EVENTS)).isEqualTo(100);
+            assertThat(mq.admin().scheduled(9)).hasSize(1);
+        }
+    }
+
+    @Test
+    void backupsUnderLoadAndRetentionAreEachOneMomentAfterTheCallBegan() {
+        Shop shop = new Shop(root.resolve("live"));
+        try (PocketMQ mq = shop.open();
+                Traffic traffic = new Traffic(shop, mq, Duration.ofSeconds(20))) {
+            long trimmed = 0;
+            for (int round = 0; round < 5 || trimmed == 0; round++) {
+                Path copy = root.resolve("copy-" + round);
+                long sentBefore = traffic.burst();
+                mq.admin().backup(copy);
+
+                // Its own clock stands at the start, so that nothing expires while it is looked at.
+                try (PocketMQ restored = new Shop(copy).open()) {
+                    assertThat(Traffic.assertOneMoment(restored.store(), restored.offsets(), restored.admin()))
+                            .isBetween(sentBefore, mq.store().maxOffset(Traffic.IN));
+                    trimmed = restored.store().minOffset(Traffic.IN);
+                }
+            }
+        }
+    }
+
+    @Test
+    void aStoreInMemoryWithMessagesOfEverySizeBacksUpToFiles() {
+        try (PocketMQ mq = PocketMQ.inMemory()) {
+            SplittableRandom random = new SplittableRandom(1);
+            for (int size : new int[] {0, 100_000, 200_000, 1 << 20, 7}) {
+                byte[] body = new byte[size];
+                random.nextBytes(body);
+                mq.store().append(EVENTS, Message.builder("events").body(body).build());
+            }
+            mq.admin().backup(copy());
+
+            try (PocketMQ restored = PocketMQ.open(copy())) {
+                assertThat(Shop.read(restored.store(), EVENTS))
+                        .hasSize(5)
+                        .zipSatisfy(Shop.read(mq.store(), EVENTS), (saved, original) -> {
+                            assertThat(saved.id()).isEqualTo(original.id());
+                            assertThat(saved.body()).isEqualTo(original.body());
+                        });
+            }
+        }
+    }
+
+    @Test
+    void anEmptyStoreBacksUp() {
+        try (PocketMQ mq = PocketMQ.open(root.resolve("live"))) {
+            mq.admin().backup(copy());
+        }
+        try (PocketMQ restored = PocketMQ.open(copy())) {
+            SendResult first =
+                    restored.producer().send(Message.builder("events").build());
+            assertThat(first.offset()).isZero();
+            assertThat(restored.admin().verify().problems()).isEmpty();
+        }
+    }
+
+    @Test
+    void aDirectoryWithAnythingInItIsRefusedAndLeftAlone() throws IOException {
+        Path live = root.resolve("live");
+        Path letter = Files.writeString(Files.createDirectory(copy()).resolve("letter.txt"), "mine");
+        try (PocketMQ mq = PocketMQ.open(live)) {
+            assertThatThrownBy(() -> mq.admin().backup(copy()))
+                    .isInstanceOf(IllegalArgumentException.class)
+                    .hasMessageContaining(copy() + " is not empty");
+            assertThatThrownBy(() -> mq.admin().backup(live))
+                    .isInstanceOf(IllegalArgumentException.class)
+                    .hasMessageContaining(live + " is not empty");
+        }
+        assertThat(Damage.fingerprint(copy())).containsOnlyKeys(letter);
+        assertThat(letter).hasContent("mine");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 50, 99})
+    void damageStopsABackupAndWhatItLeavesDoesNotOpen(int event) {
+        Shop shop = new Shop(root.resolve("live")).filled();
+        try (PocketMQ mq = shop.open()) {
+            Place place = Damage.record(shop.directory, RecordKind.MESSAGE, Shop.event(event));
+            place.flipLastByte();
+
+            assertThatThrownBy(() -> mq.admin().backup(copy()))
+                    .isInstanceOf(CorruptStoreException.class)
+                    .hasMessageStartingWith(place.file() + " is damaged at position " + place.start());
+        }
+        assertThatThrownBy(() -> shop.open(copy()))
+                .isInstanceOf(CorruptStoreException.class)
+                .hasMessageStartingWith(copy().resolve("mark").toString());
+    }
+}
