@@ -94,7 +94,9 @@ public final class Flusher {
     }
 
     private void forceInBackground() {
-        if (store.failure() == null && !store.isClosed()) {
+        if (store.failure() != null) {
+            abandon();
+        } else if (!store.isClosed()) {
             store.flush();
         }
     }

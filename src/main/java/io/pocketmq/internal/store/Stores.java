@@ -84,8 +84,11 @@ public final class Stores {
         if (store.markClosed()) {
             store.upkeep.exclusively(() -> {
                 try {
-                    if (store.failure() == null) {
+                    // After a failure, SYNC has told every sender. In ASYNC this may be the first that anybody hears.
+                    if (store.failure() == null || !store.isSync()) {
                         store.flush();
+                    }
+                    if (store.failure() == null) {
                         markCleanStop(store);
                     }
                 } finally {
