@@ -51,7 +51,10 @@ public interface ConsumerBuilder {
     /** Bounds what the member reads ahead of its handlers. The defaults are 1,024 messages and 16 MiB. */
     ConsumerBuilder prefetch(int maxMessages, long maxBytes);
 
-    /** Runs handlers on your executor, such as one of virtual threads. It is not shut down with the consumer. */
+    /**
+     * Runs handlers on your executor, such as one of virtual threads. It may block or reject a task, but must run each
+     * one that it accepts. It is not shut down with the consumer.
+     */
     ConsumerBuilder executor(Executor executor);
 
     /** Sets how long an idle worker spins before it sleeps: more CPU for less latency. The default is 20 microseconds. */

@@ -35,6 +35,9 @@ final class Workers {
     private final AtomicBoolean spinning = new AtomicBoolean();
     private final AtomicInteger turns = new AtomicInteger();
 
+    /** How many of the active workers the user's executor has yet to be given. */
+    private final AtomicInteger unsubmitted = new AtomicInteger();
+
     /** Whether there may be work that no worker has looked for. */
     private volatile boolean pending;
 
@@ -84,21 +87,40 @@ final class Workers {
         return false;
     }
 
+    /**
+     * Starts a worker that is already counted. The caller may be inside a send or hold a lock, and a user's executor may
+     * block, so that is asked from one of the runner's threads.
+     */
     private void submit() {
+        Executor target = executor;
         try {
-            if (executor == null) {
+            if (target == null) {
                 runner.execute(this::work);
-            } else {
-                submitTo(executor);
+            } else if (unsubmitted.getAndIncrement() == 0) {
+                runner.execute(() -> submitAll(target));
             }
-        } catch (RuntimeException e) {
-            active.decrementAndGet();
-            LOG.debug("The executor of group {} refused a worker, and will be asked again", member.spec.group(), e);
-            member.alarm.wakeIn(RETRY_NANOS);
+        } catch (RuntimeException | OutOfMemoryError e) {
+            refused(target == null ? 1 : unsubmitted.getAndSet(0), e);
         }
     }
 
-    /** An executor may run a task on the caller's thread, which could be inside a send or hold a lock. Such a task is moved. */
+    private void submitAll(Executor target) {
+        do {
+            try {
+                submitTo(target);
+            } catch (Exception | Error e) {
+                refused(1, e);
+            }
+        } while (unsubmitted.decrementAndGet() > 0);
+    }
+
+    private void refused(int workers, Throwable cause) {
+        active.addAndGet(-workers);
+        LOG.debug("The executor of group {} refused a worker, and will be asked again", member.spec.group(), cause);
+        member.alarm.wakeIn(RETRY_NANOS);
+    }
+
+    /** An executor may run a task on the caller's thread, which would hold up the other workers. Such a task is moved. */
     private void submitTo(Executor target) {
         AtomicReference<@Nullable Thread> submitter = new AtomicReference<>(Thread.currentThread());
         try {
