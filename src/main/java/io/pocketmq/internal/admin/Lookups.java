@@ -71,6 +71,7 @@ final class Lookups {
     private Optional<StoredMessage> inQueue(long origin) {
         long end = store.locked(store.log::end);
         for (Segment segment : store.upkeep.liveSegments()) {
+            store.checkOpen();
             if (segment.limit() > origin) {
                 // A message that was delayed, prepared or relayed is in a later record than the one that its id names.
                 Optional<StoredMessage> found =
@@ -99,6 +100,7 @@ final class Lookups {
             long end = store.locked(store.log::end);
             List<StoredMessage> found = new ArrayList<>();
             for (Segment segment : store.upkeep.liveSegments()) {
+                store.checkOpen(); // Close waits for the maintenance lock, and each segment may have to be read whole.
                 long[] positions = segment.lastTime() < first
                         ? new long[0]
                         : store.upkeep.keys.find(segment, hash, end, store.flusher.forced());
