@@ -82,6 +82,8 @@ final class KeyDispatcher implements Dispatcher {
             member.parkIfBlocked(attempt);
             if (attempt.verdict == Attempt.Verdict.PARKED) {
                 finish(List.of(attempt));
+                // That made room in the window, and this worker may now go into a slow handler.
+                member.wake();
             } else {
                 attempts.add(attempt);
             }
