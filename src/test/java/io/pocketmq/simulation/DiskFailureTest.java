@@ -153,6 +153,21 @@ class DiskFailureTest {
     }
 
     @Test
+    void aGroupIsNoLongerReportedAsPausedOnceARefusedAcknowledgementIsWritten() {
+        Host host = new Host(new Drive(6), config(Durability.SYNC));
+        append(host.open(), 0, 3);
+        host.engine.consumer("billing").subscribe(QUEUE.topic()).start(delivery -> {});
+        host.drive.arm(Fault.IO_ERROR, 0, step -> step.is(Kind.WRITE, "log"));
+        host.runner.runUntilIdle();
+        assertThat(host.engine.admin().group("billing").pausedBecause()).isPresent();
+
+        host.runner.advance(Duration.ofSeconds(5));
+
+        assertThat(host.engine.admin().lag("billing").total()).isZero();
+        assertThat(host.engine.admin().group("billing").pausedBecause()).isEmpty();
+    }
+
+    @Test
     void aPowerCutWhileOpeningAfterAKillLeavesTheForcedMarkReadable() {
         for (int pass = 0; pass < 2; pass++) {
             Host host = new Host(new Drive(pass), config(Durability.SYNC));

@@ -196,8 +196,10 @@ final class GroupReports {
                         listener.accept(lag);
                     }
                 }
-            } catch (RuntimeException e) {
-                if (!store.isClosed()) {
+            } catch (Exception | Error e) {
+                if (e instanceof Error error && store.runner.isVirtual()) {
+                    throw error;
+                } else if (!store.isClosed()) {
                     LOG.warn("Reporting lag failed", e);
                 }
             } finally {

@@ -54,7 +54,7 @@ final class Allocation {
                 LOG.warn(
                         "The allocation strategy of group {} left a queue without a member, so the sticky one is used",
                         senior.group());
-            } catch (RuntimeException e) {
+            } catch (Exception | Error e) {
                 LOG.warn("The allocation strategy of group {} failed, so the sticky one is used", senior.group(), e);
             }
         }

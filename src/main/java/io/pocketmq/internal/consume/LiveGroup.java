@@ -136,7 +136,11 @@ final class LiveGroup {
                 if (callback != null) {
                     callback.run();
                 }
-            } catch (RuntimeException e) {
+            } catch (Exception | Error e) {
+                // The caller may be a join or a poll, whose result must not be lost. A test should see its assertion.
+                if (e instanceof Error error && store.runner.isVirtual()) {
+                    throw error;
+                }
                 LOG.warn("A callback of group {} failed", state.name, e);
             } finally {
                 callingBack.set(false);
@@ -359,6 +363,11 @@ final class LiveGroup {
                 && !store.isClosed();
     }
 
+    /** A fault that lasts is met again after each rest. One that has passed may leave the lane no turn to say so. */
+    private boolean mayStillFail(Lane lane) {
+        return lane.running > 0 || store.runner.nanos() < lane.restUntilNanos + REST_NANOS;
+    }
+
     /** Says why the group takes no new messages, if it does not. */
     Optional<String> pausedBecause() {
         if (!state.config().consumeEnabled()) {
@@ -373,7 +382,7 @@ final class LiveGroup {
             if (!lane.queue.topic.isReadable()) {
                 return Optional.of("Topic " + lane.queue.topic.name + " cannot be read: its permission is "
                         + lane.queue.topic.permission());
-            } else if (lane.trouble != null) {
+            } else if (lane.trouble != null && mayStillFail(lane)) {
                 return Optional.of(lane.trouble);
             } else if (lane.barred) {
                 return Optional.of(lane.queue.name + " waits until the group has committed everything from before a resize");

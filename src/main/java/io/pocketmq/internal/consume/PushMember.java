@@ -366,7 +366,10 @@ final class PushMember extends Member implements PushConsumer {
                 }
             }
             for (Call call : calls) {
-                if (!call.closing) {
+                if (call.thread == Thread.currentThread()) {
+                    // The handler goes on from here, so whoever closes next must wait for it.
+                    call.closing = false;
+                } else if (!call.closing) {
                     LOG.warn(
                             "Closing group {} interrupts its handler on thread {}, at {}",
                             spec.group(),

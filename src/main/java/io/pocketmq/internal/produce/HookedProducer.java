@@ -57,7 +57,7 @@ public final class HookedProducer implements Producer {
     private static void after(SendHook hook, Message message, @Nullable Throwable failure) {
         try {
             hook.afterSend(message, failure);
-        } catch (RuntimeException e) {
+        } catch (Exception | Error e) {
             LOG.warn("A send hook failed after a send", e);
         }
     }
