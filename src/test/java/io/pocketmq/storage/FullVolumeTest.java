@@ -36,15 +36,11 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Fills a real volume: a small tmpfs, mounted in a namespace that only the child JVM sees and that ends with it. */
+/** Fills a real, small volume, mounted in a namespace that only the child JVM sees and that ends with it. */
 class FullVolumeTest {
-    private static final List<String> ON_A_SMALL_VOLUME = List.of(
-            "unshare",
-            "--map-root-user",
-            "--mount",
-            "sh",
-            "-c",
-            "mount -t tmpfs -o size=32m tmpfs \"$0\" && exec \"$@\"");
+    private static final String TMPFS = "mount -t tmpfs -o size=32m tmpfs \"$0\"";
+    private static final String EXT4 = "truncate -s 32m \"$0/image\" && mkfs.ext4 -qF -b 4096 -m 0 \"$0/image\""
+            + " && mount -o loop \"$0/image\" \"$0\"";
 
     @ParameterizedTest
     @ValueSource(
@@ -65,13 +61,36 @@ class FullVolumeTest {
         run("readOnly", volume);
     }
 
+    /** Unlike tmpfs, ext4 allocates late, and for a whole folio of the page cache when a mapping writes to it. */
+    @ParameterizedTest
+    @ValueSource(strings = {"withinOneSegment", "afterReadAhead"})
+    void aFullExt4VolumeNeverFaultsAMapping(String scenario, @TempDir Path volume) throws Exception {
+        run(List.of("unshare", "--mount"), EXT4, scenario, volume);
+    }
+
     private static void run(String scenario, Path volume) throws Exception {
-        List<String> wrapper = new ArrayList<>(ON_A_SMALL_VOLUME);
-        wrapper.add(volume.toString());
-        assumeTrue(canRun(wrapper), "needs Linux, and permission to mount a tmpfs in a private namespace");
+        run(List.of("unshare", "--map-root-user", "--mount"), TMPFS, scenario, volume);
+    }
+
+    private static void run(List<String> unshare, String mount, String scenario, Path volume) throws Exception {
+        List<String> wrapper = new ArrayList<>(unshare);
+        wrapper.addAll(List.of("sh", "-c", mount + " && exec \"$@\"", volume.toString()));
+        assumeTrue(canRun(wrapper), "needs Linux, and permission to run this in a private namespace: " + mount);
 
         try (ChildJvm child = ChildJvm.startUnder(wrapper, FullVolumeTest.class, scenario, volume)) {
             child.succeed();
+        }
+    }
+
+    /** By now the kernel reads ahead of the appends, into folios that reach past what is filled. */
+    static void afterReadAhead(Path volume) throws IOException {
+        for (int mebibytes : new int[] {1, 5, 10}) {
+            try (PocketMQ mq = PocketMQ.open(volume.resolve("mq"))) {
+                fill(mq.store(), QUEUE, mebibytes << 8, 4000);
+                mq.store().flush();
+                fillAndFree(mq, volume, QUEUE, 4000);
+            }
+            StoreFiles.remove(volume.resolve("mq"));
         }
     }
 
@@ -170,6 +189,7 @@ class FullVolumeTest {
     private static void fillAndFree(PocketMQ mq, Path volume, MessageQueue queue, int length) throws IOException {
         fill(mq.store(), queue, 10, length);
         addBallast(volume);
+        assertThat(Files.size(volume.resolve("ballast"))).isGreaterThan(1 << 20);
 
         assertThat(fillUp(mq.store(), queue, length)).hasMessageContaining(volume.toString());
         long end = mq.store().maxOffset(queue);

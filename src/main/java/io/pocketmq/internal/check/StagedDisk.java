@@ -83,6 +83,11 @@ final class StagedDisk implements Disk {
     }
 
     @Override
+    public int mappingUnitBytes() {
+        return disk.mappingUnitBytes();
+    }
+
+    @Override
     public void close() {
         disk.close();
     }

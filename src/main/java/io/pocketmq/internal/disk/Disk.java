@@ -42,6 +42,14 @@ public interface Disk extends AutoCloseable {
         return false;
     }
 
+    /**
+     * Returns the size, a power of two, of the aligned run of a file for which one write to a mapping may need space. Such
+     * a write is safe only if all of its run has been written before, as far as the file goes.
+     */
+    default int mappingUnitBytes() {
+        return 1;
+    }
+
     /** Gives up the directory's lock. The caller has closed its files and mappings. It can be repeated. */
     @Override
     void close();

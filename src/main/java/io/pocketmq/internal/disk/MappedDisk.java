@@ -34,6 +34,9 @@ import org.slf4j.LoggerFactory;
  * go by name, so they exclude renaming and deleting, and a handle follows its file's name.
  */
 public final class MappedDisk implements Disk {
+    /** Linux caches a file in folios, and the first write to a mapped one allocates every hole in it. */
+    private static final int LARGEST_FOLIO_BYTES = 2 << 20;
+
     private final Path directory;
     private final @Nullable DirectoryLock lock;
     private final boolean copyOnWrite;
@@ -220,6 +223,11 @@ public final class MappedDisk implements Disk {
     @Override
     public boolean isCopyOnWrite() {
         return copyOnWrite;
+    }
+
+    @Override
+    public int mappingUnitBytes() {
+        return LARGEST_FOLIO_BYTES;
     }
 
     @Override

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 public final class CommitLog implements AutoCloseable {
     private static final int MIN_FILL_BYTES = 32 << 10;
     private static final int MAX_FILL_BYTES = 1 << 20;
+    private static final int WHOLE_UNITS_AFTER_BYTES = 64 << 10;
     private static final int MAX_AHEAD_BYTES = 8 << 20;
 
     private final StoreFiles files;
@@ -134,13 +135,18 @@ public final class CommitLog implements AutoCloseable {
         }
         if (!files.space().isReserveShort()) {
             try {
-                writer.fill(position + fillBytes(position), false);
+                writer.fill(fillTarget(writer, position + fillBytes(position), position), false);
                 return;
             } catch (StoreFullException e) {
                 // There may still be room for just this batch.
             }
         }
         files.space().allocate(tier, 0, () -> writer.fill(position, false));
+    }
+
+    /** Once the store is in real use, it fills whole units, in which appends can use the mapping. */
+    private long fillTarget(SegmentWriter writer, long wanted, long position) {
+        return position - openedAt < WHOLE_UNITS_AFTER_BYTES ? wanted : writer.unitEnd(wanted);
     }
 
     /** Grows with what has been written, so that a store that is barely used stays small and opens quickly. */
@@ -238,7 +244,7 @@ public final class CommitLog implements AutoCloseable {
         long before = writer.filled();
         long step = Long.highestOneBit(fillBytes(position));
         long base = writer.segment().base();
-        return writer.fill(base + ((before - base + step) & -step), true) > before;
+        return writer.fill(fillTarget(writer, base + ((before - base + step) & -step), position), true) > before;
     }
 
     /** Returns how many segments hold a descriptor because they are not yet forced. */

@@ -11,8 +11,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The writing end of a segment. Its file is sparse, and a write through a mapping into a hole kills the JVM when the disk
- * is full, so zeros are written through the file first and appends stay below that watermark. Appends come under the
- * store's append lock; filling and forcing may come from other threads.
+ * is full, so zeros are written through the file first and appends stay below that watermark. A hole anywhere in the
+ * same {@linkplain Disk#mappingUnitBytes() unit} is as bad, so in a unit that is partly filled they go through the file.
+ * Appends come under the store's append lock; filling and forcing may come from other threads.
  */
 final class SegmentWriter implements AutoCloseable {
     private final Segment segment;
@@ -22,12 +23,18 @@ final class SegmentWriter implements AutoCloseable {
     private final @Nullable Mapping mapping;
 
     private final ReentrantLock fillLock = new ReentrantLock();
+    private final int unitBytes;
     private volatile long filled;
+
+    /** The position in the file below which every unit is wholly filled. */
+    private volatile long mappable;
+
     private boolean closed;
 
     SegmentWriter(Disk disk, Segment segment, long end, boolean mapped) {
         this.segment = segment;
         this.filled = end;
+        this.unitBytes = mapped ? disk.mappingUnitBytes() : 1;
         this.file = disk.open(segment.name());
         try {
             this.mapping = mapped ? segment.mapping().acquire() : null;
@@ -46,6 +53,11 @@ final class SegmentWriter implements AutoCloseable {
         return filled;
     }
 
+    /** Rounds a log position up, so that filling to it leaves no unit partly filled. */
+    long unitEnd(long position) {
+        return segment.base() + ((position - segment.base() + unitBytes - 1) & -unitBytes);
+    }
+
     /**
      * Secures space up to at least a log position, and returns how far it is secured.
      *
@@ -58,11 +70,13 @@ final class SegmentWriter implements AutoCloseable {
             long to = Math.min(segment.length(), MeteredDisk.blocks(position - segment.base()));
             if (!closed && to > from) {
                 file.zero(from, to - from);
+                long whole = to == segment.length() ? to : to & -unitBytes;
                 for (long page = MeteredDisk.blocks(from);
-                        touch && mapping != null && page + Integer.BYTES <= to;
+                        touch && mapping != null && page + Integer.BYTES <= whole;
                         page += MeteredDisk.BLOCK_BYTES) {
                     mapping.putInt((int) page, 0);
                 }
+                mappable = whole;
                 filled = segment.base() + to;
             }
             return filled;
@@ -78,7 +92,7 @@ final class SegmentWriter implements AutoCloseable {
      */
     void write(long position, Batch batch) {
         int at = (int) (position - segment.base());
-        if (mapping != null) {
+        if (mapping != null && at + batch.length() <= mappable) {
             mapping.put(at, batch.bytes(), 0, batch.length());
             return;
         }

@@ -113,6 +113,11 @@ public final class MeteredDisk implements Disk {
     }
 
     @Override
+    public int mappingUnitBytes() {
+        return disk.mappingUnitBytes();
+    }
+
+    @Override
     public void close() {
         disk.close();
     }
