@@ -460,6 +460,8 @@
                   <includes>
                     <include>io/pocketmq/brokers/*IT.java</include>
                   </includes>
+                  <!-- A JVM for each class, so that only one class's brokers run at a time. -->
+                  <reuseForks>false</reuseForks>
                   <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Djava.net.preferIPv4Stack=true</argLine>
                   <systemPropertyVariables>
                     <org.slf4j.simpleLogger.defaultLogLevel>error</org.slf4j.simpleLogger.defaultLogLevel>

@@ -74,12 +74,13 @@ public abstract class BrokerContract {
         broker.close();
     }
 
+    /** Outlasts a stale queue lock on RocketMQ, which takes a minute to run out. */
     protected static ConditionFactory eventually() {
         return Awaitility.await()
                 .dontCatchUncaughtExceptions()
                 .pollInSameThread()
                 .pollInterval(Duration.ofMillis(20))
-                .atMost(Duration.ofSeconds(90));
+                .atMost(Duration.ofMinutes(4));
     }
 
     /** Starts a message whose key puts it in line with all the others that start here. */

@@ -22,6 +22,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
+import org.awaitility.core.ConditionTimeoutException;
 
 /** A child JVM on the tests' class path. What it prints goes to a file, or its standard output to the test. */
 final class Child implements AutoCloseable {
@@ -90,7 +91,7 @@ final class Child implements AutoCloseable {
                 .dontCatchUncaughtExceptions()
                 .pollInSameThread()
                 .pollInterval(Duration.ofMillis(100))
-                .atMost(Duration.ofMinutes(2));
+                .atMost(Duration.ofMinutes(5));
     }
 
     private void readOutput() {
@@ -110,13 +111,17 @@ final class Child implements AutoCloseable {
         return process.outputWriter(StandardCharsets.UTF_8);
     }
 
-    /** Waits for a condition, and fails with the child's log if the child ends first. */
+    /** Waits for a condition, and fails with the child's log if the child ends first or time runs out. */
     void await(Callable<Boolean> condition) {
-        eventually()
-                .failFast(() -> assertThat(process.isAlive())
-                        .withFailMessage(this::logText)
-                        .isTrue())
-                .until(condition);
+        try {
+            eventually()
+                    .failFast(() -> assertThat(process.isAlive())
+                            .withFailMessage(this::logText)
+                            .isTrue())
+                    .until(condition);
+        } catch (ConditionTimeoutException e) {
+            throw new AssertionError(logText(), e);
+        }
     }
 
     void awaitLine(String line) {
@@ -128,7 +133,7 @@ final class Child implements AutoCloseable {
     }
 
     void awaitSuccess() throws InterruptedException {
-        assertThat(process.waitFor(2, TimeUnit.MINUTES) && process.exitValue() == 0)
+        assertThat(process.waitFor(5, TimeUnit.MINUTES) && process.exitValue() == 0)
                 .withFailMessage(this::logText)
                 .isTrue();
         reader.join();

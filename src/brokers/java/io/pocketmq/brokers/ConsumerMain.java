@@ -6,6 +6,7 @@ import io.pocketmq.message.MessageQueue;
 import io.pocketmq.rocketmq.RocketMQCluster;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -29,7 +30,8 @@ final class ConsumerMain {
                 System.out.println(QUEUES + -queues.size());
             }
         };
-        try (Broker broker = RocketMQCluster.at(args[0]).connect()) {
+        RocketMQCluster cluster = RocketMQCluster.at(args[0]).withTimeout(Duration.ofMinutes(2));
+        try (Broker broker = cluster.connect()) {
             broker.consumer(args[1])
                     .subscribe(args[2])
                     .onAssignment(printer)

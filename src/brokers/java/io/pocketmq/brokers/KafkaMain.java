@@ -28,8 +28,8 @@ final class KafkaMain {
         settings.setProperty("auto.create.topics.enable", "false");
         settings.setProperty("log.cleaner.dedupe.buffer.size", Integer.toString(2 << 20));
         // A killed broker cannot register again until its old session has run out.
-        settings.setProperty("broker.session.timeout.ms", "2000");
-        settings.setProperty("broker.heartbeat.interval.ms", "300");
+        settings.setProperty("broker.session.timeout.ms", "6000");
+        settings.setProperty("broker.heartbeat.interval.ms", "1000");
         String file = Path.of(args[0], "server.properties").toString();
         try (OutputStream out = Files.newOutputStream(Path.of(file))) {
             settings.store(out, null);

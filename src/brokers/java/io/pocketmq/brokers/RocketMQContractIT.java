@@ -75,7 +75,7 @@ final class RocketMQContractIT extends BrokerContract {
 
     @Override
     protected Broker open() {
-        return RocketMQCluster.at(server.address()).connect();
+        return server.cluster().connect();
     }
 
     private static void assertRefused(String reason, ThrowingCallable call) {
@@ -349,8 +349,9 @@ final class RocketMQContractIT extends BrokerContract {
     @Test
     void aNameServerThatDoesNotAnswerIsNamedAndNothingIsInDoubt() throws Exception {
         try (ServerSocket silent = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
-                Broker nowhere =
-                        RocketMQCluster.at("127.0.0.1:" + silent.getLocalPort()).connect()) {
+                Broker nowhere = RocketMQCluster.at("127.0.0.1:" + silent.getLocalPort())
+                        .withTimeout(Duration.ofSeconds(2))
+                        .connect()) {
             assertThatThrownBy(() -> nowhere.producer().send(inLine("a").build()))
                     .isInstanceOf(StorageException.class)
                     .hasMessageContaining("127.0.0.1:" + silent.getLocalPort());
@@ -369,8 +370,7 @@ final class RocketMQContractIT extends BrokerContract {
             @Override
             public void doAfterResponse(String address, RemotingCommand request, RemotingCommand response) {}
         };
-        try (Broker signed =
-                RocketMQCluster.at(server.address()).withRpcHook(hook).connect()) {
+        try (Broker signed = server.cluster().withRpcHook(hook).connect()) {
             signed.producer().prepare(group, "tx", List.of(inLine("a").build())).commit();
             signed.consumer(group).subscribe(topic).start(this::collect);
             eventually().until(() -> !received.isEmpty());

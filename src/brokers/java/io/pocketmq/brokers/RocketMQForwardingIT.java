@@ -10,7 +10,6 @@ import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.StorageException;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
-import io.pocketmq.rocketmq.RocketMQCluster;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashSet;
@@ -33,14 +32,14 @@ final class RocketMQForwardingIT extends ForwardingContract<RocketMQServer> {
 
     @Override
     PushConsumer forward(ConsumerBuilder source, UnaryOperator<String> topicNames) {
-        return RocketMQCluster.at(server.address()).forward(source, topicNames);
+        return server.cluster().forward(source, topicNames);
     }
 
     @Test
     void aConsumerOnTheClusterSeesTheLocalIdsAndBothSidesOutliveTheBroker() throws Exception {
         server.createTopic(topic);
         Set<MessageId> seen = Collections.synchronizedSet(new LinkedHashSet<>());
-        try (Broker cluster = RocketMQCluster.at(server.address()).connect()) {
+        try (Broker cluster = server.cluster().connect()) {
             cluster.consumer("reader")
                     .subscribe(topic)
                     .start(delivery -> seen.add(delivery.message().id()));

@@ -1,8 +1,10 @@
 package io.pocketmq.brokers;
 
+import io.pocketmq.rocketmq.RocketMQCluster;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
@@ -41,6 +43,11 @@ final class RocketMQServer implements Server {
         client.setInstanceName(UUID.randomUUID().toString());
         client.setMqClientApiTimeout(60_000);
         return client;
+    }
+
+    /** Returns this server as our adapter sees it, with patience for a busy machine. */
+    RocketMQCluster cluster() {
+        return RocketMQCluster.at(address()).withTimeout(Duration.ofMinutes(2));
     }
 
     @Override

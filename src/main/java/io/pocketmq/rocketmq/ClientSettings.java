@@ -7,9 +7,7 @@ import org.apache.rocketmq.remoting.RPCHook;
 import org.jspecify.annotations.Nullable;
 
 /** What every RocketMQ client that we make is given. None may start without it, or it would look for a name server. */
-record ClientSettings(String nameServers, @Nullable RPCHook hook) {
-    static final int TIMEOUT_MILLIS = 10_000;
-
+record ClientSettings(String nameServers, @Nullable RPCHook hook, int timeoutMillis) {
     /** The client's 30 seconds would hide a new topic, or a restarted broker, for that long. */
     private static final int REFRESH_MILLIS = 3_000;
 
@@ -19,7 +17,7 @@ record ClientSettings(String nameServers, @Nullable RPCHook hook) {
         client.setInstanceName(instanceName);
         client.setPollNameServerInterval(REFRESH_MILLIS);
         client.setHeartbeatBrokerInterval(REFRESH_MILLIS);
-        client.setMqClientApiTimeout(TIMEOUT_MILLIS);
+        client.setMqClientApiTimeout(timeoutMillis);
     }
 
     /** Returns the connections and threads that a prepared client runs on, or will when it starts. */

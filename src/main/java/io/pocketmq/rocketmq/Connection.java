@@ -78,7 +78,7 @@ final class Connection implements AutoCloseable {
     /** Starts a producer that shares this connection. */
     void start(DefaultMQProducer another) {
         settings.apply(another, name);
-        another.setSendMsgTimeout(ClientSettings.TIMEOUT_MILLIS);
+        another.setSendMsgTimeout(settings.timeoutMillis());
         Remote.ask("start a producer", () -> {
             another.start();
             return another;
@@ -189,7 +189,7 @@ final class Connection implements AutoCloseable {
     Map<String, String> masters() {
         ClusterInfo cluster = Remote.ask(
                 "reach the name server " + settings.nameServers(),
-                () -> instance.getMQClientAPIImpl().getBrokerClusterInfo(ClientSettings.TIMEOUT_MILLIS));
+                () -> instance.getMQClientAPIImpl().getBrokerClusterInfo(settings.timeoutMillis()));
         Map<String, String> masters = new TreeMap<>();
         cluster.getBrokerAddrTable().forEach((broker, data) -> {
             String address = data.getBrokerAddrs().get(MixAll.MASTER_ID);
@@ -209,7 +209,7 @@ final class Connection implements AutoCloseable {
         // Each broker has a topic of its own name.
         brokers.forEach(
                 broker -> Remote.ask("find broker " + broker, () -> client.updateTopicRouteInfoFromNameServer(broker)));
-        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(ClientSettings.TIMEOUT_MILLIS);
+        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(settings.timeoutMillis());
         // The client skips a heartbeat while another is under way.
         while (!brokers.isEmpty() && !Remote.ask("greet the brokers", client::sendHeartbeatToAllBrokerWithLock)) {
             if (System.nanoTime() - deadline > 0) {

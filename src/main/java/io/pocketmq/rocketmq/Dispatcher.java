@@ -235,7 +235,8 @@ final class Dispatcher {
         MessageQueue retries = new MessageQueue(copy.getTopic(), from.getBrokerName(), 0);
         Connection.stored(Remote.write(
                 "send to " + copy.getTopic(),
-                () -> client.getDefaultMQProducer().send(copy, retries, ClientSettings.TIMEOUT_MILLIS)));
+                () -> client.getDefaultMQProducer()
+                        .send(copy, retries, client.getClientConfig().getMqClientApiTimeout())));
     }
 
     private void report(DeadLetter letter) {

@@ -40,10 +40,10 @@ import org.slf4j.LoggerFactory;
  */
 final class Group {
     private static final Logger LOG = LoggerFactory.getLogger(Group.class);
-    private static final int TIMEOUT = ClientSettings.TIMEOUT_MILLIS;
 
     private final Connection connection;
     private final MQClientAPIImpl api;
+    private final int timeoutMillis;
     private final MemberSpec spec;
     private final String name;
     private final String memberId;
@@ -52,6 +52,7 @@ final class Group {
     Group(Connection connection, MemberSpec spec) {
         this.connection = connection;
         this.api = connection.instance().getMQClientAPIImpl();
+        this.timeoutMillis = connection.settings().timeoutMillis();
         this.spec = spec;
         // A named broadcast member is a group of one, so that the broker keeps its offsets and its retries.
         this.name =
@@ -111,7 +112,7 @@ final class Group {
     private Optional<ConsumerConnection> liveMembers(String address)
             throws RemotingException, MQBrokerException, InterruptedException {
         try {
-            return Optional.of(api.getConsumerConnectionList(address, name, TIMEOUT));
+            return Optional.of(api.getConsumerConnectionList(address, name, timeoutMillis));
         } catch (MQBrokerException e) {
             if (e.getResponseCode() == ResponseCode.CONSUMER_NOT_ONLINE) {
                 return Optional.empty();
@@ -168,7 +169,7 @@ final class Group {
     private TopicRouteData routeOrEmpty(String topic)
             throws RemotingException, MQClientException, InterruptedException {
         try {
-            return api.getTopicRouteInfoFromNameServer(topic, TIMEOUT);
+            return api.getTopicRouteInfoFromNameServer(topic, timeoutMillis);
         } catch (MQClientException e) {
             if (e.getResponseCode() == ResponseCode.TOPIC_NOT_EXIST) {
                 return new TopicRouteData();
@@ -184,19 +185,19 @@ final class Group {
             return committed.getAsLong();
         }
         long offset = spec.start().equals(StartPosition.latest())
-                ? api.getMaxOffset(address, queue, TIMEOUT)
+                ? api.getMaxOffset(address, queue, timeoutMillis)
                 : api.searchOffset(
-                        address, queue, Limits.epochMillis(spec.start().time()), TIMEOUT);
+                        address, queue, Limits.epochMillis(spec.start().time()), timeoutMillis);
         if (!isTransient()) {
             // Asking for a group creates it, if the broker creates groups, and only a group can commit.
-            api.getSubscriptionGroupConfig(address, name, TIMEOUT);
+            api.getSubscriptionGroupConfig(address, name, timeoutMillis);
             UpdateConsumerOffsetRequestHeader update = new UpdateConsumerOffsetRequestHeader();
             update.setConsumerGroup(name);
             update.setTopic(queue.getTopic());
             update.setBrokerName(queue.getBrokerName());
             update.setQueueId(queue.getQueueId());
             update.setCommitOffset(offset);
-            api.updateConsumerOffset(address, update, TIMEOUT);
+            api.updateConsumerOffset(address, update, timeoutMillis);
         }
         return offset;
     }
@@ -216,7 +217,7 @@ final class Group {
                     request.setMqSet(queues);
                     try {
                         Remote.ask("free the queues of group " + name, () -> {
-                            api.unlockBatchMQ(Connection.master(client, broker), request, TIMEOUT, false);
+                            api.unlockBatchMQ(Connection.master(client, broker), request, timeoutMillis, false);
                             return request;
                         });
                     } catch (PocketMQException e) {
@@ -234,7 +235,7 @@ final class Group {
         query.setQueueId(queue.getQueueId());
         query.setSetZeroIfNotFound(false);
         try {
-            return OptionalLong.of(api.queryConsumerOffset(address, query, TIMEOUT));
+            return OptionalLong.of(api.queryConsumerOffset(address, query, timeoutMillis));
         } catch (OffsetNotFoundException e) {
             return OptionalLong.empty();
         }

@@ -6,6 +6,8 @@ import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.internal.forward.Addresses;
 import io.pocketmq.internal.forward.Forwarder;
 import io.pocketmq.internal.payload.Limits;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 import java.util.function.UnaryOperator;
 import org.apache.rocketmq.remoting.RPCHook;
 
@@ -18,6 +20,8 @@ import org.apache.rocketmq.remoting.RPCHook;
  * }</pre>
  */
 public final class RocketMQCluster {
+    private static final int TIMEOUT_MILLIS = 10_000;
+
     private final ClientSettings settings;
 
     private RocketMQCluster(ClientSettings settings) {
@@ -31,13 +35,25 @@ public final class RocketMQCluster {
      * @throws IllegalArgumentException if the text is not such a list
      */
     public static RocketMQCluster at(String nameServers) {
-        return new RocketMQCluster(
-                new ClientSettings(String.join(";", Addresses.parse("name server address", nameServers)), null));
+        return new RocketMQCluster(new ClientSettings(
+                String.join(";", Addresses.parse("name server address", nameServers)), null, TIMEOUT_MILLIS));
     }
 
     /** Returns a copy whose every request passes through a hook, which is how RocketMQ's client signs them. */
     public RocketMQCluster withRpcHook(RPCHook hook) {
-        return new RocketMQCluster(new ClientSettings(settings.nameServers(), Limits.present("hook", hook)));
+        return new RocketMQCluster(
+                new ClientSettings(settings.nameServers(), Limits.present("hook", hook), settings.timeoutMillis()));
+    }
+
+    /**
+     * Returns a copy that waits this long for the answer to a send or another request. The default is 10 seconds.
+     *
+     * @throws IllegalArgumentException unless it is from a millisecond to 24 days
+     */
+    public RocketMQCluster withTimeout(Duration timeout) {
+        long millis = Limits.between(
+                "timeout in milliseconds", Limits.delayMillis("timeout", timeout), 1, TimeUnit.DAYS.toMillis(24));
+        return new RocketMQCluster(new ClientSettings(settings.nameServers(), settings.hook(), (int) millis));
     }
 
     /**

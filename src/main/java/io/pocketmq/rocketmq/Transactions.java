@@ -238,7 +238,7 @@ final class Transactions implements AutoCloseable {
                     .invokeSync(
                             address,
                             RemotingCommand.createRequestCommand(RequestCode.END_TRANSACTION, header),
-                            ClientSettings.TIMEOUT_MILLIS);
+                            connection.settings().timeoutMillis());
             if (answer.getCode() != ResponseCode.SUCCESS) {
                 throw new MQBrokerException(answer.getCode(), answer.getRemark(), address);
             }
