@@ -46,6 +46,17 @@ public final class Timers {
         if (store.isClosed() || store.failure() != null) {
             return;
         }
+        try {
+            releaseBatch();
+        } catch (IllegalStateException e) {
+            // A close that comes in between is no failure: the timers are in the log.
+            if (!store.isClosed()) {
+                throw e;
+            }
+        }
+    }
+
+    private void releaseBatch() {
         store.update(Tier.DRAIN, batch -> {
             for (int slot : held.timers(BATCH_MESSAGES, store.batchMillis())) {
                 if (batch.length() > 0 && batch.length() + held.size(slot) > BATCH_BYTES) {
