@@ -8,6 +8,9 @@ public interface AssignmentListener {
     /** Learns that the member has taken these queues. */
     default void assigned(Set<MessageQueue> queues) {}
 
-    /** Learns that the member has finished with these queues, and has committed what it handled. */
+    /**
+     * Learns that the member has finished with these queues, and has committed what it handled. The next owner does not
+     * wait for this call.
+     */
     default void revoked(Set<MessageQueue> queues) {}
 }

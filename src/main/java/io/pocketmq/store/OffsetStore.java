@@ -8,7 +8,8 @@ import java.util.OptionalLong;
 public interface OffsetStore {
     /**
      * Records the offset that a group reads next, forwards or backwards. It creates the group if need be, and retention
-     * then keeps what the group has not finished. It is as durable as a send.
+     * then keeps what the group has not finished in that queue; the topic's other queues need commits of their own. It
+     * is as durable as a send.
      *
      * @throws IllegalArgumentException if the offset is negative or past the end of the queue
      * @throws IllegalStateException if a live member of the group owns the queue
