@@ -4,14 +4,17 @@ import io.pocketmq.PocketMQ;
 import io.pocketmq.admin.SalvageReport;
 import io.pocketmq.admin.VerifyReport;
 import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.check.Salvage;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.disk.MemoryDisk;
+import io.pocketmq.internal.disk.MissingFileException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +24,8 @@ import picocli.CommandLine.Option;
 
 /** Checks, copies, rescues and cleans a store's files. */
 final class FileCommands {
+    private static final int VERIFY_ROUNDS = 10;
+
     private FileCommands() {}
 
     @Command(
@@ -29,16 +34,40 @@ final class FileCommands {
                 "It reads every file and changes none. The exit code is 1 if it finds a fault."
             })
     static int verify(@Mixin Call call) {
+        Report report = new Report(call.terminal.zone());
         try (Source snapshot = new Source(call.store(), call.terminal, false)) {
-            return call.read(snapshot, (mq, report) -> {
-                VerifyReport result = mq.admin().verify();
-                verdict(report, result.records(), result.problems());
-            });
+            verify(snapshot, report);
         } catch (CorruptStoreException e) {
-            Report report = new Report(call.terminal.zone());
             verdict(report, null, List.of(String.valueOf(e.getMessage())));
-            return call.print(report);
         }
+        return call.print(report);
+    }
+
+    /**
+     * A running application replaces checkpoints and deletes expired files under a snapshot, which looks like damage.
+     * So while the store is being written to, a fault counts only if a second snapshot has it too.
+     */
+    private static void verify(Source snapshot, Report report) {
+        List<String> earlier = List.of();
+        for (int round = 0; round < VERIFY_ROUNDS; round++) {
+            VerifyReport result = snapshot.read(mq -> mq.admin().verify());
+            if (!snapshot.refresh()) {
+                verdict(report, result.records(), result.problems());
+                return;
+            }
+            List<String> suspected = result.problems().stream()
+                    .filter(problem -> !problem.endsWith(".ckpt does not exist"))
+                    .toList();
+            List<String> confirmed =
+                    suspected.stream().filter(earlier::contains).toList();
+            if (suspected.isEmpty() || !confirmed.isEmpty()) {
+                verdict(report, result.records(), confirmed);
+                return;
+            }
+            earlier = suspected;
+        }
+        throw new PocketMQException(
+                "The store's files expire faster than they can be checked. Verify a backup instead");
     }
 
     private static void verdict(Report report, @Nullable Long records, List<String> problems) {
@@ -83,10 +112,26 @@ final class FileCommands {
     static int backup(@Mixin Destination destination, @Mixin Call call) {
         Path target = destination.check(call.store());
         return call.read((mq, report) -> {
-            mq.admin().backup(target);
+            try {
+                mq.admin().backup(target);
+            } catch (MissingFileException e) {
+                removePartialCopy(target);
+                throw e;
+            }
             report.data("directory", target);
             report.say("Backed up to " + target + ", which opens as a store.");
         });
+    }
+
+    /** Empties a directory that was empty before the backup, so that the backup can start again. */
+    private static void removePartialCopy(Path target) {
+        try (Stream<Path> paths = Files.walk(target)) {
+            for (Path path : paths.skip(1).sorted(Comparator.reverseOrder()).toList()) {
+                Files.delete(path);
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     @Command(

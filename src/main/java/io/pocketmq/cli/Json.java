@@ -29,6 +29,8 @@ final class Json {
                     .build())
             .build();
 
+    private static final String PARSER_ADVICE = "( ?\\((start marker|for \\w+ starting) at |: enable `|: maybe a ).*";
+
     private Json() {}
 
     /** Writes maps, collections, numbers and booleans as such, a duration in milliseconds, and the rest as strings. */
@@ -94,7 +96,8 @@ final class Json {
             String column = e.getLocation() == null
                     ? ""
                     : " at column " + e.getLocation().getColumnNr();
-            String problem = e.getOriginalMessage().replaceFirst(" ?\\((start marker|for \\w+ starting) at .*", "");
+            // What follows the problem is for programmers: the parser's own place, or a feature of it to switch on.
+            String problem = e.getOriginalMessage().replaceFirst(PARSER_ADVICE, "");
             throw new IllegalArgumentException("Not valid JSON" + column + ": " + problem, e);
         } catch (IOException e) {
             throw new UncheckedIOException(e);

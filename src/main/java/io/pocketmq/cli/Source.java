@@ -2,13 +2,16 @@ package io.pocketmq.cli;
 
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.internal.remote.HostGoneException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +27,7 @@ final class Source implements AutoCloseable {
     private final Terminal terminal;
     private boolean trySocket;
     private @Nullable Connection connection;
-    private byte[] markWhenTaken = {};
+    private List<Object> versionWhenTaken = List.of();
 
     Source(Path directory, Terminal terminal, boolean trySocket) {
         this.directory = directory;
@@ -54,11 +57,16 @@ final class Source implements AutoCloseable {
         }
     }
 
-    /** Drops a snapshot if the store has been written to since it was taken, which moves the forced mark. */
-    void refresh() {
-        if (connection != null && !connection.isLive() && !Arrays.equals(markWhenTaken, mark())) {
+    /**
+     * Drops a snapshot if the store has been written to since it was taken, which moves the forced mark, or if
+     * segments or checkpoints have come or gone. Returns whether it did.
+     */
+    boolean refresh() {
+        boolean stale = connection != null && !connection.isLive() && !versionWhenTaken.equals(version());
+        if (stale) {
             close();
         }
+        return stale;
     }
 
     private Connection connect() {
@@ -71,13 +79,16 @@ final class Source implements AutoCloseable {
             terminal.note(e.getMessage() + ". Reading the files instead.");
             trySocket = false;
         }
-        markWhenTaken = mark();
+        versionWhenTaken = version();
         return Connection.toSnapshot(directory);
     }
 
-    private byte[] mark() {
-        try {
-            return Files.readAllBytes(directory.resolve("mark"));
+    private List<Object> version() {
+        try (Disk disk = MappedDisk.openForReading(directory)) {
+            return List.of(
+                    ByteBuffer.wrap(Files.readAllBytes(directory.resolve("mark"))),
+                    disk.list("log"),
+                    disk.list("checkpoint"));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

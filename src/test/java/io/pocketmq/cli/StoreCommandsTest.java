@@ -2,8 +2,10 @@ package io.pocketmq.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.pocketmq.PocketMQ;
+import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.store.Retention;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -12,6 +14,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -134,6 +138,36 @@ class StoreCommandsTest extends StoreFixture {
         assertThat(run("printMsg -t orders").prose())
                 .contains("BODY: m5", "BODY: after")
                 .doesNotContain("maged");
+    }
+
+    @Test
+    void filesThatARunningApplicationDeletesAreNotTakenForDamage() {
+        AtomicBoolean running = new AtomicBoolean(true);
+        try (PocketMQ mq = builder()
+                .segmentBytes(4096)
+                .retention(Retention.ofAge(Duration.ofSeconds(20)))
+                .open()) {
+            mq.admin().createTopic("orders", 1);
+            CompletableFuture<Void> churn = CompletableFuture.runAsync(
+                    () -> {
+                        while (running.get()) {
+                            mq.producer().send(order("k", "x".repeat(2000)));
+                            now = now.plusSeconds(1);
+                            ((Operator) mq.admin()).cleanUp();
+                        }
+                    },
+                    task -> new Thread(task).start());
+            try {
+                await().atMost(PATIENCE).until(() -> mq.store().minOffset(QUEUE_0) > 0);
+                for (int i = 0; i < 10; i++) {
+                    assertThat(run("verify").out()).doesNotContain("DAMAGED");
+                }
+            } finally {
+                running.set(false);
+                churn.join();
+            }
+            assertThat(run("verify").prose()).startsWith("OK");
+        }
     }
 
     @ParameterizedTest

@@ -7,16 +7,20 @@ import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;
 import io.pocketmq.producer.OrderedQueueSelector;
+import io.pocketmq.store.Retention;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -101,6 +105,7 @@ class TransferTest extends StoreFixture {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             {"topic":"orders","body":"cut | Not valid JSON
+            {"topic":"orders","body":NaN} | token 'NaN'. Nothing
             [1] | Expected a JSON object
             {"topic":"orders","body":"a"} {"body":"b"} | More follows
             {"topic":"orders","boddy":"a"} | "boddy"
@@ -159,6 +164,26 @@ class TransferTest extends StoreFixture {
         seed();
         run("updateTopic -t orders -r 1 -w 1").ok();
         assertThat(run("export -t orders").lines()).hasSize(6);
+    }
+
+    @Test
+    void anImportThatFillsTheStoreSaysWhereToGoOnAndThenHasEachMessageOnce() {
+        builder()
+                .retention(Retention.ofAge(Duration.ofDays(1)).withMaxBytes(8 << 20))
+                .open()
+                .close();
+        input = IntStream.range(0, 100)
+                .mapToObj(i -> "{\"key\":\"" + i + "\",\"body\":\"" + "x".repeat(100_000) + "\"}\n")
+                .collect(Collectors.joining())
+                .getBytes(StandardCharsets.UTF_8);
+
+        String line = run("import -t orders -f -").refused(1).replaceFirst("(?s).*--fromLine (\\d+).*", "$1");
+        assertThat(Integer.parseInt(line)).isBetween(2, 99);
+        run("updateBrokerConfig -k maxBytes -v 1GiB").ok();
+        run("import -t orders -f - --fromLine", line).ok();
+
+        List<StoredMessage> imported = inspect(mq -> messages(mq, "orders"));
+        assertThat(imported).extracting(StoredMessage::key).hasSize(100).doesNotHaveDuplicates();
     }
 
     @Test
