@@ -37,7 +37,7 @@ final class StatusCommands {
             report.field("directory", mq.directory().toAbsolutePath());
             report.field("hostPid", mq.host().map(Host::pid).orElse(null));
             report.field("hostVersion", mq.host().map(Host::version).orElse(null));
-            report.field("runtime=runtimeMillis", mq.host().map(Host::uptime).orElse(null));
+            report.field("bootTimestamp", mq.host().flatMap(Host::startedAt).orElse(null));
             report.field("health", status.health());
             report.field("healthReason", status.reason().orElse(null));
             report.field("topics", topics.size());

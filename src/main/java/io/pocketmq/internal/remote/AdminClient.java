@@ -2,6 +2,7 @@ package io.pocketmq.internal.remote;
 
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.disk.SocketFile;
 import io.pocketmq.producer.Producer;
 import io.pocketmq.store.MessageStore;
 import io.pocketmq.store.OffsetStore;
@@ -19,7 +20,6 @@ import java.nio.channels.Channels;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
@@ -46,7 +46,7 @@ public final class AdminClient implements AutoCloseable {
      */
     public static Optional<AdminClient> connect(Path directory, Duration timeout) {
         SocketFile file = new SocketFile(directory);
-        if (Files.notExists(file.path())) {
+        if (file.isAbsent()) {
             return Optional.empty();
         }
         SocketChannel channel = null;
@@ -59,10 +59,10 @@ public final class AdminClient implements AutoCloseable {
             return Optional.of(new AdminClient(channel));
         } catch (IOException e) {
             CloseHelper.quietClose(channel);
-            if (e instanceof ConnectException || Files.notExists(file.path())) {
+            if (e instanceof ConnectException || file.isAbsent()) {
                 return Optional.empty();
             }
-            String why = Files.exists(file.path()) ? e.getMessage() : "only the user who owns it may use it";
+            String why = file.isOutOfReach() ? "only the user who owns it may use it" : e.getMessage();
             throw new PocketMQException("Could not use the admin socket " + file.path() + ": " + why, e);
         }
     }

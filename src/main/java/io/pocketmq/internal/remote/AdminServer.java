@@ -3,6 +3,7 @@ package io.pocketmq.internal.remote;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.StorageException;
 import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.disk.SocketFile;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.producer.Producer;
 import io.pocketmq.store.MessageStore;
@@ -36,7 +37,7 @@ import org.slf4j.LoggerFactory;
 public final class AdminServer implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(AdminServer.class);
     private static final int MAX_CLIENTS = 16;
-    private static final long CLOSE_NANOS = TimeUnit.SECONDS.toNanos(5);
+    private static final long CLOSE_MILLIS = 5000;
     private static final long ACCEPT_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final SocketFile file;
@@ -95,6 +96,10 @@ public final class AdminServer implements AutoCloseable {
                 }
             }
         }
+        // The acceptor ends last, so that close has one thread to wait for.
+        Map<SocketChannel, Thread> last = Map.copyOf(clients);
+        last.keySet().forEach(CloseHelper::quietClose);
+        last.values().forEach(AdminServer::join);
     }
 
     private void serve(SocketChannel client) {
@@ -151,23 +156,17 @@ public final class AdminServer implements AutoCloseable {
         } catch (IOException e) {
             LOG.warn("Could not remove {}", file.path(), e);
         }
-        long deadline = System.nanoTime() + CLOSE_NANOS;
         CloseHelper.quietClose(server);
         LockSupport.unpark(acceptor);
-        join(acceptor, deadline);
-        Map<SocketChannel, Thread> last = Map.copyOf(clients);
-        last.keySet().forEach(CloseHelper::quietClose);
-        last.values().forEach(thread -> join(thread, deadline));
+        join(acceptor);
     }
 
-    private static void join(Thread thread, long deadlineNanos) {
-        boolean interrupted = false;
-        while (thread.isAlive() && deadlineNanos - System.nanoTime() > 0) {
-            try {
-                TimeUnit.NANOSECONDS.timedJoin(thread, deadlineNanos - System.nanoTime());
-            } catch (InterruptedException e) {
-                interrupted = true;
-            }
+    private static void join(Thread thread) {
+        boolean interrupted = Thread.interrupted();
+        try {
+            thread.join(CLOSE_MILLIS);
+        } catch (InterruptedException e) {
+            interrupted = true;
         }
         if (interrupted) {
             Thread.currentThread().interrupt();

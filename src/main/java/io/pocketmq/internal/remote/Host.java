@@ -1,7 +1,8 @@
 package io.pocketmq.internal.remote;
 
-import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.SortedMap;
 
 /** The process that serves a store. */
@@ -11,7 +12,8 @@ public interface Host {
     /** Returns the version of PocketMQ that it runs. */
     String version();
 
-    Duration uptime();
+    /** Returns when the process started, if the system says. */
+    Optional<Instant> startedAt();
 
     /** Returns the stack of each of its threads, by thread name, innermost frame first. */
     SortedMap<String, List<String>> stacks();

@@ -1,16 +1,15 @@
 package io.pocketmq.internal.remote;
 
-import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
 /** Describes this process. */
 public final class LocalHost implements Host {
-    private final long startNanos = System.nanoTime();
-
     @Override
     public long pid() {
         return ProcessHandle.current().pid();
@@ -22,8 +21,8 @@ public final class LocalHost implements Host {
     }
 
     @Override
-    public Duration uptime() {
-        return Duration.ofNanos(System.nanoTime() - startNanos);
+    public Optional<Instant> startedAt() {
+        return ProcessHandle.current().info().startInstant();
     }
 
     @Override

@@ -1,4 +1,4 @@
-package io.pocketmq.internal.remote;
+package io.pocketmq.internal.disk;
 
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
@@ -15,29 +15,39 @@ import java.util.Set;
  * Where a store's socket is: {@code admin/socket}. Java cannot create a socket with given permissions, so it is made
  * inside a folder that only the owner can enter, and nobody else can reach it at any moment.
  */
-final class SocketFile {
+public final class SocketFile {
     /** An address holds 108 bytes on Linux and 104 on macOS, with the terminator. */
     private static final int ADDRESS_BYTES = 100;
 
     /** Binds or connects. */
-    interface Use {
+    public interface Use {
         void with(UnixDomainSocketAddress address) throws IOException;
     }
 
     private final Path folder;
     private final Path path;
 
-    SocketFile(Path store) {
+    public SocketFile(Path store) {
         folder = store.toAbsolutePath().resolve("admin");
         path = folder.resolve("socket");
     }
 
-    Path path() {
+    public Path path() {
         return path;
     }
 
+    /** Returns whether there is certainly no socket. */
+    public boolean isAbsent() {
+        return Files.notExists(path);
+    }
+
+    /** Returns whether this user may not look for the socket. */
+    public boolean isOutOfReach() {
+        return !Files.exists(path) && !isAbsent();
+    }
+
     /** Binds a server. The caller holds the store's lock, so a socket that is already there is a dead host's. */
-    void bind(ServerSocketChannel server) throws IOException {
+    public void bind(ServerSocketChannel server) throws IOException {
         if (!folder.getFileSystem().supportedFileAttributeViews().contains("posix")) {
             throw new IOException("this file system has no POSIX permissions to keep other users out");
         }
@@ -58,7 +68,7 @@ final class SocketFile {
     }
 
     /** Lends out the address. A path that is too long for one is reached through a short-lived private link. */
-    void address(Use use) throws IOException {
+    public void address(Use use) throws IOException {
         if (fits(path)) {
             use.with(UnixDomainSocketAddress.of(path));
             return;
@@ -78,7 +88,7 @@ final class SocketFile {
         }
     }
 
-    void delete() throws IOException {
+    public void delete() throws IOException {
         Files.deleteIfExists(path);
     }
 
