@@ -35,15 +35,26 @@ public final class Timers {
         this.held = store.state.held;
         this.outbox = outbox;
         this.job =
-                store.runner.schedule(Runner.Track.TIMER, Step.once("release a scheduled message", this::releaseDue));
+                store.runner.schedule(Runner.Track.TIMER, Step.once("release a scheduled message", this::release));
     }
 
     public void dueAt(long epochMillis) {
         job.wakeAt(epochMillis);
     }
 
+    /** A close refuses the release that is under way, which is no failure. */
+    private void release() {
+        try {
+            releaseDue();
+        } catch (IllegalStateException e) {
+            if (!store.isClosed()) {
+                throw e;
+            }
+        }
+    }
+
     private void releaseDue() {
-        if (store.isClosed() || store.failure() != null) {
+        if (store.failure() != null) {
             return;
         }
         try {
