@@ -48,7 +48,7 @@ public final class Recorder implements AutoCloseable {
         this.consumer = join(broker, topic);
     }
 
-    /** Records a topic in real time. */
+    /** Records a topic in real time. The broker must have pull consumers, which the one on RocketMQ does not. */
     public static Recorder of(Broker broker, String topic) {
         return new Recorder(null, Limits.present("broker", broker), topic);
     }
