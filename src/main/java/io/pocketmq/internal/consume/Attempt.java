@@ -47,8 +47,9 @@ final class Attempt implements Delivery {
 
     List<Message> sends = List.of();
 
-/** Why a send was refused for lack of room. A failure after that is not the message's fault. */
-@Nullable StoreFullException noRoom;
+    /** Why a send was refused for lack of room. A failure after that is not the message's fault. */
+    @Nullable
+    StoreFullException noRoom;
 
     /** The call that the attempt is in, while its handler runs. */
     @Nullable
@@ -100,11 +101,11 @@ final class Attempt implements Delivery {
         if (member.outbox.isDelayed(outgoing)) {
             // A held message's own place is freed by the same batch, so it can always finish.
             try {
-member.outbox.checkHeldCount(running.sentDelayed + (holdId == 0 ? 1 : 0));
-} catch (StoreFullException e) {
-noRoom = e;
-throw e;
-}
+                member.outbox.checkHeldCount(running.sentDelayed + (holdId == 0 ? 1 : 0));
+            } catch (StoreFullException e) {
+                noRoom = e;
+                throw e;
+            }
             running.sentDelayed++;
         }
         running.sentCount++;

@@ -385,7 +385,8 @@ final class LiveGroup {
             } else if (lane.trouble != null && mayStillFail(lane)) {
                 return Optional.of(lane.trouble);
             } else if (lane.barred) {
-                return Optional.of(lane.queue.name + " waits until the group has committed everything from before a resize");
+                return Optional.of(
+                        lane.queue.name + " waits until the group has committed everything from before a resize");
             }
         }
         return Optional.empty();

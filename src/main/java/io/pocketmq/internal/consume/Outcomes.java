@@ -55,10 +55,10 @@ final class Outcomes {
         Set<String> deadKeys = new HashSet<>();
         Tier tier = Tier.ACK;
         for (Attempt attempt : attempts) {
-if (attempt.noRoom != null && attempt.verdict == Attempt.Verdict.RETRY) {
-throw attempt.noRoom;
-}
-judge(attempt);
+            if (attempt.noRoom != null && attempt.verdict == Attempt.Verdict.RETRY) {
+                throw attempt.noRoom;
+            }
+            judge(attempt);
             tier = attempt.verdict == Attempt.Verdict.DONE && attempt.sends.isEmpty() ? tier : Tier.DRAIN;
         }
         while (settled < attempts.size()

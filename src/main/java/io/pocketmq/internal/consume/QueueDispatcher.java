@@ -130,7 +130,9 @@ final class QueueDispatcher implements Dispatcher {
                 1,
                 Math.min(
                         Math.max(RUN_MESSAGES, member.batchSize),
-                        Math.max(Math.min(member.batchSize, member.spec.prefetchMessages()), member.spec.prefetchMessages() / workers)));
+                        Math.max(
+                                Math.min(member.batchSize, member.spec.prefetchMessages()),
+                                member.spec.prefetchMessages() / workers)));
         long maxBytes = Math.max(
                 1, Math.min(member.batchSize > 1 ? Long.MAX_VALUE : RUN_BYTES, member.spec.prefetchBytes() / workers));
         QueueReader.Slice slice =

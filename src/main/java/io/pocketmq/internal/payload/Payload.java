@@ -48,8 +48,8 @@ public final class Payload {
         this.bytes = bytes;
         this.start = start;
         this.length = length;
-this.bodyLength = start + length - bodyStart(bytes, start);
-this.hasKey = keyLength(bytes, start) >= 0;
+        this.bodyLength = start + length - bodyStart(bytes, start);
+        this.hasKey = keyLength(bytes, start) >= 0;
     }
 
     /** Checks the limits that hold for every store, and encodes. */
@@ -99,7 +99,7 @@ this.hasKey = keyLength(bytes, start) >= 0;
     /** Encodes a body with no key, tag or property in place. The buffer's position does not change. */
     public static void encodeBare(ByteBuffer body, byte[] target, int at) {
         LittleEndian.putLong(target, at, 0);
-LittleEndian.putInt(target, at + HEADER_BYTES - Integer.BYTES, 0);
+        LittleEndian.putInt(target, at + HEADER_BYTES - Integer.BYTES, 0);
         body.get(body.position(), target, at + HEADER_BYTES, body.remaining());
     }
 
@@ -136,7 +136,8 @@ LittleEndian.putInt(target, at + HEADER_BYTES - Integer.BYTES, 0);
         }
         int at = tagStart(bytes, start) + tagLength(bytes, start);
         long end = (long) at + LittleEndian.getInt(bytes, start + PROPERTIES_LENGTH);
-        if (end < at || end > (long) start + length) { return -1;
+        if (end < at || end > (long) start + length) {
+            return -1;
         }
         int texts = 0;
         for (; at + Short.BYTES <= end; texts++) {
@@ -153,7 +154,8 @@ LittleEndian.putInt(target, at + HEADER_BYTES - Integer.BYTES, 0);
         System.arraycopy(bytes, start, target, at, length);
     }
 
-    public boolean hasKey() { return hasKey;
+    public boolean hasKey() {
+        return hasKey;
     }
 
     public @Nullable String key() {
@@ -196,7 +198,8 @@ LittleEndian.putInt(target, at + HEADER_BYTES - Integer.BYTES, 0);
         return decoded;
     }
 
-    public int bodyLength() { return bodyLength;
+    public int bodyLength() {
+        return bodyLength;
     }
 
     public byte[] body() {

@@ -44,14 +44,14 @@ public final class Outbox {
 
     void checkBody(int length) {
         if (length > store.largestBody()) {
-StoreConfig config = store.config();
-        Limits.bytes("body", length, config.maxBodyBytes());
-        Limits.bytes("body, which may take an eighth of the byte budget,", length, config.shareOfBudget());
-}
+            StoreConfig config = store.config();
+            Limits.bytes("body", length, config.maxBodyBytes());
+            Limits.bytes("body, which may take an eighth of the byte budget,", length, config.shareOfBudget());
+        }
     }
 
     /** Refuses a message that cannot be sent as things stand. It writes nothing, and returns its topic if that exists. */
- public @Nullable Topic check(Message message) {
+    public @Nullable Topic check(Message message) {
         store.checkOpen();
         checkBody(Limits.present("message", message).bodyLength());
         Instant at = message.deliverAt();

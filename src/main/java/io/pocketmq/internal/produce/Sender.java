@@ -144,7 +144,7 @@ public final class Sender {
         while (true) {
             store.checkOpen();
             Topic known = topics.checkSend(target.topic());
-int count = known == null ? Topics.DEFAULT_QUEUES : known.writeQueues();
+            int count = known == null ? Topics.DEFAULT_QUEUES : known.writeQueues();
             Topics.checkQueue(target.topic(), target.id(), count);
             Topic topic = known != null ? known : topics.ensure(target.topic(), Tier.SEND);
             NoRoom full = null;

@@ -34,8 +34,7 @@ public final class Timers {
         this.store = store;
         this.held = store.state.held;
         this.outbox = outbox;
-        this.job =
-                store.runner.schedule(Runner.Track.TIMER, Step.once("release a scheduled message", this::release));
+        this.job = store.runner.schedule(Runner.Track.TIMER, Step.once("release a scheduled message", this::release));
     }
 
     public void dueAt(long epochMillis) {

@@ -240,9 +240,7 @@ public final class Cursor implements MessageView, AutoCloseable {
             wrapped = record.bytes();
             body = ByteBuffer.wrap(wrapped).asReadOnlyBuffer();
         }
-        return body.limit(record.end())
-                .position(record.bodyStart())
-                .order(ByteOrder.BIG_ENDIAN);
+        return body.limit(record.end()).position(record.bodyStart()).order(ByteOrder.BIG_ENDIAN);
     }
 
     @Override

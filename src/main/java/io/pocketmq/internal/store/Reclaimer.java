@@ -274,6 +274,6 @@ final class Reclaimer {
         }
         String held = store.locked(() -> state.held.count() + " held messages (" + state.held.bytes()
                 + " bytes) and the indexes of " + state.queues().size() + " queues");
-        return "No group is holding up retention: the store keeps " + segments.size() + " segments, " + held + ".";
+        return "No group is holding up retention. Besides the log, the store keeps " + held + ".";
     }
 }

@@ -28,8 +28,8 @@ final class TornTail {
         this.files = files;
         this.disk = files.disk();
         this.log = log;
-// A new store has nothing to copy, and a test makes many of those.
-this.buffer = new byte[log.kept.isEmpty() && log.beyond.isEmpty() ? 0 : BUFFER_BYTES];
+        // A new store has nothing to copy, and a test makes many of those.
+        this.buffer = new byte[log.kept.isEmpty() && log.beyond.isEmpty() ? 0 : BUFFER_BYTES];
     }
 
     /** Copies up to {@code maxBytes} of what lies beyond the end to a file of its own, and returns how much there is. */
@@ -112,8 +112,8 @@ this.buffer = new byte[log.kept.isEmpty() && log.beyond.isEmpty() ? 0 : BUFFER_B
             Segment cut = log.kept.remove(log.kept.size() - 1).cutAt(files, log.end);
             try (DiskFile file = disk.open(cut.name())) {
                 file.setLength(cut.length());
-// Or a power cut would bring the length back, and it would count against the budget.
-file.force();
+                // Or a power cut would bring the length back, and it would count against the budget.
+                file.force();
             }
             cut.seal(link);
             log.kept.add(cut);
