@@ -29,6 +29,7 @@ final class Audit {
     private final Engine engine;
     private final Set<Sent> scheduled = new HashSet<>();
     private final Set<Sent> prepared = new HashSet<>();
+    private final Set<String> undecided = new HashSet<>();
     private Batch firstLost;
 
     private Audit(Model model, Engine engine) {
@@ -133,6 +134,7 @@ final class Audit {
             require(waiting.dueAt().toEpochMilli() >= message.earliestMillis(), message, "is due at", waiting.dueAt());
         }
         for (PendingTransaction transaction : engine.admin().transactions()) {
+            undecided.add(transaction.transactionId());
             for (int i = 0; i < transaction.ids().size(); i++) {
                 Sent message = model.recognise(
                         transaction.messages().get(i), transaction.ids().get(i));
@@ -150,7 +152,7 @@ final class Audit {
         if (!batch.stored.isPossible()) {
             return;
         }
-        boolean pending = batch.members.stream().anyMatch(prepared::contains);
+        boolean pending = undecided.contains(batch.transactionId);
         boolean released = batch.members.stream().anyMatch(this::isReleased);
         require(!(pending && released), batch, "is partly committed");
         List<Sent> missing = batch.members.stream()

@@ -273,7 +273,7 @@ final class Group {
     void reopened(boolean clean, boolean exists) {
         members.clear();
         puller = null;
-        expected.reopened(clean);
+        expected.reopened(clean, world.host.drive.failures());
         if (!exists) {
             return;
         }

@@ -154,13 +154,13 @@ final class GroupModel {
     }
 
     /** Forgets the outputs and messages that a stop has lost. An output is in the log just if its acknowledgement is. */
-    void reopened(boolean clean) {
+    void reopened(boolean clean, long upsets) {
         progress.forEach((message, at) -> {
             at.published.values().removeIf(output -> !output.stored.isPossible());
             require(message.queued.isConfirmed() || at.published.isEmpty(), "An output outlived its input", message);
             if (at.awaitsOutput()) {
                 require(
-                        !clean || at.upsets > 0 || plan.hasLimits() || message.topic.deleted.isPossible(),
+                        !clean || at.upsets != upsets || plan.hasLimits() || message.topic.deleted.isPossible(),
                         "A clean stop lost the output of",
                         message,
                         "in",

@@ -279,8 +279,9 @@ final class Producers {
     private byte[] body() {
         int longest = world.plan.hasBudget() ? 170_000 : world.oneIn(25) ? 9000 : 500;
         byte[] body = new byte[world.oneIn(20) ? 0 : world.random.nextInt(longest)];
-        if (!world.oneIn(10)) {
-            world.random.nextBytes(body);
+        long noise = world.oneIn(10) ? 0 : world.random.nextLong() | 1;
+        for (int i = 0; i < body.length; i++) {
+            body[i] = (byte) ((noise * i) >>> 56);
         }
         return body;
     }

@@ -41,6 +41,9 @@ public final class Simulate {
             messages += simulation.messages();
             stops += simulation.stops();
             diskFailures += simulation.diskFailures();
+            if ((seed - from + 1) % 1000 == 0 && seed + 1 < from + count) {
+                System.err.println((seed - from + 1) + " seeds so far");
+            }
         }
         System.out.printf(
                 "%d seeds, %d failed: %d messages, %d stops, %d failed disk operations, %d s%n",

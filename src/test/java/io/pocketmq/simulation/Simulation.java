@@ -2,10 +2,8 @@ package io.pocketmq.simulation;
 
 import static io.pocketmq.simulation.Model.require;
 
-import io.pocketmq.admin.TopicInfo;
+import io.pocketmq.admin.RecoveryReport;
 import io.pocketmq.consumer.Ordering;
-import io.pocketmq.internal.engine.Engine;
-import io.pocketmq.message.MessageQueue;
 import io.pocketmq.simulation.Drive.Fault;
 import io.pocketmq.simulation.Host.Outcome;
 import io.pocketmq.simulation.Step.Kind;
@@ -35,6 +33,7 @@ final class Simulation {
     private final Drive drive;
     private final Model model;
     private final Producers producers;
+    private final Administrator operator;
     private final List<Group> groups;
     private final List<Runnable> actions = new ArrayList<>();
     private final Deque<Moment> awaitingForce = new ArrayDeque<>();
@@ -51,6 +50,7 @@ final class Simulation {
         drive = host.drive;
         model = world.model;
         producers = new Producers(world);
+        operator = new Administrator(world);
         groups = List.of(
                 new Group(world, "queue", Ordering.QUEUE, false),
                 new Group(world, "key", Ordering.KEY, false),
@@ -71,11 +71,11 @@ final class Simulation {
         vary(5, groups.get(3)::poll);
         vary(3, () -> world.pick(groups).resolveDeadLetter());
         vary(2, this::reset);
-        vary(2, this::changeTopic);
-        vary(2, this::commitOffsets);
+        vary(2, operator::changeTopic);
+        vary(2, operator::commitOffsets);
         vary(3, this::armFault);
         vary(1, this::changeCapacity);
-        vary(1, this::readBeside);
+        vary(1, operator::readBeside);
         vary(2, this::stop);
     }
 
@@ -129,6 +129,7 @@ final class Simulation {
     }
 
     private void setUp() {
+        drive.watch(this::forbidRebuild);
         reopen(false, true);
         if (world.oneIn(10)) {
             armFault();
@@ -193,12 +194,14 @@ final class Simulation {
     /** Opens the store, through any number of faults during recovery, and audits it. */
     private void reopen(boolean powerWasCut, boolean clean) {
         boolean cacheLost = powerWasCut;
+        boolean untouched = clean;
         if (world.oneIn(5)) {
             host.runner.setWallClock(host.runner.now().plusMillis(random.nextInt(-5000, 20_000)));
         }
         while (!tryOpen()) {
             world.note("  failed at " + drive.struck() + ": " + host.complaint);
             cacheLost |= cutOrKill();
+            untouched = false;
             if (world.oneIn(2)) {
                 drive.setCapacity(Long.MAX_VALUE);
             }
@@ -206,6 +209,9 @@ final class Simulation {
         if (!cacheLost && drive.failedForces() == failedForcesAtOpen) {
             model.clock.promiseUpTo(model.clock.now());
         }
+        RecoveryReport report = world.engine().admin().recovery();
+        require(report.notes().stream().noneMatch(note -> note.contains("damaged")), report.notes());
+        require(!untouched || report.replayedBytes() == 0, "A clean stop left the log to be replayed");
         failedForcesAtOpen = drive.failedForces();
         awaitingForce.clear();
         world.observe(() -> Audit.run(model, world.engine()));
@@ -263,12 +269,13 @@ final class Simulation {
         int failures = drive.failures();
         boolean ample = !world.plan.hasBudget() && drive.freeBytes() == Long.MAX_VALUE;
         drive.watch(step -> {
+            forbidRebuild(step);
             // A SYNC sender would wait for the very force that it interrupts.
             boolean unlocked = step.name().startsWith("checkpoint")
                     || step.is(Kind.FORCE, "index")
                     || (step.kind() == Kind.FORCE && step.name().endsWith(".log") && !world.plan.sync());
             if (unlocked && ample && !world.calm && drive.failures() == failures && world.oneIn(12)) {
-                drive.watch(next -> {});
+                drive.watch(this::forbidRebuild);
                 world.note("  during " + step);
                 world.observe(producers::sendAsync);
             }
@@ -276,7 +283,14 @@ final class Simulation {
         try {
             return world.call(what, forces, call);
         } finally {
-            drive.watch(step -> {});
+            drive.watch(this::forbidRebuild);
+        }
+    }
+
+    /** No fault here damages what was forced, so a store that mends its indexes is covering for a missing force. */
+    private void forbidRebuild(Step step) {
+        if (step.is(Kind.CREATE, "index/rebuilding")) {
+            world.remember(new AssertionError("The indexes had to be rebuilt"));
         }
     }
 
@@ -322,93 +336,13 @@ final class Simulation {
         }
     }
 
-    private void changeTopic() {
-        TopicModel topic = model.topic(world.pick(GroupModel.TOPICS));
-        Engine engine = world.engine();
-        model.topicsInDoubt = true;
-        if (!topic.created.isConfirmed()) {
-            createTopic(topic);
-        } else if (topic.name.equals("b") && world.oneIn(2)) {
-            if (world.attempt(
-                            topic.deleted,
-                            "delete b",
-                            true,
-                            () -> engine.admin().deleteTopic("b"))
-                    == Outcome.ACKNOWLEDGED) {
-                model.forget(topic);
-            }
-        } else {
-            int queues = random.nextInt(1, 6);
-            topic.attemptedQueues = queues;
-            if (world.call(
-                            "resize " + topic.name + " to " + queues,
-                            true,
-                            () -> engine.admin().resizeTopic(topic.name, queues))
-                    == Outcome.ACKNOWLEDGED) {
-                topic.writeQueues = queues;
-            }
-        }
-    }
-
     private void createTopics() {
         for (String name : List.of(Group.OUTPUT, "a", "b")) {
             if (!model.topic(name).created.isConfirmed()) {
-                createTopic(model.topic(name));
+                operator.createTopic(model.topic(name));
                 afterAction();
             }
         }
-    }
-
-    private void createTopic(TopicModel topic) {
-        model.topicsInDoubt = true;
-        topic.writeQueues = topic.name.equals(Group.OUTPUT) ? 1 : random.nextInt(1, 4);
-        world.attempt(
-                topic.created,
-                "create " + topic.name + " with " + topic.writeQueues,
-                true,
-                () -> world.engine().admin().createTopic(topic.name, topic.writeQueues));
-    }
-
-    /** Moves the {@code OffsetStore} group in every queue, mostly to the end. */
-    private void commitOffsets() {
-        for (TopicModel topic : List.copyOf(model.topics.values())) {
-            for (int id = 0; topic.created.isConfirmed() && id < topic.queues.size(); id++) {
-                TopicModel.Queue queue = topic.queue(id);
-                MessageQueue name = new MessageQueue(topic.name, id);
-                int end = queue.messages.size();
-                long offset = world.calm || !world.oneIn(5) ? end : random.nextLong(queue.min, end + 1L);
-                TopicModel.Commit commit = new TopicModel.Commit(offset, new Fact(model.clock));
-                queue.commits.add(commit);
-                Outcome outcome = world.attempt(
-                        commit.stored(),
-                        "commit " + name + " at " + offset,
-                        world.plan.sync(),
-                        () -> world.engine().offsets().commit(Audit.LEDGER, name, offset));
-                if (outcome == Outcome.REFUSED) {
-                    queue.commits.remove(commit);
-                }
-                if (outcome != Outcome.ACKNOWLEDGED) {
-                    return;
-                }
-                world.scan();
-            }
-        }
-    }
-
-    /** Reads the live store as another process would. It must see every message that the owner has shown. */
-    private void readBeside() {
-        world.note("read from another process");
-        world.observe(() -> {
-            Engine reader = Engine.read(drive.mountForReading());
-            for (TopicInfo info : reader.admin().topics()) {
-                for (int id = 0; id < info.readableQueues(); id++) {
-                    MessageQueue queue = new MessageQueue(info.name(), id);
-                    int end = model.topic(info.name()).queue(id).messages.size();
-                    require(reader.store().maxOffset(queue) >= end, "A reader misses the end of", queue);
-                }
-            }
-            reader.close();
-        });
     }
 
     /** Ends the faults, and with no restart expects the store to finish its work and to take sends again. */
@@ -430,7 +364,7 @@ final class Simulation {
             advance(SLICE_MILLIS);
             afterAction();
             if (world.plan.hasBudget()) {
-                commitOffsets();
+                operator.commitOffsets();
             }
         }
         groups.forEach(Group::checkDrained);
@@ -449,7 +383,7 @@ final class Simulation {
     }
 
     private void expireEverything() {
-        commitOffsets();
+        operator.commitOffsets();
         host.runner.setWallClock(Instant.ofEpochMilli(model.latestMillis())
                 .plus(world.plan.retention().age()));
         advance(SLICE_MILLIS);

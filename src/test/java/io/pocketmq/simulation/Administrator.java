@@ -1,0 +1,100 @@
+package io.pocketmq.simulation;
+
+import static io.pocketmq.simulation.Model.require;
+
+import io.pocketmq.admin.TopicInfo;
+import io.pocketmq.internal.engine.Engine;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.simulation.Host.Outcome;
+import java.util.List;
+
+/** The simulation's operator: changes topics, commits offsets by hand, and looks at the store from outside. */
+final class Administrator {
+    private final World world;
+    private final Model model;
+
+    Administrator(World world) {
+        this.world = world;
+        this.model = world.model;
+    }
+
+    void changeTopic() {
+        TopicModel topic = model.topic(world.pick(GroupModel.TOPICS));
+        Engine engine = world.engine();
+        model.topicsInDoubt = true;
+        if (!topic.created.isConfirmed()) {
+            createTopic(topic);
+        } else if (topic.name.equals("b") && world.oneIn(2)) {
+            if (world.attempt(
+                            topic.deleted,
+                            "delete b",
+                            true,
+                            () -> engine.admin().deleteTopic("b"))
+                    == Outcome.ACKNOWLEDGED) {
+                model.forget(topic);
+            }
+        } else {
+            int queues = world.random.nextInt(1, 6);
+            topic.attemptedQueues = queues;
+            if (world.call(
+                            "resize " + topic.name + " to " + queues,
+                            true,
+                            () -> engine.admin().resizeTopic(topic.name, queues))
+                    == Outcome.ACKNOWLEDGED) {
+                topic.writeQueues = queues;
+            }
+        }
+    }
+
+    void createTopic(TopicModel topic) {
+        model.topicsInDoubt = true;
+        topic.writeQueues = topic.name.equals(Group.OUTPUT) ? 1 : world.random.nextInt(1, 4);
+        world.attempt(
+                topic.created,
+                "create " + topic.name + " with " + topic.writeQueues,
+                true,
+                () -> world.engine().admin().createTopic(topic.name, topic.writeQueues));
+    }
+
+    /** Moves the {@code OffsetStore} group in every queue, mostly to the end. */
+    void commitOffsets() {
+        for (TopicModel topic : List.copyOf(model.topics.values())) {
+            for (int id = 0; topic.created.isConfirmed() && id < topic.queues.size(); id++) {
+                TopicModel.Queue queue = topic.queue(id);
+                MessageQueue name = new MessageQueue(topic.name, id);
+                int end = queue.messages.size();
+                long offset = world.calm || !world.oneIn(5) ? end : world.random.nextLong(queue.min, end + 1L);
+                TopicModel.Commit commit = new TopicModel.Commit(offset, new Fact(model.clock));
+                queue.commits.add(commit);
+                Outcome outcome = world.attempt(
+                        commit.stored(),
+                        "commit " + name + " at " + offset,
+                        world.plan.sync(),
+                        () -> world.engine().offsets().commit(Audit.LEDGER, name, offset));
+                if (outcome == Outcome.REFUSED) {
+                    queue.commits.remove(commit);
+                }
+                if (outcome != Outcome.ACKNOWLEDGED) {
+                    return;
+                }
+                world.scan();
+            }
+        }
+    }
+
+    /** Reads the live store as another process would. It must see every message that the owner has shown. */
+    void readBeside() {
+        world.note("read from another process");
+        world.observe(() -> {
+            Engine reader = Engine.read(world.host.drive.mountForReading());
+            for (TopicInfo info : reader.admin().topics()) {
+                for (int id = 0; id < info.readableQueues(); id++) {
+                    MessageQueue queue = new MessageQueue(info.name(), id);
+                    int end = model.topic(info.name()).queue(id).messages.size();
+                    require(reader.store().maxOffset(queue) >= end, "A reader misses the end of", queue);
+                }
+            }
+            reader.close();
+        });
+    }
+}
