@@ -34,6 +34,8 @@ final class Group {
 
     private record Floor(TopicModel topic, long offset) {}
 
+    private record Running(List<Sent> inputs, List<Sent> overtaken) {}
+
     private final World world;
     private final GroupModel expected;
     private final String name;
@@ -41,10 +43,13 @@ final class Group {
     private final int callSize;
     private final RetryPolicy retry;
     private final List<PushConsumer> members = new ArrayList<>();
+    private final List<Running> running = new ArrayList<>();
     /** Committed offsets that were flushed. Only a reset may take the group below them. */
     private final Map<MessageQueue, Floor> floors = new TreeMap<>();
 
     private PullConsumer puller;
+    /** A poll runs other groups' handlers, which must not close the member under it. */
+    private boolean polling;
 
     Group(World world, String name, Ordering ordering, boolean pulls) {
         this.world = world;
@@ -84,7 +89,7 @@ final class Group {
     }
 
     void leave() {
-        if (puller != null) {
+        if (puller != null && !polling) {
             world.call("leave " + name, false, puller::close);
             puller = null;
         } else if (!members.isEmpty()) {
@@ -97,6 +102,7 @@ final class Group {
             throw new Crash("before a handler");
         }
         List<Sent> inputs = receive(deliveries.stream().map(Delivery::message).toList());
+        List<Sent> overtaken = takeAWhile(inputs);
         List<Batch> outputs = new ArrayList<>();
         try {
             for (int i = 0; i < inputs.size(); i++) {
@@ -109,14 +115,45 @@ final class Group {
             }
         } catch (IOException | RuntimeException e) {
             world.note("    and fails: " + e.getMessage());
-            inputs.forEach(expected::failed);
+            inputs.stream().filter(input -> !overtaken.contains(input)).forEach(expected::failed);
             throw e;
         }
         for (int i = 0; i < inputs.size(); i++) {
+            if (overtaken.contains(inputs.get(i))) {
+                continue;
+            }
             expected.handled(inputs.get(i), outputs.get(i) != null, world.host.drive.failures());
             if (outputs.get(i) != null) {
                 world.note("    and sends " + outputs.get(i));
                 outputs.get(i).stored.attempt();
+            }
+        }
+    }
+
+    /** Lets other work go on in the middle of a call. Returns the inputs whose outcome a reset has made void meanwhile. */
+    private List<Sent> takeAWhile(List<Sent> inputs) {
+        List<Sent> overtaken = new ArrayList<>();
+        running.add(new Running(inputs, overtaken));
+        try {
+            if (!world.calm && world.oneIn(12)) {
+                world.meanwhile.run();
+            }
+        } catch (RuntimeException e) {
+            world.remember(new AssertionError(e));
+        } finally {
+            running.remove(running.size() - 1);
+        }
+        if (world.isDead()) {
+            throw new Crash("in a handler");
+        }
+        return overtaken;
+    }
+
+    private void checkNoOverlap(Sent input) {
+        for (Running call : running) {
+            for (Sent other : call.inputs()) {
+                boolean same = other == input && !call.overtaken().contains(other);
+                require(!same && !expected.excludes(other, input), name, "got", input, "while it still had", other);
             }
         }
     }
@@ -135,6 +172,7 @@ final class Group {
                         input,
                         "was delivered as",
                         stored);
+                checkNoOverlap(input);
                 expected.deliver(input, inputs, world.host.drive.failures());
                 inputs.add(input);
             }
@@ -160,9 +198,13 @@ final class Group {
     /** Polls, and then commits or rewinds. Returns whether there was anything to poll. */
     boolean poll() {
         List<StoredMessage> polled = new ArrayList<>();
-        if (puller == null
-                || world.call("poll", false, () -> polled.addAll(puller.poll(20, Duration.ZERO)))
-                        != Outcome.ACKNOWLEDGED) {
+        if (puller == null) {
+            return false;
+        }
+        polling = true;
+        Outcome asked = world.call("poll", false, () -> polled.addAll(puller.poll(20, Duration.ZERO)));
+        polling = false;
+        if (asked != Outcome.ACKNOWLEDGED) {
             return false;
         }
         List<Sent> inputs = receive(polled);
@@ -201,6 +243,11 @@ final class Group {
         }
         if (outcome == Outcome.REFUSED) {
             return;
+        }
+        for (Running call : running) {
+            call.inputs().stream()
+                    .filter(input -> input.topic == topic && (!alone || input.queue == sample.queue))
+                    .forEach(call.overtaken()::add);
         }
         floors.values().removeIf(floor -> floor.topic() == topic);
         if (outcome == Outcome.UNKNOWN) {

@@ -96,6 +96,14 @@ final class GroupModel {
         at.calls++;
     }
 
+    /** Returns whether the ordering forbids handling two messages at once. */
+    boolean excludes(Sent first, Sent second) {
+        String key = first.message.key();
+        boolean sameKey = key != null && key.equals(second.message.key());
+        return first.topic == second.topic
+                && (ordering == Ordering.QUEUE ? first.queue == second.queue : ordering == Ordering.KEY && sameKey);
+    }
+
     void handled(Sent message, boolean hasOutput, long upsets) {
         Progress at = of(message);
         at.state = State.HANDLED;

@@ -24,6 +24,8 @@ final class Simulation {
     /** Shorter than any retention age, so that the model sees each message before it can expire. */
     private static final int SLICE_MILLIS = 2500;
 
+    private static final int MAX_DEPTH = 3;
+
     private record Moment(long elapsedMillis, long tick) {}
 
     private final long seed;
@@ -40,6 +42,7 @@ final class Simulation {
     private long elapsedMillis;
     private int failedForcesAtOpen;
     private int stops;
+    private int depth;
     private boolean groupsExist;
 
     Simulation(long seed) {
@@ -77,6 +80,7 @@ final class Simulation {
         vary(1, this::changeCapacity);
         vary(1, operator::readBeside);
         vary(2, this::stop);
+        world.meanwhile = this::duringHandler;
     }
 
     private void weigh(int weight, Runnable action) {
@@ -129,7 +133,7 @@ final class Simulation {
     }
 
     private void setUp() {
-        drive.watch(this::forbidRebuild);
+        drive.watch(this::checkStep);
         reopen(false, true);
         if (world.oneIn(10)) {
             armFault();
@@ -161,8 +165,6 @@ final class Simulation {
         world.scan();
         producers.collect();
         awaitingForce.add(new Moment(elapsedMillis, model.clock.now()));
-        long budget = world.plan.retention().maxBytes().orElse(Long.MAX_VALUE);
-        require(budget == Long.MAX_VALUE || drive.usedBytes() <= budget, "The files take", drive.usedBytes(), "bytes");
         world.rethrow();
     }
 
@@ -269,13 +271,13 @@ final class Simulation {
         int failures = drive.failures();
         boolean ample = !world.plan.hasBudget() && drive.freeBytes() == Long.MAX_VALUE;
         drive.watch(step -> {
-            forbidRebuild(step);
+            checkStep(step);
             // A SYNC sender would wait for the very force that it interrupts.
             boolean unlocked = step.name().startsWith("checkpoint")
                     || step.is(Kind.FORCE, "index")
                     || (step.kind() == Kind.FORCE && step.name().endsWith(".log") && !world.plan.sync());
-            if (unlocked && ample && !world.calm && drive.failures() == failures && world.oneIn(12)) {
-                drive.watch(this::forbidRebuild);
+            if (unlocked && ample && depth == 0 && !world.calm && drive.failures() == failures && world.oneIn(12)) {
+                drive.watch(this::checkStep);
                 world.note("  during " + step);
                 world.observe(producers::sendAsync);
             }
@@ -283,15 +285,44 @@ final class Simulation {
         try {
             return world.call(what, forces, call);
         } finally {
-            drive.watch(this::forbidRebuild);
+            drive.watch(this::checkStep);
         }
     }
 
-    /** No fault here damages what was forced, so a store that mends its indexes is covering for a missing force. */
-    private void forbidRebuild(Step step) {
+    private void checkStep(Step step) {
+        long budget = world.plan.retention().maxBytes().orElse(Long.MAX_VALUE);
+        if (world.plan.hasBudget() && drive.usedBytes() > budget) {
+            world.remember(new AssertionError("The files take " + drive.usedBytes() + " bytes before " + step));
+        }
+        // No fault here damages what was forced, so a store that mends its indexes is covering for a missing force.
         if (step.is(Kind.CREATE, "index/rebuilding")) {
             world.remember(new AssertionError("The indexes had to be rebuilt"));
         }
+    }
+
+    /** Does from inside a handler what other threads would, so that handlers overlap with each other and with changes. */
+    private void duringHandler() {
+        if (depth == MAX_DEPTH || host.hasFailed()) {
+            return;
+        }
+        depth++;
+        world.note("  meanwhile:");
+        try {
+            switch (random.nextInt(12)) {
+                case 0 -> reset();
+                case 1 -> operator.changeTopic();
+                case 2 -> world.pick(groups).join();
+                case 3 -> world.pick(groups).leave();
+                default -> {}
+            }
+            world.scan();
+            for (int steps = random.nextInt(8); steps > 0 && !world.isDead(); steps--) {
+                host.runner.step();
+            }
+        } finally {
+            depth--;
+        }
+        world.note("  back in the handler");
     }
 
     private void passTime() {

@@ -16,6 +16,9 @@ final class World {
     /** In the last phase, handlers stop failing and checkers give their answers. */
     boolean calm;
 
+    /** What other threads may do while a handler is running. */
+    Runnable meanwhile = () -> {};
+
     private AssertionError swallowed;
 
     World(long seed) {
