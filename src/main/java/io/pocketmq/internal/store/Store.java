@@ -205,6 +205,7 @@ public final class Store {
 
     /** Writes and applies the batch, at most once after each {@link #begin}, and returns its log position. */
     public long commit() {
+        long before = log.end();
         long position;
         try {
             files.space().admit(tier, 0);
@@ -221,6 +222,10 @@ public final class Store {
             }
         } catch (RuntimeException | VirtualMachineError e) {
             throw failed(e);
+        }
+        if (position != before) {
+            // Retention must hear of a sealed segment now, since nothing more may be written for days.
+            upkeepAt = 0;
         }
         written += batch.length();
         batch.reset();
