@@ -1,5 +1,8 @@
 package io.pocketmq.internal.log;
 
+import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.payload.LittleEndian;
+
 /**
  * Why and until when a message is held: the part of a {@code HELD} record between its address and its payload.
  *
@@ -23,6 +26,8 @@ public record Hold(
     /** The size of the fields before the cause. */
     static final int FIXED_BYTES = 35;
 
+    private static final int DUE = 19;
+
     /** How many ways there are to choose a queue: pinned, or by one of the built-in selectors. */
     private static final int ROUTES = 5;
 
@@ -43,11 +48,9 @@ public record Hold(
         Decoder in = new Decoder(bytes, start, start + FIXED_BYTES);
         long id = in.getLong();
         int state = in.getByte();
-        return id >= 0
-                && id <= position
-                && state < HeldState.BY_CODE.size()
-                && in.getInt() >= 0
-                && in.getByte() < ROUTES;
+        boolean known = state < HeldState.BY_CODE.size() && in.getInt() >= 0 && in.getByte() < ROUTES;
+        long due = LittleEndian.getLong(bytes, start + DUE);
+        return known && id >= 0 && id <= position && (state != HeldState.PREPARED.code || due >= -Limits.DELAY_MILLIS);
     }
 
     static Hold decode(Decoder in, long position) {

@@ -21,7 +21,9 @@ public final class Transactions {
         }
 
         static Name decode(Decoder in) {
-            return new Name(in.getText(), in.getText());
+            Name name = new Name(Limits.name("group", in.getText()), in.getText());
+            Limits.between("length of the transaction id", name.id().length(), 1, Integer.MAX_VALUE);
+            return name;
         }
 
         @Override

@@ -111,6 +111,7 @@ final class Recovery {
                     disk.describe(Segment.name(state.logStart())), 0, "the log should start there, but it is missing");
         }
         state.start();
+        StoreConfig config = config(host);
 
         Segment last = log.kept.isEmpty() ? null : log.kept.get(log.kept.size() - 1);
         boolean clean = last != null
@@ -122,7 +123,7 @@ final class Recovery {
         if (clean) {
             log.beyond.forEach(spare -> disk.delete(spare.segment().name()));
         } else {
-            discarded = mendTail(config(host), inspecting);
+            discarded = mendTail(config, inspecting);
         }
         if (!inspecting) {
             notes.forEach(note -> LOG.warn("Opening {}: {}", disk.describe(""), note));

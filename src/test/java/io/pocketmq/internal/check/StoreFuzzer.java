@@ -27,7 +27,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * A Jazzer target for damaged stores: {@code _JAVA_OPTIONS=-Xmx128m bin/fuzz StoreFuzzer 300}. The input is a list of
+ * A Jazzer target for damaged stores: {@code bin/fuzz StoreFuzzer 300}. The input is a list of
  * edits to a small store. Most repair the checksum afterwards, so that the parsers see them. Opening, reading, verifying
  * and salvaging may then fail only with a {@link PocketMQException}, and what salvage writes must be a sound store.
  *
@@ -82,6 +82,9 @@ public final class StoreFuzzer {
 
     public static void fuzzerInitialize() {
         System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "off");
+        // Loading and instrumenting the classes allocates more than an input may.
+        open(Original.IMAGE);
+        salvage(Original.IMAGE);
     }
 
     public static void fuzzerTestOneInput(byte[] input) {

@@ -1,16 +1,24 @@
 package io.pocketmq.internal.check;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.internal.check.StoreFuzzer.Original;
 import io.pocketmq.internal.check.StoreFuzzer.Outcome;
+import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.payload.LittleEndian;
+import io.pocketmq.internal.run.VirtualRunner;
 import java.util.EnumSet;
 import java.util.HexFormat;
+import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class StoreFuzzerTest {
     @Test
@@ -35,6 +43,33 @@ class StoreFuzzerTest {
             part.repair(bytes);
             assertThat(bytes).as("%s", part).isEqualTo(Original.IMAGE.get(part.file()));
         }
+    }
+
+    @ParameterizedTest(name = "{3}")
+    @CsvSource({
+        "TRIM, 22, 1, a log that starts beyond its end",
+        "PREPARE, 22, -1, a transaction group that is no name",
+        "TOPIC, 26, 47, a topic that is no name",
+        "GROUP, 21, -1, a negative group id",
+        "HELD, 55, 9, an unknown way to choose a queue"
+    })
+    void aRecordThatPassesItsChecksumButMakesNoSenseIsNamed(RecordKind kind, int at, byte value, String nonsense) {
+        Part last = Original.PARTS.stream()
+                .filter(part -> part.is(kind, Original.IMAGE.get(part.file())))
+                .reduce((earlier, later) -> later)
+                .orElseThrow();
+        Map<String, byte[]> files = new TreeMap<>(Original.IMAGE);
+        byte[] bytes = files.get(last.file()).clone();
+        bytes[last.start() + at] = value;
+        last.repair(bytes);
+        files.put(last.file(), bytes);
+
+        assertThatThrownBy(
+                        () -> Engine.open(
+                                StoreImage.toDisk(files), StoreImage.CONFIG, new VirtualRunner(StoreImage.START)),
+                        nonsense)
+                .isInstanceOf(CorruptStoreException.class)
+                .hasMessageContaining(last.file() + " is damaged at position " + last.start());
     }
 
     @Test
