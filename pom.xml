@@ -713,9 +713,6 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs combine.self="override"/>
-                  <excludes>
-                    <exclude>%regex[io.pocketmq.(chronicle|cli|junit|kafka|micrometer|rocketmq).*]</exclude>
-                  </excludes>
                 </configuration>
               </execution>
               <execution>
