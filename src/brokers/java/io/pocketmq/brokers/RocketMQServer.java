@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.apache.rocketmq.client.ClientConfig;
@@ -73,14 +74,18 @@ final class RocketMQServer implements Server {
     }
 
     /** Creates or changes a topic's three queues on one broker. */
-    void createTopic(String topic, int broker, int permission) throws Exception {
-        admin.createAndUpdateTopicConfig(
-                "127.0.0.1:" + RocketMQMain.brokerPort(port, broker), new TopicConfig(topic, 3, 3, permission));
-        Child.eventually()
-                .ignoreException(MQClientException.class)
-                .until(() -> admin.examineTopicRouteInfo(topic).getQueueDatas().stream()
-                        .anyMatch(queues ->
-                                queues.getBrokerName().equals("broker-" + broker) && queues.getPerm() == permission));
+    void createTopic(String topic, int broker, int permission) {
+        String address = "127.0.0.1:" + RocketMQMain.brokerPort(port, broker);
+        AtomicInteger tries = new AtomicInteger();
+        Child.eventually().ignoreException(MQClientException.class).until(() -> {
+            // The name server drops a change that races with another topic's, and the broker does not repeat one that
+            // alters nothing. So each try differs, in a bit that matters only on the template for new topics.
+            int inherit = tries.getAndIncrement() % 2 * PermName.PERM_INHERIT;
+            admin.createAndUpdateTopicConfig(address, new TopicConfig(topic, 3, 3, permission | inherit));
+            return admin.examineTopicRouteInfo(topic).getQueueDatas().stream()
+                    .filter(queues -> queues.getBrokerName().equals("broker-" + broker))
+                    .anyMatch(queues -> (queues.getPerm() & ~PermName.PERM_INHERIT) == permission);
+        });
     }
 
     @Override
