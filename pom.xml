@@ -22,6 +22,8 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
+    <!-- The tests cause thousands of faults on purpose. What they log is in target/surefire-reports. -->
+    <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
     <slf4j.version>2.0.20</slf4j.version>
     <rocketmq.version>5.3.3</rocketmq.version>
     <kafka.version>4.4.0</kafka.version>
