@@ -9,12 +9,16 @@ import io.pocketmq.filter.SqlFilter;
 import io.pocketmq.message.Message;
 import io.pocketmq.producer.TransactionState;
 import io.pocketmq.testing.Recorder;
+import java.io.File;
+import java.net.URI;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.agrona.BitUtil;
 import org.jspecify.annotations.NullMarked;
@@ -25,6 +29,10 @@ import org.slf4j.Logger;
 class CoreDependenciesTest {
     /** Runs inside the bare class loader, so it touches nothing but the JDK and the core. */
     public static final class Application implements Function<Path, String> {
+        public static void main(String[] args) {
+            System.out.print(new Application().apply(Path.of("data")));
+        }
+
         @Override
         public String apply(Path directory) {
             TypedTopic<String> orders = TypedTopic.of("orders", Codec.utf8());
@@ -52,9 +60,7 @@ class CoreDependenciesTest {
 
     @Test
     void theCoreRunsWithOnlyItsThreeRequiredLibraries(@TempDir Path directory) throws Exception {
-        URL[] path = Stream.of(PocketMQ.class, Application.class, BitUtil.class, Logger.class, NullMarked.class)
-                .map(type -> type.getProtectionDomain().getCodeSource().getLocation())
-                .toArray(URL[]::new);
+        URL[] path = bareClassPath().toArray(URL[]::new);
         try (URLClassLoader bare = new URLClassLoader(path, ClassLoader.getPlatformClassLoader())) {
             Class<?> application = bare.loadClass(Application.class.getName());
 
@@ -66,5 +72,30 @@ class CoreDependenciesTest {
             assertThat(bare.loadClass(PocketMQ.class.getName())).isNotEqualTo(PocketMQ.class);
             assertThatThrownBy(() -> bare.loadClass(Test.class.getName())).isInstanceOf(ClassNotFoundException.class);
         }
+    }
+
+    @Test
+    void aHostWithNoLoggingProviderHearsNothing(@TempDir Path directory) throws Exception {
+        String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+        String classPath = bareClassPath()
+                .map(url -> Path.of(URI.create(url.toString())).toString())
+                .collect(Collectors.joining(File.pathSeparator));
+        Path output = directory.resolve("output");
+        ProcessBuilder command = new ProcessBuilder(java, "-cp", classPath, Application.class.getName());
+        command.directory(directory.toFile()).redirectErrorStream(true).redirectOutput(output.toFile());
+        command.environment().clear();
+
+        Process host = command.start();
+        try {
+            assertThat(host.waitFor(2, TimeUnit.MINUTES)).isTrue();
+            assertThat(output).hasContent("invoice for tea[]");
+        } finally {
+            host.destroyForcibly();
+        }
+    }
+
+    private static Stream<URL> bareClassPath() {
+        return Stream.of(PocketMQ.class, Application.class, BitUtil.class, Logger.class, NullMarked.class)
+                .map(type -> type.getProtectionDomain().getCodeSource().getLocation());
     }
 }

@@ -12,6 +12,7 @@ import io.pocketmq.internal.consume.Consumers;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.run.Job;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.run.Step;
 import io.pocketmq.internal.state.Group;
@@ -31,12 +32,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Describes groups, and how far they are behind. */
 final class GroupReports {
-    private static final Logger LOG = LoggerFactory.getLogger(GroupReports.class);
+    private static final LazyLogger LOG = new LazyLogger(GroupReports.class);
 
     private record Info(
             String name,

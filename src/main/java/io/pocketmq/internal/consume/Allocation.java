@@ -1,6 +1,7 @@
 package io.pocketmq.internal.consume;
 
 import io.pocketmq.consumer.AllocationStrategy;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.message.MessageQueue;
 import java.util.Collections;
@@ -11,12 +12,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Decides who should own each queue: members that chose theirs have them, and a strategy shares the rest. */
 final class Allocation {
-    private static final Logger LOG = LoggerFactory.getLogger(Allocation.class);
+    private static final LazyLogger LOG = new LazyLogger(Allocation.class);
 
     private Allocation() {}
 

@@ -13,6 +13,7 @@ import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.Outbox;
 import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.Tier;
 import io.pocketmq.internal.spec.AbstractConsumerBuilder;
 import io.pocketmq.internal.spec.MemberSpec;
@@ -32,8 +33,6 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The live groups of one store: joining, leaving, and what must not happen while a group has members. Its lock comes
@@ -43,7 +42,7 @@ public final class Consumers {
     /** How long close waits for running handlers. */
     static final long CLOSE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-    private static final Logger LOG = LoggerFactory.getLogger(Consumers.class);
+    private static final LazyLogger LOG = new LazyLogger(Consumers.class);
 
     /** Joins a group and a member in the name of a broadcast member's own group. No valid name has it. */
     private static final char OWN_GROUP = '@';

@@ -1,6 +1,7 @@
 package io.pocketmq.internal.consume;
 
 import io.pocketmq.consumer.AssignmentListener;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.Tier;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Progress;
@@ -28,15 +29,13 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A group's members and lanes, under one lock. It follows the store by comparing versions whenever the lock is taken, so
  * the store never has to call into it. Users' callbacks are queued under the lock, and run in order outside it.
  */
 final class LiveGroup {
-    private static final Logger LOG = LoggerFactory.getLogger(LiveGroup.class);
+    private static final LazyLogger LOG = new LazyLogger(LiveGroup.class);
 
     /** How long a lane rests after it could not read or write. */
     private static final long REST_NANOS = TimeUnit.SECONDS.toNanos(1);

@@ -10,6 +10,7 @@ import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.Tier;
 import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
@@ -24,15 +25,13 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Records what came of attempts in one lane: their sends, holds and acknowledgements, with the lane's pending ones, are a
  * single batch. If the queue was reset meanwhile, none of it is written. Used under the group's lock.
  */
 final class Outcomes {
-    private static final Logger LOG = LoggerFactory.getLogger(Outcomes.class);
+    private static final LazyLogger LOG = new LazyLogger(Outcomes.class);
 
     private final PushMember member;
     private final LiveGroup group;

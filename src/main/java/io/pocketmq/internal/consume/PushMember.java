@@ -11,6 +11,7 @@ import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.produce.Outbox;
 import io.pocketmq.internal.run.Job;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.run.Step;
 import io.pocketmq.internal.spec.AbstractConsumerBuilder;
@@ -23,12 +24,10 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A member whose workers call a handler. It holds what its {@link Dispatcher} and {@link Workers} share. */
 final class PushMember extends Member implements PushConsumer {
-    private static final Logger LOG = LoggerFactory.getLogger(PushMember.class);
+    private static final LazyLogger LOG = new LazyLogger(PushMember.class);
 
     /** Acknowledgements are coalesced up to this weight of messages, or this time. */
     private static final long ACK_BYTES = 128 << 10;

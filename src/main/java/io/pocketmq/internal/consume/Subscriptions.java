@@ -5,6 +5,7 @@ import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.internal.log.HeldState;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.Tier;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.internal.state.Group;
@@ -20,12 +21,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Checks a joining member against its group, and records the group's subscription and first offsets. */
 final class Subscriptions {
-    private static final Logger LOG = LoggerFactory.getLogger(Subscriptions.class);
+    private static final LazyLogger LOG = new LazyLogger(Subscriptions.class);
 
     private Subscriptions() {}
 

@@ -1,5 +1,6 @@
 package io.pocketmq.internal.consume;
 
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -7,8 +8,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Runs a member's work on up to its concurrency of workers, which exist only while there is work.
@@ -18,7 +17,7 @@ import org.slf4j.LoggerFactory;
  * started; {@link #watch()} finds out within milliseconds if a handler has turned slow.
  */
 final class Workers {
-    private static final Logger LOG = LoggerFactory.getLogger(Workers.class);
+    private static final LazyLogger LOG = new LazyLogger(Workers.class);
     private static final long QUICK_HANDLER_NANOS = 5_000;
     private static final long QUICK_WATCH_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
     private static final long SLOW_WATCH_NANOS = TimeUnit.MILLISECONDS.toNanos(50);

@@ -6,21 +6,20 @@ import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A member of an ordered group whose handler sends upstream. The group commits when the handler returns, which is after
  * the upstream's acknowledgement, so a crash on either side can repeat messages but cannot lose or reorder them.
  */
 public final class Forwarder implements PushConsumer {
-    private static final Logger LOG = LoggerFactory.getLogger(Forwarder.class);
+    private static final LazyLogger LOG = new LazyLogger(Forwarder.class);
     private static final int BATCH_MESSAGES = 256;
     private static final RetryPolicy UNTIL_IT_IS_BACK = RetryPolicy.fixed(Duration.ofSeconds(1), Integer.MAX_VALUE);
 

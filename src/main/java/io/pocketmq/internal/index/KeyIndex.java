@@ -6,13 +6,12 @@ import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.payload.Murmur2;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.Tier;
 import java.util.Arrays;
 import org.agrona.collections.LongArrayList;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Finds messages by key or id, one segment at a time, off the append path. A sealed segment's table is a file, built when
@@ -21,7 +20,7 @@ import org.slf4j.LoggerFactory;
 public final class KeyIndex {
     public static final String FOLDER = "keys";
 
-    private static final Logger LOG = LoggerFactory.getLogger(KeyIndex.class);
+    private static final LazyLogger LOG = new LazyLogger(KeyIndex.class);
     private static final String SUFFIX = ".key";
 
     private final StoreFiles files;

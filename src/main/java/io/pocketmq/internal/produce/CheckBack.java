@@ -1,6 +1,7 @@
 package io.pocketmq.internal.produce;
 
 import io.pocketmq.internal.run.Job;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.run.Step;
 import io.pocketmq.internal.state.Transactions;
@@ -12,15 +13,13 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Asks checkers about transactions that nobody is deciding: those closed undecided, or found at open. Each check runs on
  * a worker of its own, so that one that hangs holds up no other. Thread-safe.
  */
 final class CheckBack {
-    private static final Logger LOG = LoggerFactory.getLogger(CheckBack.class);
+    private static final LazyLogger LOG = new LazyLogger(CheckBack.class);
     private static final long FIRST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final long LONGEST_WAIT_NANOS = TimeUnit.MINUTES.toNanos(1);
 

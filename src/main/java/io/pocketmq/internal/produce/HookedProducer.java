@@ -1,6 +1,7 @@
 package io.pocketmq.internal.produce;
 
 import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.message.SendResult;
@@ -15,12 +16,10 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Runs a {@link SendHook} around another producer's sends. */
 public final class HookedProducer implements Producer {
-    private static final Logger LOG = LoggerFactory.getLogger(HookedProducer.class);
+    private static final LazyLogger LOG = new LazyLogger(HookedProducer.class);
 
     private final Producer producer;
     private final SendHook hook;

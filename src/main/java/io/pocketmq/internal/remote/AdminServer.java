@@ -5,6 +5,7 @@ import io.pocketmq.error.StorageException;
 import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.disk.SocketFile;
 import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.producer.Producer;
 import io.pocketmq.store.MessageStore;
 import io.pocketmq.store.OffsetStore;
@@ -26,8 +27,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Serves a store on its Unix domain socket. One daemon thread accepts, and each connected client has one of its own, so
@@ -35,7 +34,7 @@ import org.slf4j.LoggerFactory;
  * lock is given up.
  */
 public final class AdminServer implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(AdminServer.class);
+    private static final LazyLogger LOG = new LazyLogger(AdminServer.class);
     private static final int MAX_CLIENTS = 16;
     private static final long CLOSE_MILLIS = 5000;
     private static final long ACCEPT_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);

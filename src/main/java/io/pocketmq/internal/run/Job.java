@@ -5,8 +5,6 @@ import java.time.Instant;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.agrona.concurrent.Agent;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A step and when it next runs: at the earliest time asked for since it last started. Asking is thread-safe, takes no
@@ -15,7 +13,7 @@ import org.slf4j.LoggerFactory;
 public final class Job {
     static final long NEVER = Long.MAX_VALUE;
 
-    private static final Logger LOG = LoggerFactory.getLogger(Job.class);
+    private static final LazyLogger LOG = new LazyLogger(Job.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final Runner runner;

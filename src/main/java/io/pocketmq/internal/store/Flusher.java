@@ -4,6 +4,7 @@ import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.run.Job;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.run.Step;
 import io.pocketmq.internal.state.QueueState;
@@ -17,15 +18,13 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.agrona.collections.LongArrayList;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Forces the log, by group commit: one caller forces everything written so far while the others wait, and whoever is
  * still not covered leads the next round. In {@code SYNC}, messages become visible here. Thread-safe.
  */
 public final class Flusher {
-    private static final Logger LOG = LoggerFactory.getLogger(Flusher.class);
+    private static final LazyLogger LOG = new LazyLogger(Flusher.class);
 
     /** Leaves the force itself most of the 500 ms that are promised. */
     private static final long DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);

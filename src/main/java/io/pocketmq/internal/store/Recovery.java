@@ -11,6 +11,7 @@ import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.log.SegmentScanner;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.MappingPool;
 import io.pocketmq.internal.space.MeteredDisk;
 import io.pocketmq.internal.space.Space;
@@ -22,15 +23,13 @@ import io.pocketmq.internal.state.State;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Opens a store's files: loads a checkpoint, checks the log after it, and only then changes anything, so that a store
  * that is refused is left untouched.
  */
 final class Recovery {
-    private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
+    private static final LazyLogger LOG = new LazyLogger(Recovery.class);
 
     /** In the order in which a reader beside a live writer must list them: what one refers to is in those after it. */
     private static final List<String> FOLDERS =

@@ -15,6 +15,7 @@ import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.log.RecordReader;
 import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.Tier;
@@ -33,8 +34,6 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The append path. Every change is a batch of records that is built, written and applied under one lock:
@@ -50,7 +49,7 @@ import org.slf4j.LoggerFactory;
  * Nothing under the lock calls a user's code, forces the log or takes another of the engine's locks. Thread-safe.
  */
 public final class Store {
-    private static final Logger LOG = LoggerFactory.getLogger(Store.class);
+    private static final LazyLogger LOG = new LazyLogger(Store.class);
     private static final QueueState[] NO_QUEUES = {};
     private static final int FIRST_UPKEEP_BYTES = 16 << 10;
 

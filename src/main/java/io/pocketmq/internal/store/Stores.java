@@ -7,17 +7,16 @@ import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.log.CommitLog;
 import io.pocketmq.internal.log.ForcedMark;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.space.Tier;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.store.Durability;
 import org.agrona.CloseHelper;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Opens and closes a {@link Store}, in the order that makes a crash at any step harmless. */
 public final class Stores {
-    private static final Logger LOG = LoggerFactory.getLogger(Stores.class);
+    private static final LazyLogger LOG = new LazyLogger(Stores.class);
 
     private Stores() {}
 

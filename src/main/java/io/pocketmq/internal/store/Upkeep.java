@@ -11,6 +11,7 @@ import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.log.SegmentScanner;
 import io.pocketmq.internal.run.Job;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.run.Step;
 import io.pocketmq.internal.space.Tier;
@@ -22,8 +23,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The store's background work: filling ahead of the appends, checkpoints, retention, key indexes and mending the queue
@@ -31,7 +30,7 @@ import org.slf4j.LoggerFactory;
  * does the work itself when the background has fallen too far behind.
  */
 public final class Upkeep {
-    private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
+    private static final LazyLogger LOG = new LazyLogger(Upkeep.class);
     private static final long RECHECK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /** Key indexes are built once the log has not grown much for this long, so that they never compete with a burst. */
