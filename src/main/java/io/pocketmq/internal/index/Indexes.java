@@ -42,6 +42,7 @@ public final class Indexes {
     private final StoreFiles files;
     private final LinkedHashSet<IndexFile> pinned = new LinkedHashSet<>();
     private final Set<IndexFile> dirty = new LinkedHashSet<>();
+    private final Set<IndexFile> unforced = new LinkedHashSet<>();
     private final Set<String> dropped = new LinkedHashSet<>();
     private int maxFileBytes = MeteredDisk.BLOCK_BYTES;
     private boolean overPinned;
@@ -175,25 +176,31 @@ public final class Indexes {
         }
     }
 
-    /** Adds the names of the files written since the last call to a set, for {@link #force}. */
-    public void takeDirty(Set<String> names) {
+    /** Hands the files written since the last call over to {@link #force}. */
+    public void takeDirty() {
         for (IndexFile file : dirty) {
             file.dirty = false;
-            names.add(file.name);
+            file.unpin();
+            pinned.remove(file);
+            unforced.add(file);
         }
+        overPinned = pinned.size() > MAX_PINNED;
         dirty.clear();
     }
 
     /**
-     * Forces the named files and their folder, and empties the set.
+     * Forces the files that were handed over, and their folder. One thread at a time calls it and {@link #takeDirty}.
      *
      * @throws OutcomeUnknownException if a force failed, after which a second one would prove nothing
      */
-    public void force(Set<String> names) {
-        if (names.isEmpty()) {
+    public void force() {
+        if (unforced.isEmpty()) {
             return;
         }
-        for (String name : names) {
+        for (IndexFile written : unforced) {
+            String name = written.name;
+            // Forcing pages that are mapped for writing would interrupt the appending thread's core for each.
+            written.mapping.evict();
             try (DiskFile file = files.disk().open(name)) {
                 try {
                     file.force();
@@ -206,7 +213,7 @@ public final class Indexes {
             }
         }
         files.disk().forceFolder(FOLDER);
-        names.clear();
+        unforced.clear();
     }
 
     public void close() {

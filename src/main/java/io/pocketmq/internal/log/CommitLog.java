@@ -1,7 +1,9 @@
 package io.pocketmq.internal.log;
 
 import io.pocketmq.error.OutcomeUnknownException;
+import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreFullException;
+import io.pocketmq.internal.disk.Mapping;
 import io.pocketmq.internal.space.MeteredDisk;
 import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.Tier;
@@ -250,6 +252,24 @@ public final class CommitLog implements AutoCloseable {
     /** Returns how many segments hold a descriptor because they are not yet forced. */
     public int unforcedSegments() {
         return unforced.size();
+    }
+
+    /**
+     * Readies a range for {@link #force}, by giving up the mappings that much of it was written through. It is only an
+     * economy, so a mapping that cannot be replaced stays.
+     *
+     * @param awaitAppend returns once an append that was running has ended
+     */
+    public void unmapForForce(long from, long to, Runnable awaitAppend) {
+        for (SegmentWriter writer : unforced) {
+            try (Mapping old = writer.remap(from, to)) {
+                if (old != null) {
+                    awaitAppend.run();
+                }
+            } catch (StorageException | StoreFullException e) {
+                return;
+            }
+        }
     }
 
     /** Forces a range that starts where the last one ended. One thread at a time calls it. */

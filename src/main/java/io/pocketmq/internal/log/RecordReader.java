@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RecordReader {
     private static final int FIRST_BYTES = 512;
+    private static final int CACHE_LINE_BYTES = 64;
+    private static final int PREFETCH_BYTES = 256;
     private static final int KEPT_BYTES = 1 << 20;
 
     private final CommitLog log;
@@ -21,6 +23,9 @@ public final class RecordReader {
     private byte[] buffer = new byte[FIRST_BYTES];
     private @Nullable Segment segment;
     private @Nullable Mapping mapping;
+
+    /** Only keeps the compiler from dropping the reads of {@link #prefetch}. */
+    int prefetched;
 
     public RecordReader(CommitLog log, Disk disk) {
         this.log = log;
@@ -51,6 +56,20 @@ public final class RecordReader {
         }
         throw new CorruptStoreException(
                 disk.describe(current.name()), at, "the record there is cut short or fails its checksum");
+    }
+
+    /** Starts to bring a record into the processor's cache, so that misses overlap. It opens no second segment. */
+    public void prefetch(long position, int size) {
+        Segment current = segment != null ? segment : open(position);
+        Mapping open = mapping;
+        if (open != null && position >= current.start() && position - current.base() <= current.length() - (long) size) {
+            int at = (int) (position - current.base());
+            int sum = 0;
+            for (int line = 0; line <= Math.min(size, PREFETCH_BYTES) - Integer.BYTES; line += CACHE_LINE_BYTES) {
+                sum += open.getInt(at + line);
+            }
+            prefetched += sum;
+        }
     }
 
     private Segment open(long position) {

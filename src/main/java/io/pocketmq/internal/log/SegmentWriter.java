@@ -7,6 +7,7 @@ import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.Mapping;
 import io.pocketmq.internal.space.MeteredDisk;
 import java.util.concurrent.locks.ReentrantLock;
+import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,11 +17,17 @@ import org.jspecify.annotations.Nullable;
  * Appends come under the store's append lock; filling and forcing may come from other threads.
  */
 final class SegmentWriter implements AutoCloseable {
+    private static final int REMAP_BYTES = 4 << 20;
+
     private final Segment segment;
     private final DiskFile file;
 
-    /** Null where records are written through the file. */
-    private final @Nullable Mapping mapping;
+    /**
+     * Null where records are written through the file. Readers have a mapping of their own, so that this one can be
+     * dropped before a large force: the kernel must otherwise write-protect each page, and interrupt the appending
+     * thread's core for every one, which doubles the cost of a send.
+     */
+    private volatile @Nullable Mapping mapping;
 
     private final ReentrantLock fillLock = new ReentrantLock();
     private final int unitBytes;
@@ -37,7 +44,7 @@ final class SegmentWriter implements AutoCloseable {
         this.unitBytes = mapped ? disk.mappingUnitBytes() : 1;
         this.file = disk.open(segment.name());
         try {
-            this.mapping = mapped ? segment.mapping().acquire() : null;
+            this.mapping = mapped ? file.map(segment.length()) : null;
         } catch (RuntimeException e) {
             file.close();
             throw e;
@@ -71,10 +78,11 @@ final class SegmentWriter implements AutoCloseable {
             if (!closed && to > from) {
                 file.zero(from, to - from);
                 long whole = to == segment.length() ? to : to & -unitBytes;
+                Mapping current = mapping;
                 for (long page = MeteredDisk.blocks(from);
-                        touch && mapping != null && page + Integer.BYTES <= whole;
+                        touch && current != null && page + Integer.BYTES <= whole;
                         page += MeteredDisk.BLOCK_BYTES) {
-                    mapping.putInt((int) page, 0);
+                    current.putInt((int) page, 0);
                 }
                 mappable = whole;
                 filled = segment.base() + to;
@@ -92,8 +100,9 @@ final class SegmentWriter implements AutoCloseable {
      */
     void write(long position, Batch batch) {
         int at = (int) (position - segment.base());
-        if (mapping != null && at + batch.length() <= mappable) {
-            mapping.put(at, batch.bytes(), 0, batch.length());
+        Mapping current = mapping;
+        if (current != null && at + batch.length() <= mappable) {
+            current.put(at, batch.bytes(), 0, batch.length());
             return;
         }
         try {
@@ -116,6 +125,25 @@ final class SegmentWriter implements AutoCloseable {
         }
     }
 
+    /**
+     * Swaps the mapping for a new one, if much of it is to be forced from a position on. Returns the old one, to be
+     * closed once an append that may be using it has ended.
+     */
+    @Nullable Mapping remap(long from, long to) {
+        if (mapping == null || Math.min(to, segment.limit()) - Math.max(from, segment.base()) < REMAP_BYTES) {
+            return null;
+        }
+        Mapping fresh = file.map(segment.length());
+        fillLock.lock();
+        try {
+            Mapping old = mapping;
+            mapping = fresh;
+            return old;
+        } finally {
+            fillLock.unlock();
+        }
+    }
+
     /** Forces this segment's part of a range of the log. A mapping forces only that part, and not the zeros ahead. */
     void force(long from, long to) {
         long start = Math.max(from, segment.base()) - segment.base();
@@ -123,10 +151,11 @@ final class SegmentWriter implements AutoCloseable {
         if (end <= start) {
             return;
         }
-        if (mapping == null) {
+        Mapping current = mapping;
+        if (current == null) {
             file.force();
         } else {
-            mapping.force((int) start, (int) (end - start));
+            current.force((int) start, (int) (end - start));
         }
     }
 
@@ -137,9 +166,7 @@ final class SegmentWriter implements AutoCloseable {
             if (!closed) {
                 closed = true;
                 file.close();
-                if (mapping != null) {
-                    segment.mapping().release();
-                }
+                CloseHelper.close(mapping);
             }
         } finally {
             fillLock.unlock();

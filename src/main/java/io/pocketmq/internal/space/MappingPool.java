@@ -94,6 +94,13 @@ public final class MappingPool implements AutoCloseable {
             }
         }
 
+        /** Unmaps now, unless it is in use. The next user maps it again. */
+        public void evict() {
+            synchronized (MappingPool.this) {
+                unmapIfIdle();
+            }
+        }
+
         private void map() {
             synchronized (MappingPool.this) {
                 if (closed) {

@@ -8,10 +8,8 @@ import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.Tier;
 import io.pocketmq.internal.state.Snapshot;
 import io.pocketmq.internal.state.State;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /**
  * Writes and loads checkpoints. One is published only after the log and the indexes up to it are forced. Two are kept,
@@ -28,7 +26,6 @@ public final class Checkpoints {
 
     private final Store store;
     private final StoreFiles files;
-    private final Set<String> unforcedIndexes = new LinkedHashSet<>();
     private long number;
     private long position;
     private volatile long catalogBytes;
@@ -115,13 +112,13 @@ public final class Checkpoints {
     public long write(boolean twice) {
         long written = store.written();
         Snapshot snapshot = store.lockedEvenIfClosed(() -> {
-            store.indexes.takeDirty(unforcedIndexes);
+            store.indexes.takeDirty();
             return new Snapshot(store.state, store.log.end());
         });
         store.flusher.force(snapshot.position());
         store.checkNotFailed();
         try {
-            store.indexes.force(unforcedIndexes);
+            store.indexes.force();
         } catch (OutcomeUnknownException e) {
             store.fail(e);
             throw e;

@@ -25,11 +25,12 @@ import org.jspecify.annotations.Nullable;
  * expired before its first message, and stops at any that expire after it. It is reused, and not thread-safe.
  */
 public final class Cursor implements MessageView, AutoCloseable {
-    private static final int ENTRIES = 128;
+    private static final int ENTRIES = 256;
 
     private final Store store;
     private final RecordReader records;
     private final IndexEntries entries = new IndexEntries(ENTRIES);
+    private final int[] candidates = new int[ENTRIES + 1];
     private Selection selection = new Selection(TagFilter.all());
     private LogRecord record = new LogRecord();
     private @Nullable QueueState queue;
@@ -42,6 +43,8 @@ public final class Cursor implements MessageView, AutoCloseable {
     private long expired;
     private int entry;
     private int loaded;
+    private int valid;
+    private int candidate;
     private boolean started;
     private boolean rebuilt;
 
@@ -97,26 +100,46 @@ public final class Cursor implements MessageView, AutoCloseable {
 
     /** Looks through the loaded entries. Returns false when they run out, or after mending the index. */
     private boolean advance(QueueState current, int wanted) {
-        if (entry == loaded && !load(current, selection.passesAll() ? wanted : ENTRIES)) {
-            return false;
+        if (entry == loaded) {
+            if (!load(current, selection.passesAll() ? wanted : ENTRIES)) {
+                return false;
+            }
+            findCandidates();
         }
-        int first = entry;
-        int at = first;
-        while (at < loaded && entries.isValid(at) && !selection.mayPass(entries.tagHash(at))) {
-            at++;
-        }
+        int at = candidates[candidate++];
+        next += at - entry;
         entry = at;
-        next += at - first;
         if (at == loaded) {
             return false;
         }
-        if (!entries.isValid(at) || !read(current, entries.position(at), entries.size(at))) {
+        if (at == valid || !read(current, entries.position(at), entries.size(at))) {
             recover(current, null);
             return false;
         }
         entry++;
         next++;
         return selection.passes(record, this);
+    }
+
+    /** Lists the valid entries that may pass, and then where they end. Their records are asked for together. */
+    private void findCandidates() {
+        int count = 0;
+        int at = 0;
+        for (; at < loaded && entries.isValid(at); at++) {
+            if (selection.mayPass(entries.tagHash(at))) {
+                candidates[count++] = at;
+            }
+        }
+        candidates[count] = at;
+        valid = at;
+        candidate = 0;
+        for (int i = 1; i < count; i++) {
+            long position = entries.position(candidates[i]);
+            // The processor fetches ahead by itself where records follow each other.
+            if (position - entries.position(candidates[i - 1]) != entries.size(candidates[i - 1])) {
+                records.prefetch(position, entries.size(candidates[i]));
+            }
+        }
     }
 
     private boolean load(QueueState current, int wanted) {

@@ -144,6 +144,7 @@ public final class Flusher {
         }
         long start = store.runner.nanos();
         try {
+            store.log.unmapForForce(forced, round.end(), store::written);
             store.log.force(forced, round.end());
         } catch (RuntimeException e) {
             // The kernel may have dropped the pages, so a second force would report success and prove nothing.
