@@ -193,7 +193,7 @@ final class Workers {
 
     private void watchSoon() {
         if (!runner.isVirtual()) {
-            member.monitor.wakeIn(quick ? QUICK_WATCH_NANOS : SLOW_WATCH_NANOS);
+            member.monitor.wakeIn(quick && limit > 1 ? QUICK_WATCH_NANOS : SLOW_WATCH_NANOS);
         }
     }
 

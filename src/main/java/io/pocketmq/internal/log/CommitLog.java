@@ -22,7 +22,7 @@ public final class CommitLog implements AutoCloseable {
     private static final int MIN_FILL_BYTES = 32 << 10;
     private static final int MAX_FILL_BYTES = 1 << 20;
     private static final int WHOLE_UNITS_AFTER_BYTES = 64 << 10;
-    private static final int MAX_AHEAD_BYTES = 8 << 20;
+    private static final int MAX_AHEAD_BYTES = 32 << 20;
 
     private final StoreFiles files;
     private final boolean mapped;
@@ -227,7 +227,7 @@ public final class CommitLog implements AutoCloseable {
         if (next != null) {
             return next.filled() < Math.min(target, next.segment().limit()) && fillAhead(next, position);
         }
-        if (position - segment.base() < segment.length() / 2
+        if (position - segment.base() < segment.length() / 4
                 || files.space().headroom(Tier.SEND) < MeteredDisk.blocks(segmentBytes)) {
             return false;
         }

@@ -36,6 +36,11 @@ public final class State {
     long appended;
     volatile long logStart;
 
+    /** The topic of the last record, which is most often that of the next. The first is guarded by the append lock. */
+    private @Nullable Topic lastById;
+
+    private volatile @Nullable Topic lastByName;
+
     private final Indexes indexes;
     private final Map<String, Topic> topics = new ConcurrentHashMap<>();
     private final Map<String, Group> groups = new ConcurrentHashMap<>();
@@ -47,8 +52,12 @@ public final class State {
     }
 
     public @Nullable Topic topic(String name) {
-        return topics.get(name);
-    }
+Topic last = lastByName;
+if (last != null && last.name.equals(name) && !last.deleted) {
+return last;
+}
+return topics.get(name);
+}
 
     public @Nullable Topic topic(int id) {
         return topicsById.get(id);
@@ -79,7 +88,12 @@ public final class State {
     }
 
     public @Nullable QueueState queue(int topicId, int queue) {
-        Topic topic = topicsById.get(topicId);
+        Topic topic = lastById;
+        if (topic == null || topic.id != topicId || topic.deleted) {
+            topic = topicsById.get(topicId);
+            lastById = topic;
+            lastByName = topic;
+        }
         return topic == null || queue < 0 || queue >= topic.queueCount() ? null : topic.queue(queue);
     }
 
