@@ -201,6 +201,8 @@
           <compilerArgs>
             <arg>-Werror</arg>
             <arg>-Xlint:all,-processing,-path,-classfile,-try</arg>
+            <!-- Linking each concatenation at run time would slow the first open. -->
+            <arg>-XDstringConcat=inline</arg>
             <arg>-XDcompilePolicy=simple</arg>
             <arg>--should-stop=ifError=FLOW</arg>
           </compilerArgs>

@@ -86,7 +86,10 @@ final class Subscriptions {
                 }
             });
             GroupConfig wanted = old.withSubscription(spec.topics(), spec.ordering(), ephemeral);
-            if (!wanted.equals(old)) {
+            // Not equals(): linking a record's comparison would slow the first start by tens of milliseconds.
+            if (!old.topics().equals(spec.topics())
+                    || old.ordering() != spec.ordering()
+                    || old.ephemeral() != ephemeral) {
                 Records.group(batch, id, name, wanted);
             }
             return old;

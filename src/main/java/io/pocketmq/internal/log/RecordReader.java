@@ -62,7 +62,9 @@ public final class RecordReader {
     public void prefetch(long position, int size) {
         Segment current = segment != null ? segment : open(position);
         Mapping open = mapping;
-        if (open != null && position >= current.start() && position - current.base() <= current.length() - (long) size) {
+        if (open != null
+                && position >= current.start()
+                && position - current.base() <= current.length() - (long) size) {
             int at = (int) (position - current.base());
             int sum = 0;
             for (int line = 0; line <= Math.min(size, PREFETCH_BYTES) - Integer.BYTES; line += CACHE_LINE_BYTES) {

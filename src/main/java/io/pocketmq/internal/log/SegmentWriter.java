@@ -129,7 +129,8 @@ final class SegmentWriter implements AutoCloseable {
      * Swaps the mapping for a new one, if much of it is to be forced from a position on. Returns the old one, to be
      * closed once an append that may be using it has ended.
      */
-    @Nullable Mapping remap(long from, long to) {
+    @Nullable
+    Mapping remap(long from, long to) {
         if (mapping == null || Math.min(to, segment.limit()) - Math.max(from, segment.base()) < REMAP_BYTES) {
             return null;
         }

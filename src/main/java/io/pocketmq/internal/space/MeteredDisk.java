@@ -7,6 +7,7 @@ import io.pocketmq.internal.disk.MissingFileException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** A disk that keeps a running total of its files' lengths, each rounded up to a block. */
 public final class MeteredDisk implements Disk {
@@ -14,12 +15,18 @@ public final class MeteredDisk implements Disk {
 
     private final Disk disk;
     private final Map<String, Long> lengths = new HashMap<>();
+
+    /** The first listings, which serve recovery until it changes a folder or ends. Listing costs a call for each file. */
+    private final Map<String, List<String>> listings = new ConcurrentHashMap<>();
+
     private volatile long used;
 
     public MeteredDisk(Disk disk, List<String> folders) {
         this.disk = disk;
         for (String folder : folders) {
-            for (String file : disk.list(folder)) {
+            List<String> listing = List.copyOf(disk.list(folder));
+            listings.put(folder, listing);
+            for (String file : listing) {
                 String name = folder.isEmpty() ? file : folder + "/" + file;
                 try {
                     resize(name, disk.length(name));
@@ -63,7 +70,17 @@ public final class MeteredDisk implements Disk {
 
     @Override
     public List<String> list(String folder) {
-        return disk.list(folder);
+        List<String> first = listings.get(folder);
+        return first != null ? first : disk.list(folder);
+    }
+
+    /** Makes every later listing ask the disk. */
+    public void forgetListings() {
+        listings.clear();
+    }
+
+    private void changing(String name) {
+        listings.remove(name.substring(0, Math.max(0, name.indexOf('/'))));
     }
 
     @Override
@@ -73,6 +90,7 @@ public final class MeteredDisk implements Disk {
 
     @Override
     public DiskFile create(String name) {
+        changing(name);
         DiskFile file = disk.create(name);
         resize(name, 0);
         return new MeteredFile(name, file);
@@ -90,6 +108,7 @@ public final class MeteredDisk implements Disk {
 
     @Override
     public void rename(String from, String to) {
+        changing(from);
         disk.rename(from, to);
         synchronized (this) {
             resize(to, resize(from, 0));
@@ -98,6 +117,7 @@ public final class MeteredDisk implements Disk {
 
     @Override
     public void delete(String name) {
+        changing(name);
         disk.delete(name);
         resize(name, 0);
     }

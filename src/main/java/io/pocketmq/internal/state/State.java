@@ -52,12 +52,12 @@ public final class State {
     }
 
     public @Nullable Topic topic(String name) {
-Topic last = lastByName;
-if (last != null && last.name.equals(name) && !last.deleted) {
-return last;
-}
-return topics.get(name);
-}
+        Topic last = lastByName;
+        if (last != null && last.name.equals(name) && !last.deleted) {
+            return last;
+        }
+        return topics.get(name);
+    }
 
     public @Nullable Topic topic(int id) {
         return topicsById.get(id);

@@ -315,8 +315,9 @@ public final class Store {
 
     private void reconfigure() {
         StoreConfig next = Settings.effective(host, state);
-        if (!next.equals(config)) {
-            config = next;
+        boolean retentionChanged = !next.retention().equals(config.retention());
+        config = next;
+        if (retentionChanged) {
             upkeep.wake();
         }
         largestBody = (int) Math.min(next.maxBodyBytes(), next.shareOfBudget());

@@ -42,6 +42,7 @@ public final class Stores {
             if (!inspecting) {
                 settleIn(store, host, recovery.rebuilt);
             }
+            recovery.files.disk().forgetListings();
             opened = true;
             return store;
         } finally {
