@@ -1,13 +1,15 @@
 package io.pocketmq.admin;
 
-/** Whether a store takes writes. */
+/** Whether a store takes writes, and can deliver what it has. */
 public enum Health {
-    /** It does. */
+    /** It does both. */
     HEALTHY,
     /** It refuses sends for lack of space, or new held messages at their cap. It recovers by itself as that eases. */
     FULL,
     /** An operator has switched sends off. */
     READ_ONLY,
+    /** It takes writes, but has met a damaged record since it was opened. What comes after that record waits for it. */
+    DAMAGED,
     /** The disk failed to confirm a write. The store refuses writes until it is opened again. */
     FAILED
 }

@@ -78,7 +78,8 @@ final class Doctor {
                 case HEALTHY -> "is healthy";
                 case FULL -> "is full";
                 case READ_ONLY -> "refuses sends until addWritePerm is run";
-                case FAILED -> "has failed, and must be opened again";
+                case DAMAGED -> "is damaged";
+case FAILED -> "has failed, and must be opened again";
             };
             List<String> sentences = new ArrayList<>();
             sentences.add("The store " + health

@@ -61,8 +61,10 @@ final class StoreAdmin {
                 return status(
                         Health.FULL, "The store has used up the part of its byte budget that is open to producers");
             }
-            return store.isHeldFull()
-                    ? status(Health.FULL, "The held messages are at their cap")
+            if (store.log.damage() != null) {
+return status(Health.DAMAGED, store.log.damage());
+}
+return store.isHeldFull() ? status(Health.FULL, "The held messages are at their cap")
                     : status(Health.HEALTHY, null);
         });
     }

@@ -1,5 +1,6 @@
 package io.pocketmq.internal.log;
 
+import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreFullException;
@@ -38,6 +39,7 @@ public final class CommitLog implements AutoCloseable {
     private volatile SegmentWriter active;
     private volatile @Nullable SegmentWriter spare;
     private volatile int segmentBytes;
+    private volatile @Nullable String damage;
     private volatile boolean closed;
     private long end;
 
@@ -82,6 +84,14 @@ public final class CommitLog implements AutoCloseable {
     /** Returns the position after the last batch. The caller holds the append lock. */
     public long end() {
         return end;
+    }
+
+    /** Describes the last damaged record that a reader met, if one has. A background reader has nobody else to tell. */
+    public @Nullable String damage() { return damage; }
+
+    CorruptStoreException noteDamage(CorruptStoreException found) {
+        damage = found.getMessage();
+        return found;
     }
 
     /** Returns the segments, oldest first. */

@@ -54,8 +54,8 @@ public final class RecordReader {
                 return record;
             }
         }
-        throw new CorruptStoreException(
-                disk.describe(current.name()), at, "the record there is cut short or fails its checksum");
+        throw log.noteDamage(new CorruptStoreException(
+                disk.describe(current.name()), at, "the record there is cut short or fails its checksum"));
     }
 
     /** Starts to bring a record into the processor's cache, so that misses overlap. It opens no second segment. */

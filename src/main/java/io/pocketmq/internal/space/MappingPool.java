@@ -16,6 +16,9 @@ public final class MappingPool implements AutoCloseable {
     /** Well under Linux's default of 65,530 for a process. Mappings in use are never taken away, so it can be passed. */
     public static final int MAX_MAPPINGS = 6144;
 
+    /** The part of the cap that is left to the segments being written, which map themselves. */
+    private static final int WRITERS_MAPPINGS = 128;
+
     private static final int UNMAPPED = -1;
 
     private final Disk disk;
@@ -32,7 +35,7 @@ public final class MappingPool implements AutoCloseable {
     }
 
     private void makeRoom() {
-        for (int tries = mapped.size(); tries > 0 && mapped.size() >= MAX_MAPPINGS; tries--) {
+        for (int tries = mapped.size(); tries > 0 && mapped.size() >= MAX_MAPPINGS - WRITERS_MAPPINGS; tries--) {
             SharedMapping oldest = mapped.iterator().next();
             if (!oldest.unmapIfIdle()) {
                 mapped.remove(oldest);

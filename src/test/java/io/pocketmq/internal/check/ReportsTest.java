@@ -18,6 +18,7 @@ import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.run.VirtualRunner;
+import io.pocketmq.internal.store.StoreConfig;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.store.Durability;
@@ -25,6 +26,7 @@ import io.pocketmq.store.Retention;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -190,5 +192,26 @@ class ReportsTest {
             assertThat(engine.admin().status().reason().orElseThrow()).contains("the disk is on fire");
         }
         assertThat(reopen(100).cleanStop()).isFalse();
+    }
+
+    @Test
+    void aDamagedScheduledMessageShowsInTheHealthUntilTheStoreIsOpenedAgain() {
+        MessageId id;
+        try (PocketMQ mq = PocketMQ.open(store)) {
+            id = mq.producer().send(Message.builder("events").body("spoilt").delay(Duration.ofHours(1)).build()).id();
+        }
+        Place record = Damage.record(store, RecordKind.HELD, "spoilt");
+        Damage.flip(record.file(), record.start() + 20L);
+
+        VirtualRunner time = new VirtualRunner(Instant.now());
+        try (Engine engine = Engine.open(MappedDisk.openForWriting(store), StoreConfig.DEFAULTS, time)) {
+            time.advance(Duration.ofMinutes(61));
+            assertThat(engine.admin().status().health()).isEqualTo(Health.DAMAGED);
+            assertThat(engine.admin().status().reason().orElseThrow()).contains(record.file().getFileName().toString());
+            assertThat(engine.producer().cancel(id)).isTrue();
+        }
+        try (PocketMQ mq = PocketMQ.open(store)) {
+            assertThat(mq.admin().status().health()).isEqualTo(Health.HEALTHY);
+        }
     }
 }
