@@ -79,7 +79,7 @@ final class Doctor {
                 case FULL -> "is full";
                 case READ_ONLY -> "refuses sends until addWritePerm is run";
                 case DAMAGED -> "is damaged";
-case FAILED -> "has failed, and must be opened again";
+                case FAILED -> "has failed, and must be opened again";
             };
             List<String> sentences = new ArrayList<>();
             sentences.add("The store " + health

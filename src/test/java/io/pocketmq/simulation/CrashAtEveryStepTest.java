@@ -22,6 +22,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -125,6 +126,27 @@ class CrashAtEveryStepTest {
                         .filter(step -> step.name().startsWith("checkpoint"))
                         .map(Step::kind))
                 .contains(Kind.CREATE, Kind.WRITE, Kind.FORCE, Kind.RENAME, Kind.FORCE_FOLDER);
+    }
+
+    @Test
+    void recoveryDeletesNoIndexThatTheLastDurableCheckpointNeeds() {
+        List<Step> struck = sweep(
+                config(Durability.ASYNC), step -> step.name().startsWith("checkpoint"), (host, armCrash, stop) -> {
+                    append(host.open(), 0, 10);
+                    host.close();
+                    Engine engine = host.open();
+                    armCrash.run();
+                    host.call(() -> engine.admin().deleteTopic(QUEUE.topic()));
+                    stop.run();
+                    host.open();
+                    host.kill();
+                    change(host.drive, disk -> disk.forceFolder("index"));
+                    host.powerCut(Damage.DROP_ALL);
+
+                    assertThat(host.open().admin().recovery().notes()).noneMatch(note -> note.contains("rebuilt"));
+                });
+
+        assertThat(struck).anyMatch(step -> step.is(Kind.FORCE_FOLDER, "checkpoint"));
     }
 
     /** Crashes at each matching step in turn, as a kill and as two power cuts, and returns the steps. */

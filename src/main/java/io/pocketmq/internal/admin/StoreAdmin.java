@@ -62,9 +62,10 @@ final class StoreAdmin {
                         Health.FULL, "The store has used up the part of its byte budget that is open to producers");
             }
             if (store.log.damage() != null) {
-return status(Health.DAMAGED, store.log.damage());
-}
-return store.isHeldFull() ? status(Health.FULL, "The held messages are at their cap")
+                return status(Health.DAMAGED, store.log.damage());
+            }
+            return store.isHeldFull()
+                    ? status(Health.FULL, "The held messages are at their cap")
                     : status(Health.HEALTHY, null);
         });
     }

@@ -87,7 +87,9 @@ public final class CommitLog implements AutoCloseable {
     }
 
     /** Describes the last damaged record that a reader met, if one has. A background reader has nobody else to tell. */
-    public @Nullable String damage() { return damage; }
+    public @Nullable String damage() {
+        return damage;
+    }
 
     CorruptStoreException noteDamage(CorruptStoreException found) {
         damage = found.getMessage();

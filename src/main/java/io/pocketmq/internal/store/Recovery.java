@@ -96,6 +96,10 @@ final class Recovery {
 
         Disk disk = files.disk();
         FOLDERS.subList(1, FOLDERS.size()).forEach(disk::createFolder);
+        if (!mark.clean() && checkpoint.number() >= 0) {
+            // The checkpoint's name may be only in the page cache, and the one before it needs files that go below.
+            disk.forceFolder(Checkpoints.FOLDER);
+        }
         files.deleteTemporaries(Segment.FOLDER, Segment.SUFFIX);
         files.deleteTemporaries(Checkpoints.FOLDER, Checkpoints.SUFFIX);
         indexes.setSegmentBytes(config(host).segmentSize());

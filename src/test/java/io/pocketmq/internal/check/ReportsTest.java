@@ -198,7 +198,12 @@ class ReportsTest {
     void aDamagedScheduledMessageShowsInTheHealthUntilTheStoreIsOpenedAgain() {
         MessageId id;
         try (PocketMQ mq = PocketMQ.open(store)) {
-            id = mq.producer().send(Message.builder("events").body("spoilt").delay(Duration.ofHours(1)).build()).id();
+            id = mq.producer()
+                    .send(Message.builder("events")
+                            .body("spoilt")
+                            .delay(Duration.ofHours(1))
+                            .build())
+                    .id();
         }
         Place record = Damage.record(store, RecordKind.HELD, "spoilt");
         Damage.flip(record.file(), record.start() + 20L);
@@ -207,7 +212,8 @@ class ReportsTest {
         try (Engine engine = Engine.open(MappedDisk.openForWriting(store), StoreConfig.DEFAULTS, time)) {
             time.advance(Duration.ofMinutes(61));
             assertThat(engine.admin().status().health()).isEqualTo(Health.DAMAGED);
-            assertThat(engine.admin().status().reason().orElseThrow()).contains(record.file().getFileName().toString());
+            assertThat(engine.admin().status().reason().orElseThrow())
+                    .contains(record.file().getFileName().toString());
             assertThat(engine.producer().cancel(id)).isTrue();
         }
         try (PocketMQ mq = PocketMQ.open(store)) {
