@@ -42,6 +42,8 @@ final class Child implements AutoCloseable {
                 "-Djava.net.preferIPv4Stack=true",
                 "-Duser.home=" + directory,
                 "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+                // The tests mute this logger, but here they wait for its word that a handler has failed.
+                "-Dorg.slf4j.simpleLogger.log.io.pocketmq.internal.consume.PushMember=warn",
                 "-cp",
                 System.getProperty("java.class.path"),
                 main.getName()));
