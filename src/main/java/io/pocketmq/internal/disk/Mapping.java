@@ -10,6 +10,14 @@ public interface Mapping extends AutoCloseable {
 
     void put(int position, byte[] source, int offset, int length);
 
+    /**
+     * Starts to bring a range into the processor's cache, where that helps. The caller must keep the result, which means
+     * nothing, or the compiler drops the work.
+     */
+    default int prefetch(int position, int length) {
+        return 0;
+    }
+
     int getInt(int position);
 
     long getLong(int position);

@@ -14,6 +14,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A shared, writable mapping of a real file. It holds no descriptor. */
 final class RealMapping implements Mapping {
+    private static final int CACHE_LINE_BYTES = 64;
+    private static final int PREFETCH_BYTES = 512;
+
     private final Path path;
     private final Mapper.Region region;
     private final MappedByteBuffer buffer;
@@ -55,6 +58,15 @@ final class RealMapping implements Mapping {
     @Override
     public void put(int position, byte[] source, int offset, int length) {
         buffer.put(position, source, offset, length);
+    }
+
+    @Override
+    public int prefetch(int position, int length) {
+        int sum = buffer.get(position + length - 1);
+        for (int at = 0; at < Math.min(length, PREFETCH_BYTES); at += CACHE_LINE_BYTES) {
+            sum += buffer.get(position + at);
+        }
+        return sum;
     }
 
     @Override

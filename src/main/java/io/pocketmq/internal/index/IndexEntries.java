@@ -2,6 +2,7 @@ package io.pocketmq.internal.index;
 
 import io.pocketmq.internal.disk.Mapping;
 import io.pocketmq.internal.payload.LittleEndian;
+import java.util.Arrays;
 
 /**
  * A reusable run of index entries copied out of a {@link ConsumeQueue}, and the owner of their layout.
@@ -62,6 +63,20 @@ public final class IndexEntries {
     public boolean isValid(int i) {
         return LittleEndian.getInt(bytes, i * BYTES + CHECK)
                 == check(seed, first + i, position(i), LittleEndian.getLong(bytes, i * BYTES + SIZE));
+    }
+
+    /** Lists those of the first entries that have one of some sorted tag hashes or are not valid. Returns how many. */
+    public int select(int count, int[] hashes, int[] into) {
+        int lowest = hashes[0];
+        int highest = hashes[hashes.length - 1];
+        int found = 0;
+        for (int i = 0; i < count; i++) {
+            int hash = (int) (LittleEndian.getLong(bytes, i * BYTES + SIZE) >>> 32);
+            if (!isValid(i) || (hash >= lowest && hash <= highest && Arrays.binarySearch(hashes, hash) >= 0)) {
+                into[found++] = i;
+            }
+        }
+        return found;
     }
 
     public long position(int i) {

@@ -1,8 +1,11 @@
 package io.pocketmq.internal.log;
 
+import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.payload.LittleEndian;
 import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.message.StoredMessage;
 import java.util.Arrays;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
@@ -102,21 +105,23 @@ public final class LogRecord {
 
     /** Returns whether the lengths inside an intact {@code MESSAGE} or {@code HELD} record stay within it. */
     public boolean holdsMessage() {
-        int room = length() - ADDRESS_END;
-        if (is(RecordKind.HELD)) {
-            room -= Hold.FIXED_BYTES + Integer.BYTES;
-            if (room < 0
-                    || causeLength() < 0
-                    || causeLength() > room
-                    || !Hold.isValid(bytes, start + ADDRESS_END, position)) {
+        int payloadStart = start + ADDRESS_END;
+        if (!is(RecordKind.MESSAGE)) {
+            if (!is(RecordKind.HELD) || !hasValidHold()) {
                 return false;
             }
-        } else if (room < 0 || !is(RecordKind.MESSAGE)) {
-            return false;
+            payloadStart = payloadStart();
         }
-        int payloadStart = payloadStart();
         bodyStart = Payload.checkedBodyStart(bytes, payloadStart, end() - payloadStart);
         return bodyStart >= 0;
+    }
+
+    private boolean hasValidHold() {
+        int room = length() - ADDRESS_END - Hold.FIXED_BYTES - Integer.BYTES;
+        return room >= 0
+                && causeLength() >= 0
+                && causeLength() <= room
+                && Hold.isValid(bytes, start + ADDRESS_END, position);
     }
 
     /** Returns the index of the body in {@link #bytes()}, once {@link #holdsMessage()} has found it. */
@@ -152,6 +157,11 @@ public final class LogRecord {
 
     public boolean is(RecordKind kind) {
         return bytes[start + KIND] == kind.code;
+    }
+
+    /** Returns whether this is the message at an offset of a queue. */
+    public boolean isMessage(int topicId, int queue, long offset) {
+        return is(RecordKind.MESSAGE) && offset() == offset && topicId() == topicId && queue() == queue;
     }
 
     public boolean endsBatch() {
@@ -203,6 +213,12 @@ public final class LogRecord {
     /** Returns the payload, valid only until the array is reused. */
     public Payload payload() {
         return new Payload(bytes, payloadStart(), end() - payloadStart());
+    }
+
+    /** Copies the message out. One that is not in a queue yet gets a place that means nothing. */
+    public StoredMessage copyMessage(long storeId, MessageQueue queue) {
+        long storedAt = is(RecordKind.HELD) ? hold().storedAt() : time();
+        return Values.stored(storeId, origin(), queue, offset(), storedAt, hops(), copyPayload());
     }
 
     public Payload copyPayload() {

@@ -8,23 +8,37 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies single records out of the mapped log into a reused buffer, and checks them there, so that no mapping escapes.
- * It keeps its segment mapped until {@link #release()}. Not thread-safe.
+ * Copies messages out of the mapped log into a reused buffer, and checks them there, so that no mapping escapes. It works
+ * on a short run of them at a time, one step for all before the next, so that the processor overlaps their cache misses
+ * and their checksums. It keeps its segment mapped until {@link #release()}. Not thread-safe.
  */
 public final class RecordReader {
+    private static final int RUN_RECORDS = 32;
+
+    /** A run stays in the processor's first cache. */
+    private static final int RUN_BYTES = 16 << 10;
+
     private static final int FIRST_BYTES = 512;
-    private static final int CACHE_LINE_BYTES = 64;
-    private static final int PREFETCH_BYTES = 256;
     private static final int KEPT_BYTES = 1 << 20;
 
     private final CommitLog log;
     private final Disk disk;
     private final LogRecord record = new LogRecord();
+
+    /** Where each record of the run is in the segment's file. */
+    private final int[] places = new int[RUN_RECORDS];
+
+    /** Where each starts in the buffer, and then where the last ends. */
+    private final int[] starts = new int[RUN_RECORDS + 1];
+
     private byte[] buffer = new byte[FIRST_BYTES];
     private @Nullable Segment segment;
     private @Nullable Mapping mapping;
+    private long base;
+    private int count;
+    private int taken;
 
-    /** Only keeps the compiler from dropping the reads of {@link #prefetch}. */
+    /** Only keeps the compiler from dropping the reads that prefetch. */
     int prefetched;
 
     public RecordReader(CommitLog log, Disk disk) {
@@ -32,49 +46,122 @@ public final class RecordReader {
         this.disk = disk;
     }
 
+    /** Returns the view that {@link #next()} moves from message to message. */
+    public LogRecord record() {
+        return record;
+    }
+
+    /** Reads a run of one message. */
+    public LogRecord read(long position, int size) {
+        begin(position, size);
+        fetch();
+        return next();
+    }
+
     /**
-     * Reads the message that was written with this position and size. The result is valid until the next call.
+     * Starts a run with the message that was written with this position and size.
      *
      * @throws MissingFileException if its segment is gone
-     * @throws CorruptStoreException if it is damaged
+     * @throws CorruptStoreException if the segment cannot hold it
      */
-    public LogRecord read(long position, int size) {
+    public void begin(long position, int size) {
         Segment current = segment;
         if (current == null || position < current.base() || position >= current.limit()) {
-            current = open(position);
+            open(position);
         }
-        int at = (int) (position - current.base());
-        if (size >= LogRecord.ADDRESS_END && size <= current.length() - at) {
-            if (size > buffer.length) {
-                buffer = new byte[size + Math.min(size, KEPT_BYTES) / 2];
-            }
-            Objects.requireNonNull(mapping).get(at, buffer, 0, size);
-            record.wrap(buffer, 0, position);
-            if (record.isIntact(size) && record.holdsMessage()) {
-                return record;
-            }
-        }
-        throw log.noteDamage(new CorruptStoreException(
-                disk.describe(current.name()), at, "the record there is cut short or fails its checksum"));
-    }
-
-    /** Starts to bring a record into the processor's cache, so that misses overlap. It opens no second segment. */
-    public void prefetch(long position, int size) {
-        Segment current = segment != null ? segment : open(position);
-        Mapping open = mapping;
-        if (open != null
-                && position >= current.start()
-                && position - current.base() <= current.length() - (long) size) {
-            int at = (int) (position - current.base());
-            int sum = 0;
-            for (int line = 0; line <= Math.min(size, PREFETCH_BYTES) - Integer.BYTES; line += CACHE_LINE_BYTES) {
-                sum += open.getInt(at + line);
-            }
-            prefetched += sum;
+        count = 0;
+        taken = 0;
+        if (!append(position, size)) {
+            throw damaged((int) (position - base));
         }
     }
 
-    private Segment open(long position) {
+    /** Adds a message to the run, and returns false if it must wait for another. */
+    public boolean add(long position, int size) {
+        return count < RUN_RECORDS && size <= RUN_BYTES - starts[count] && append(position, size);
+    }
+
+    private boolean append(long position, int size) {
+        long place = position - base;
+        if (size < LogRecord.ADDRESS_END
+                || place < 0
+                || place > Objects.requireNonNull(segment).length() - size) {
+            return false;
+        }
+        places[count] = (int) place;
+        starts[count + 1] = starts[count] + size;
+        count++;
+        return true;
+    }
+
+    /**
+     * Reads the run, and returns how many of its messages come before any that is damaged.
+     *
+     * @throws CorruptStoreException if the first is damaged
+     */
+    public int fetch() {
+        int bytes = starts[count];
+        if (bytes > buffer.length) {
+            buffer = new byte[bytes + Math.min(bytes, KEPT_BYTES) / 2];
+        }
+        copy(Objects.requireNonNull(mapping));
+        int intact = 0;
+        while (intact < count && view(intact).isIntact(size(intact))) {
+            intact++;
+        }
+        if (intact == 0) {
+            throw damaged(places[0]);
+        }
+        return intact;
+    }
+
+    private void copy(Mapping from) {
+        boolean adjoining = true;
+        for (int i = 1; i < count; i++) {
+            adjoining &= places[i] - places[0] == starts[i];
+        }
+        if (adjoining) {
+            from.get(places[0], buffer, 0, starts[count]);
+            return;
+        }
+        int sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += from.prefetch(places[i], size(i));
+        }
+        prefetched += sum;
+        for (int i = 0; i < count; i++) {
+            from.get(places[i], buffer, starts[i], size(i));
+        }
+    }
+
+    /**
+     * Returns the next of the messages that were fetched, which is valid until the next call.
+     *
+     * @throws CorruptStoreException if the record is not a message
+     */
+    public LogRecord next() {
+        if (!view(taken).holdsMessage()) {
+            throw damaged(places[taken]);
+        }
+        taken++;
+        return record;
+    }
+
+    private int size(int i) {
+        return starts[i + 1] - starts[i];
+    }
+
+    private LogRecord view(int i) {
+        record.wrap(buffer, starts[i], base + places[i]);
+        return record;
+    }
+
+    private CorruptStoreException damaged(int place) {
+        return log.noteDamage(new CorruptStoreException(
+                disk.describe(Segment.name(base)), place, "the record there is cut short or fails its checksum"));
+    }
+
+    private void open(long position) {
         unmap();
         Segment found = log.segmentAt(position);
         if (found == null) {
@@ -83,7 +170,7 @@ public final class RecordReader {
         }
         mapping = found.mapping().acquire();
         segment = found;
-        return found;
+        base = found.base();
     }
 
     private void unmap() {

@@ -7,11 +7,11 @@ import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.internal.index.IndexEntries;
 import io.pocketmq.internal.log.LogRecord;
-import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.log.RecordReader;
 import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.MessageView;
 import io.pocketmq.message.StoredMessage;
 import java.nio.ByteBuffer;
@@ -25,15 +25,24 @@ import org.jspecify.annotations.Nullable;
  * expired before its first message, and stops at any that expire after it. It is reused, and not thread-safe.
  */
 public final class Cursor implements MessageView, AutoCloseable {
-    private static final int ENTRIES = 256;
+    private static final int ENTRIES = 512;
 
     private final Store store;
     private final RecordReader records;
+    private final LogRecord record;
     private final IndexEntries entries = new IndexEntries(ENTRIES);
-    private final int[] candidates = new int[ENTRIES + 1];
+    /** Which of the loaded entries may pass the filter. */
+    private final int[] candidates = new int[ENTRIES];
+
     private Selection selection = new Selection(TagFilter.all());
-    private LogRecord record = new LogRecord();
+
     private @Nullable QueueState queue;
+
+    // Copied from the store and the queue, whose cache lines every send takes away.
+    private final long storeId;
+    private @Nullable MessageQueue name;
+    private int topicId;
+    private int queueId;
     private @Nullable Payload payload;
     private byte @Nullable [] wrapped;
     private ByteBuffer body = ByteBuffer.allocate(0);
@@ -41,16 +50,22 @@ public final class Cursor implements MessageView, AutoCloseable {
     private long next;
     private long to;
     private long expired;
-    private int entry;
+    private long loadedFrom;
     private int loaded;
-    private int valid;
+    private int candidateCount;
     private int candidate;
+
+    /** The candidates before this one have their records in the reader. */
+    private int fetched;
+
     private boolean started;
     private boolean rebuilt;
 
     Cursor(Store store) {
         this.store = store;
         this.records = new RecordReader(store.log, store.files.disk());
+        this.record = records.record();
+        this.storeId = store.files.storeId();
     }
 
     void reset(QueueState newQueue, long fromOffset, long toOffset, MessageFilter filter) {
@@ -58,12 +73,14 @@ public final class Cursor implements MessageView, AutoCloseable {
             selection = new Selection(filter);
         }
         queue = newQueue;
+        name = newQueue.name;
+        topicId = newQueue.topic.id;
+        queueId = newQueue.id;
         from = fromOffset;
         next = Math.max(fromOffset, newQueue.min());
         to = toOffset;
         expired = next - fromOffset;
-        entry = 0;
-        loaded = 0;
+        unload();
         started = false;
         rebuilt = false;
     }
@@ -100,68 +117,64 @@ public final class Cursor implements MessageView, AutoCloseable {
 
     /** Looks through the loaded entries. Returns false when they run out, or after mending the index. */
     private boolean advance(QueueState current, int wanted) {
-        if (entry == loaded) {
-            if (!load(current, selection.passesAll() ? wanted : ENTRIES)) {
-                return false;
-            }
-            findCandidates();
-        }
-        int at = candidates[candidate++];
-        next += at - entry;
-        entry = at;
-        if (at == loaded) {
+        if (candidate == fetched && !fetch(current, wanted)) {
             return false;
         }
-        if (at == valid || !read(current, entries.position(at), entries.size(at))) {
+        next = loadedFrom + candidates[candidate];
+        if (!records.next().isMessage(topicId, queueId, next)) {
             recover(current, null);
             return false;
         }
-        entry++;
+        payload = null;
+        candidate++;
         next++;
         return selection.passes(record, this);
     }
 
-    /** Lists the valid entries that may pass, and then where they end. Their records are asked for together. */
-    private void findCandidates() {
-        int count = 0;
-        int at = 0;
-        for (; at < loaded && entries.isValid(at); at++) {
-            if (selection.mayPass(entries.tagHash(at))) {
-                candidates[count++] = at;
+    /** Has the reader fetch the records of the next few candidates, and returns false if there was none. */
+    private boolean fetch(QueueState current, int wanted) {
+        if (candidate == candidateCount && next == loadedFrom + loaded) {
+            if (!load(current, selection.passesAll() ? wanted : ENTRIES)) {
+                return false;
+            }
+            candidateCount = selection.findCandidates(entries, loaded, candidates);
+        }
+        int at = candidate < candidateCount ? candidates[candidate] : loaded;
+        next = loadedFrom + at;
+        if (at == loaded) {
+            return false;
+        } else if (!entries.isValid(at)) {
+            recover(current, null);
+            return false;
+        }
+        records.begin(entries.position(at), entries.size(at));
+        int limit = candidate + Math.min(wanted, candidateCount - candidate);
+        for (int i = candidate + 1; i < limit; i++) {
+            int more = candidates[i];
+            if (!entries.isValid(more) || !records.add(entries.position(more), entries.size(more))) {
+                break;
             }
         }
-        candidates[count] = at;
-        valid = at;
+        fetched += records.fetch();
+        return true;
+    }
+
+    /** Drops the loaded entries, so that the next are loaded from the next offset. */
+    private void unload() {
+        loadedFrom = next;
+        loaded = 0;
+        candidateCount = 0;
         candidate = 0;
-        for (int i = 1; i < count; i++) {
-            long position = entries.position(candidates[i]);
-            // The processor fetches ahead by itself where records follow each other.
-            if (position - entries.position(candidates[i - 1]) != entries.size(candidates[i - 1])) {
-                records.prefetch(position, entries.size(candidates[i]));
-            }
-        }
+        fetched = 0;
     }
 
     private boolean load(QueueState current, int wanted) {
-        entry = 0;
-        loaded = 0;
+        unload();
         loaded = current.index.read(next, Math.min(wanted, to - next), entries);
         if (loaded == 0) {
             recover(current, null);
         }
         return loaded > 0;
-    }
-
-    private boolean read(QueueState current, long position, int size) {
-        LogRecord found = records.read(position, size);
-        if (record != found) {
-            record = found;
-        }
-        payload = null;
-        return found.is(RecordKind.MESSAGE)
-                && found.offset() == next
-                && found.topicId() == current.topic.id
-                && found.queue() == current.id;
     }
 
     /** Returns the log position of the next offset without reading its record, or {@link Long#MAX_VALUE}. */
@@ -184,8 +197,7 @@ public final class Cursor implements MessageView, AutoCloseable {
 
     /** Finds out why the next offset could not be read, and either throws or makes it worth trying again. */
     private void recover(QueueState current, @Nullable MissingFileException missing) {
-        entry = 0;
-        loaded = 0;
+        unload();
         store.checkOpen();
         long min = current.min();
         if (current.topic.isDeleted()) {
@@ -195,6 +207,7 @@ public final class Cursor implements MessageView, AutoCloseable {
         } else if (next < min) {
             next = min;
             expired = min - from;
+            unload();
         } else if (missing != null) {
             throw missing;
         } else if (rebuilt) {
@@ -268,7 +281,8 @@ public final class Cursor implements MessageView, AutoCloseable {
 
     @Override
     public StoredMessage copy() {
-        return store.copy(record, viewed());
+        viewed();
+        return record.copyMessage(storeId, Objects.requireNonNull(name));
     }
 
     @Override

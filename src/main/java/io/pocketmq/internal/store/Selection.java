@@ -2,6 +2,7 @@ package io.pocketmq.internal.store;
 
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.index.IndexEntries;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.message.MessageView;
@@ -39,10 +40,15 @@ final class Selection {
         return hashes.length == 0 && filter instanceof TagFilter;
     }
 
-    boolean mayPass(int tagHash) {
-        return hashes.length == 1
-                ? hashes[0] == tagHash
-                : hashes.length == 0 || Arrays.binarySearch(hashes, tagHash) >= 0;
+    /** Lists the entries that may pass, and returns how many. One that is not valid could be anything, so it may. */
+    int findCandidates(IndexEntries entries, int count, int[] into) {
+        if (hashes.length > 0) {
+            return entries.select(count, hashes, into);
+        }
+        for (int i = 0; i < count; i++) {
+            into[i] = i;
+        }
+        return count;
     }
 
     boolean passes(LogRecord record, MessageView view) {

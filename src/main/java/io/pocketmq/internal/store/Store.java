@@ -5,13 +5,11 @@ import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreFullException;
-import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.index.Indexes;
 import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.CommitLog;
 import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.log.LogRecord;
-import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.log.RecordReader;
 import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.payload.Payload;
@@ -449,15 +447,7 @@ public final class Store {
 
     /** Copies a message out of its record. A message that is not in a queue yet gets a place that means nothing. */
     public StoredMessage copy(LogRecord record, QueueState queue) {
-        long storedAt = record.is(RecordKind.HELD) ? record.hold().storedAt() : record.time();
-        return Values.stored(
-                files.storeId(),
-                record.origin(),
-                queue.name,
-                record.offset(),
-                storedAt,
-                record.hops(),
-                record.copyPayload());
+        return record.copyMessage(files.storeId(), queue.name);
     }
 
     /** Copies a held message out of the log, under the append lock. */
