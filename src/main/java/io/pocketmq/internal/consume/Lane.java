@@ -3,8 +3,7 @@ package io.pocketmq.internal.consume;
 import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Ranges;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
+import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,15 +12,8 @@ import org.jspecify.annotations.Nullable;
  * fields.
  */
 final class Lane implements Runnable {
-    private static final VarHandle RUN_DONE;
-
-    static {
-        try {
-            RUN_DONE = MethodHandles.lookup().findVarHandle(Lane.class, "runDone", long.class);
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError("runDone", e);
-        }
-    }
+    /** The middle of {@link #runDone}, with a cache line to each side. */
+    private static final int PADDED = 8;
 
     final Progress progress;
     final QueueState queue;
@@ -73,7 +65,8 @@ final class Lane implements Runnable {
     /** An in-order run has finished the offsets from runFrom up to runDone, which it advances without the lock. */
     private long runFrom;
 
-    private volatile long runDone;
+    /** Padded, since it changes with each message, and a producer reads {@link #idle} with each send. */
+    private final AtomicLongArray runDone = new AtomicLongArray(2 * PADDED);
 
     Lane(Progress progress) {
         this.progress = progress;
@@ -116,16 +109,16 @@ final class Lane implements Runnable {
 
     void beginRun(long offset) {
         runFrom = offset;
-        runDone = offset;
+        runDone.set(PADDED, offset);
     }
 
     void finishRunUpTo(long offset) {
-        RUN_DONE.setRelease(this, offset);
+        runDone.setRelease(PADDED, offset);
     }
 
     /** Adds what an in-order run has finished to the pending offsets, and returns how far that is. */
     long collectRun() {
-        long done = runDone;
+        long done = runDone.get(PADDED);
         pending.add(runFrom, done);
         runFrom = done;
         return done;

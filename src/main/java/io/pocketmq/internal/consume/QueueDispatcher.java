@@ -8,6 +8,7 @@ import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.StoredMessage;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,11 +31,13 @@ final class QueueDispatcher implements Dispatcher {
     private final PushMember member;
     private final LiveGroup group;
     private final Store store;
+    private final IntSupplier version;
 
     QueueDispatcher(PushMember member) {
         this.member = member;
         this.group = member.group;
         this.store = group.store;
+        this.version = store.state.versionReader();
     }
 
     @Override
@@ -150,7 +153,7 @@ final class QueueDispatcher implements Dispatcher {
             if (lane.restarting
                     || member.isPaused()
                     || lane.progress.epoch() != turn.epoch()
-                    || (next > 0 && store.state.version() != turn.version())) {
+                    || (next > 0 && version.getAsInt() != turn.version())) {
                 break;
             }
             List<Attempt> attempts = attempts(turn, messages, next, stall);

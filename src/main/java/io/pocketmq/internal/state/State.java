@@ -16,6 +16,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntSupplier;
 import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -131,6 +132,11 @@ public final class State {
     /** Returns a number that differs after any change that running consumers must look at. */
     public int version() {
         return version.get();
+    }
+
+    /** Returns a way to read {@link #version()} that stays off the cache lines that every append writes. */
+    public IntSupplier versionReader() {
+        return version::get;
     }
 
     /** Makes running consumers look again. */
