@@ -151,7 +151,9 @@ final class Plan {
     }
 
     List<Comparison> endToEnd(Ordering ordering) {
-        Trial ours = Trial.of(ConsumeBenchmark.class, size, cut(volume())).with("ordering", ordering);
+        Trial ours = Trial.of(ConsumeBenchmark.class, size, cut(volume()))
+                .with("ordering", ordering)
+                .repeated(5, 5);
         Trial send = new Plan(size, 1, divisor).sends(1);
         return List.of(Comparison.of("End to end, `" + ordering + "`", NANOS, ours.time())
                 .beside("`send` alone", send.time())
@@ -285,7 +287,7 @@ final class Plan {
                 .on(Kind.POCKETMQ)
                 .with("threads", senders)
                 .with("keys", Workload.KEYS)
-                .repeated(size <= 256 ? 3 : 4, 3);
+                .repeated(5, 5);
     }
 
     private Trial reads(int passes) {
