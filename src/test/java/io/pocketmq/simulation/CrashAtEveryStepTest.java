@@ -129,6 +129,29 @@ class CrashAtEveryStepTest {
     }
 
     @Test
+    void aCrashWhileASpareIndexFileIsMadeLosesNoEntry() {
+        StoreConfig config = config(Durability.ASYNC).withSegmentBytes(64 << 10);
+        List<Step> struck = sweep(config, step -> step.name().startsWith("index"), (host, armCrash, stop) -> {
+            append(host.open(), 0, 200);
+            host.engine.store().flush();
+            armCrash.run();
+            host.call(() -> {
+                host.runner.runUntilIdle();
+                append(host.engine, 200, 205);
+                host.engine.admin().cleanUp();
+            });
+            stop.run();
+
+            int kept = numbers(host.open()).size();
+            assertThat(kept).isGreaterThanOrEqualTo(200);
+            append(host.engine, kept, 210);
+            assertThat(numbers(host.engine)).isEqualTo(range(0, 210));
+        });
+
+        assertThat(struck.stream().map(Step::kind)).contains(Kind.CREATE, Kind.ZERO, Kind.PUT, Kind.FORCE);
+    }
+
+    @Test
     void recoveryDeletesNoIndexThatTheLastDurableCheckpointNeeds() {
         List<Step> struck = sweep(
                 config(Durability.ASYNC), step -> step.name().startsWith("checkpoint"), (host, armCrash, stop) -> {

@@ -26,6 +26,11 @@ public final class ConsumeQueue {
     private volatile IndexFile[] files = NONE;
     private @Nullable IndexFile tail;
 
+    /** The file after the last, which is ordered when three quarters of that are used. */
+    private @Nullable SpareFile spare;
+
+    private long orderAt = -1;
+
     ConsumeQueue(Indexes indexes, int topicId, int queue) {
         this.indexes = indexes;
         this.topicId = topicId;
@@ -42,11 +47,22 @@ public final class ConsumeQueue {
                 file = create(offset, retained, tier);
             }
             indexes.pin(file);
+            orderAt = indexes.isLarge(file) ? file.limit - (file.limit - file.first) / 4 : -1;
             tail = file;
+        } else if (offset == orderAt && spare == null && files[files.length - 1] == file) {
+            spare = indexes.orderSpare(
+                    Indexes.name(topicId, queue, file.limit),
+                    file.limit,
+                    IndexFile.entriesIn(indexes.fileBytes(retained + file.limit - offset)));
         }
     }
 
     private IndexFile create(long offset, long retained, Tier tier) {
+        IndexFile made = takeSpare(offset);
+        if (made != null) {
+            add(made);
+            return made;
+        }
         IndexFile[] all = files;
         int at = floor(all, offset) + 1;
         long entries = IndexFile.entriesIn(indexes.fileBytes(retained));
@@ -57,6 +73,19 @@ public final class ConsumeQueue {
                 tier);
         add(file);
         return file;
+    }
+
+    /** Returns the spare file if it is made and starts at an offset, and otherwise gives it up. */
+    private @Nullable IndexFile takeSpare(long offset) {
+        SpareFile taken = spare;
+        spare = null;
+        if (taken == null || !taken.claim()) {
+            return null;
+        } else if (taken.file.first != offset) {
+            indexes.drop(taken.file);
+            return null;
+        }
+        return taken.file;
     }
 
     void add(IndexFile file) {
@@ -138,6 +167,9 @@ public final class ConsumeQueue {
         }
         files = kept.toArray(NONE);
         tail = null;
+        if (kept.isEmpty()) {
+            takeSpare(-1);
+        }
     }
 
     private @Nullable IndexFile find(long offset) {

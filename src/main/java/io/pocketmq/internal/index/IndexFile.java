@@ -1,8 +1,13 @@
 package io.pocketmq.internal.index;
 
+import io.pocketmq.error.PocketMQException;
+import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.Mapping;
 import io.pocketmq.internal.log.FileHeader;
 import io.pocketmq.internal.space.MappingPool;
+import io.pocketmq.internal.space.MeteredDisk;
+import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.space.Tier;
 import org.jspecify.annotations.Nullable;
 
 /** One file of a queue's index: a header, and room for a fixed number of entries, all of it really allocated. */
@@ -26,7 +31,7 @@ final class IndexFile {
         this.name = name;
         this.first = first;
         this.limit = first + entries;
-        this.mapping = mappings.of(name, at(limit));
+        this.mapping = mappings.of(name, length());
     }
 
     static long entriesIn(long length) {
@@ -40,6 +45,36 @@ final class IndexFile {
     /** Returns the position of an offset's entry in the file. */
     int at(long offset) {
         return FileHeader.BYTES + (int) (offset - first) * IndexEntries.BYTES;
+    }
+
+    int length() {
+        return at(limit);
+    }
+
+    /** Makes the file, or leaves none. */
+    void create(StoreFiles files, Tier tier) {
+        files.space().allocate(tier, length(), () -> {
+            try (DiskFile handle = files.disk().create(name)) {
+                handle.zero(0, length());
+                new FileHeader(KIND, files.storeId(), first, (int) (limit - first)).writeTo(handle);
+                return this;
+            } catch (PocketMQException e) {
+                StoreFiles.discard(files.disk(), name, e);
+                throw e;
+            }
+        });
+    }
+
+    /** Takes the page faults of a file that has no entries yet. */
+    void touch() {
+        Mapping mapped = mapping.acquire();
+        try {
+            for (int at = FileHeader.BYTES; at + Integer.BYTES <= length(); at += MeteredDisk.BLOCK_BYTES) {
+                mapped.putInt(at, 0);
+            }
+        } finally {
+            mapping.release();
+        }
     }
 
     void unpin() {

@@ -4,19 +4,20 @@ import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.MissingFileException;
-import io.pocketmq.internal.log.FileHeader;
 import io.pocketmq.internal.space.MeteredDisk;
 import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.Tier;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The folder of queue indexes, named {@code topicId-queue-firstOffset.idx}. Everything but {@link #force} and the
- * rebuild marker is called under the append lock. A crash can leave anything in the entries after the last checkpoint;
+ * The folder of queue indexes, named {@code topicId-queue-firstOffset.idx}. Everything but {@link #force}, {@link
+ * #makeSpare} and the rebuild marker is called under the append lock. A crash can leave anything in the entries after the last checkpoint;
  * recovery writes those again.
  */
 public final class Indexes {
@@ -28,6 +29,11 @@ public final class Indexes {
     private static final String REBUILDING = FOLDER + "/rebuilding";
 
     private static final int MAX_PINNED = 4096;
+
+    /** A spare file may take one part in this many of what a budget has left. */
+    private static final int SPARE_SHARE = 64;
+
+    private static final int SMALL_FILE_BYTES = 32 << 10;
     private static final int MAX_FILE_BYTES = 4 << 20;
 
     /** A queue's index, with the offsets that it should hold. */
@@ -44,6 +50,7 @@ public final class Indexes {
     private final Set<IndexFile> dirty = new LinkedHashSet<>();
     private final Set<IndexFile> unforced = new LinkedHashSet<>();
     private final Set<String> dropped = new LinkedHashSet<>();
+    private final Queue<SpareFile> ordered = new ConcurrentLinkedQueue<>();
     private int maxFileBytes = MeteredDisk.BLOCK_BYTES;
     private boolean overPinned;
 
@@ -123,18 +130,36 @@ public final class Indexes {
 
     IndexFile create(String name, long first, long entries, Tier tier) {
         IndexFile file = new IndexFile(files.mappings(), name, first, entries);
-        int length = file.at(file.limit);
         dropped.remove(name);
-        return files.space().allocate(tier, length, () -> {
-            try (DiskFile handle = files.disk().create(name)) {
-                handle.zero(0, length);
-                new FileHeader(IndexFile.KIND, files.storeId(), first, (int) entries).writeTo(handle);
-                return file;
-            } catch (PocketMQException e) {
-                StoreFiles.discard(files.disk(), name, e);
-                throw e;
-            }
-        });
+        file.create(files, tier);
+        return file;
+    }
+
+    /** Returns whether the file after this one is worth making in the background. */
+    boolean isLarge(IndexFile file) {
+        return file.length() > Math.min(SMALL_FILE_BYTES, maxFileBytes / 2);
+    }
+
+    /** Asks {@link #makeSpare()} for a file. Returns null if one of that name is still to be deleted. */
+    @Nullable
+    SpareFile orderSpare(String name, long first, long entries) {
+        if (dropped.contains(name)) {
+            return null;
+        }
+        SpareFile spare = new SpareFile(new IndexFile(files.mappings(), name, first, entries));
+        ordered.add(spare);
+        return spare;
+    }
+
+    /** Makes a file that a queue will soon need, if there is plenty of room. Returns whether there may be more. */
+    public boolean makeSpare() {
+        SpareFile spare = ordered.poll();
+        if (spare != null
+                && !files.space().isReserveShort()
+                && files.space().headroom(Tier.SEND) / SPARE_SHARE >= spare.file.length()) {
+            spare.make(files);
+        }
+        return spare != null;
     }
 
     void pin(IndexFile file) {

@@ -25,6 +25,9 @@ public final class CommitLog implements AutoCloseable {
     private static final int WHOLE_UNITS_AFTER_BYTES = 64 << 10;
     private static final int MAX_AHEAD_BYTES = 32 << 20;
 
+    /** Less than this from one force to the next is a trickle, unless segments, and so folios, are small. */
+    private static final int TRICKLE_BYTES = 32 << 10;
+
     private final StoreFiles files;
     private final boolean mapped;
 
@@ -41,6 +44,13 @@ public final class CommitLog implements AutoCloseable {
     private volatile int segmentBytes;
     private volatile @Nullable String damage;
     private volatile boolean closed;
+
+    /**
+     * Appends before this position go through the file. A write through a mapping dirties a whole folio of the page
+     * cache, so a trickle of them would have each force write hundreds of kilobytes again.
+     */
+    private volatile long mapFrom;
+
     private long end;
 
     /** Goes on writing the last of the segments, from {@code end}. */
@@ -73,7 +83,7 @@ public final class CommitLog implements AutoCloseable {
         Batch batch = new Batch();
         batch.begin(RecordKind.LINK).putLong(link.previousEnd());
         batch.seal(writer.segment().start(), link.previousTime());
-        writer.write(writer.segment().start(), batch);
+        writer.write(writer.segment().start(), batch, false);
         return writer.segment().start() + batch.length();
     }
 
@@ -130,7 +140,7 @@ public final class CommitLog implements AutoCloseable {
         }
         long position = end;
         batch.seal(position, time);
-        writer.write(position, batch);
+        writer.write(position, batch, position >= mapFrom);
         end = position + batch.length();
         return position;
     }
@@ -286,6 +296,8 @@ public final class CommitLog implements AutoCloseable {
 
     /** Forces a range that starts where the last one ended. One thread at a time calls it. */
     public void force(long from, long to) {
+        int trickle = Math.min(TRICKLE_BYTES, segmentBytes / 32);
+        mapFrom = to - from < trickle ? to + trickle : 0;
         for (SegmentWriter writer : unforced) {
             writer.force(from, to);
             if (writer.segment().end() <= to) {

@@ -96,12 +96,13 @@ final class SegmentWriter implements AutoCloseable {
     /**
      * Writes a sealed batch below the watermark.
      *
+     * @param mayMap whether it may go through the mapping
      * @throws OutcomeUnknownException if the write failed and could not be taken back
      */
-    void write(long position, Batch batch) {
+    void write(long position, Batch batch, boolean mayMap) {
         int at = (int) (position - segment.base());
         Mapping current = mapping;
-        if (current != null && at + batch.length() <= mappable) {
+        if (mayMap && current != null && at + batch.length() <= mappable) {
             current.put(at, batch.bytes(), 0, batch.length());
             return;
         }

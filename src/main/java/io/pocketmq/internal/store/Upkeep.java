@@ -145,7 +145,11 @@ public final class Upkeep {
     private boolean fill() {
         fillLock.lock();
         try {
-            return !isStopped() && store.log.prepareAhead(position);
+            if (isStopped()) {
+                return false;
+            }
+            boolean moreIndex = store.indexes.makeSpare();
+            return store.log.prepareAhead(position) || moreIndex;
         } catch (StoreFullException e) {
             // The append that needs the space will find out, and say so.
             return false;

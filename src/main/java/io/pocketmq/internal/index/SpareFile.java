@@ -1,0 +1,39 @@
+package io.pocketmq.internal.index;
+
+import io.pocketmq.error.PocketMQException;
+import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.space.Tier;
+
+/**
+ * A queue's next index file, which a background thread may make before it is needed, so that no send waits for its zeros
+ * and page faults. It holds no entry, so opening a store deletes one that is left. Thread-safe.
+ */
+final class SpareFile {
+    final IndexFile file;
+
+    private boolean claimed;
+    private boolean made;
+
+    SpareFile(IndexFile file) {
+        this.file = file;
+    }
+
+    /** Makes the file, unless it is too late. After a failure, the append that needs it will try again and say why. */
+    synchronized void make(StoreFiles files) {
+        if (!claimed) {
+            try {
+                file.create(files, Tier.SEND);
+                made = true;
+                file.touch();
+            } catch (PocketMQException e) {
+                claimed = true;
+            }
+        }
+    }
+
+    /** Returns whether the file was made, waiting if that is under way. If it was not, it never will be. */
+    synchronized boolean claim() {
+        claimed = true;
+        return made;
+    }
+}

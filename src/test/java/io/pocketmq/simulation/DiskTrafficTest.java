@@ -1,0 +1,93 @@
+package io.pocketmq.simulation;
+
+import static io.pocketmq.simulation.Fixtures.QUEUE;
+import static io.pocketmq.simulation.Fixtures.append;
+import static io.pocketmq.simulation.Fixtures.numbers;
+import static io.pocketmq.simulation.Fixtures.range;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pocketmq.internal.engine.Engine;
+import io.pocketmq.internal.store.StoreConfig;
+import io.pocketmq.simulation.Step.Kind;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** What a send asks of the disk, and what it leaves to the background. */
+class DiskTrafficTest {
+    /** Gives index files of 4 KiB, which hold 203 entries. */
+    private static final StoreConfig SMALL = StoreConfig.DEFAULTS.withSegmentBytes(64 << 10);
+
+    private final Drive drive = new Drive(1);
+
+    @Test
+    void aTrickleIsWrittenThroughTheFileAndABurstThroughTheMapping() {
+        Engine engine = new Host(drive, StoreConfig.DEFAULTS).open();
+        append(engine, 0, 1);
+        engine.store().flush();
+
+        assertThat(stepsOf(() -> append(engine, 1, 11)))
+                .anyMatch(step -> step.is(Kind.WRITE, "log"))
+                .noneMatch(step -> step.is(Kind.PUT, "log"));
+
+        append(engine, 11, 200);
+        engine.store().flush();
+
+        assertThat(stepsOf(() -> append(engine, 200, 210)))
+                .anyMatch(step -> step.is(Kind.PUT, "log"))
+                .noneMatch(step -> step.is(Kind.WRITE, "log"));
+        assertThat(numbers(engine)).isEqualTo(range(0, 210));
+    }
+
+    @Test
+    void aBusyQueuesNextIndexFileIsMadeBeforeASendNeedsIt() {
+        Host host = hostWithASpareIndexFile();
+
+        assertThat(stepsOf(() -> append(host.engine, 200, 250))).noneMatch(step -> step.is(Kind.CREATE, "index"));
+
+        host.close();
+        assertThat(numbers(host.open())).isEqualTo(range(0, 250));
+        assertThat(host.engine.admin().recovery().notes()).isEmpty();
+    }
+
+    @Test
+    void anIndexFileThatTheBackgroundWasTooLateForIsNotMadeAgain() {
+        Host host = new Host(drive, SMALL);
+        append(host.open(), 0, 250);
+
+        assertThat(stepsOf(host.runner::runUntilIdle)).noneMatch(step -> step.is(Kind.CREATE, "index"));
+        host.verify();
+    }
+
+    @Test
+    void aSpareIndexFileGoesWithItsTopic() {
+        hostWithASpareIndexFile().engine.admin().deleteTopic(QUEUE.topic());
+
+        assertThat(drive.names("index")).isEmpty();
+    }
+
+    @Test
+    void aSpareIndexFileIsDeletedAtTheNextOpen() {
+        Host host = hostWithASpareIndexFile();
+        host.close();
+
+        assertThat(numbers(host.open())).isEqualTo(range(0, 200));
+        assertThat(drive.names("index")).hasSize(1);
+    }
+
+    private Host hostWithASpareIndexFile() {
+        Host host = new Host(drive, SMALL);
+        append(host.open(), 0, 200);
+        host.runner.runUntilIdle();
+        assertThat(drive.names("index")).hasSize(2);
+        return host;
+    }
+
+    private List<Step> stepsOf(Runnable work) {
+        List<Step> steps = new ArrayList<>();
+        drive.watch(steps::add);
+        work.run();
+        drive.watch(step -> {});
+        return steps;
+    }
+}
