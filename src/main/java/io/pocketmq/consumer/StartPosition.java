@@ -30,11 +30,6 @@ public final class StartPosition {
         return new StartPosition(Limits.present("time", time));
     }
 
-    /** Returns the instant: {@link Instant#MIN} for the earliest position, and {@link Instant#MAX} for the latest. */
-    public Instant time() {
-        return time;
-    }
-
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof StartPosition position && time.equals(position.time);

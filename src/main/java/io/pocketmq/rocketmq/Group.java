@@ -3,6 +3,7 @@ package io.pocketmq.rocketmq;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.StorageException;
+import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.spec.MemberSpec;
 import java.nio.charset.StandardCharsets;
@@ -187,7 +188,7 @@ final class Group {
         long offset = spec.start().equals(StartPosition.latest())
                 ? api.getMaxOffset(address, queue, timeoutMillis)
                 : api.searchOffset(
-                        address, queue, Limits.epochMillis(spec.start().time()), timeoutMillis);
+                        address, queue, Limits.epochMillis(Values.time(spec.start())), timeoutMillis);
         if (!isTransient()) {
             // Asking for a group creates it, if the broker creates groups, and only a group can commit.
             api.getSubscriptionGroupConfig(address, name, timeoutMillis);

@@ -1,6 +1,7 @@
 package io.pocketmq.internal.access;
 
 import io.pocketmq.consumer.RetryPolicy;
+import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
@@ -11,11 +12,12 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.invoke.VarHandle;
+import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes and opens the values of {@code io.pocketmq.message}. Their constructors are hidden, because whatever is public
- * is kept for good; constant method handles reach them at no cost once compiled, and need no mutable static hook.
+ * Makes and opens the public values. Their constructors and fields are hidden, because whatever is public is kept for
+ * good; constant method handles reach them at no cost once compiled, and need no mutable static hook.
  */
 public final class Values {
     private static final MethodHandle NEW_ID = constructor(MessageId.class, long.class, long.class);
@@ -32,6 +34,7 @@ public final class Values {
             Payload.class);
     private static final MethodHandle NEW_RETRY = constructor(RetryPolicy.class, long[].class, int.class);
     private static final VarHandle RETRY_DELAYS = field(RetryPolicy.class, "delayMillis", long[].class);
+    private static final VarHandle POSITION_TIME = field(StartPosition.class, "time", Instant.class);
     private static final VarHandle ID_STORE = field(MessageId.class, "store", long.class);
     private static final VarHandle ID_POSITION = field(MessageId.class, "position", long.class);
     private static final VarHandle MESSAGE_PAYLOAD = field(Message.class, "payload", Payload.class);
@@ -78,6 +81,11 @@ public final class Values {
 
     public static long[] delays(RetryPolicy policy) {
         return ((long[]) RETRY_DELAYS.get(policy)).clone();
+    }
+
+    /** Returns a position's instant: {@link Instant#MIN} for the earliest, and {@link Instant#MAX} for the latest. */
+    public static Instant time(StartPosition position) {
+        return (Instant) POSITION_TIME.get(position);
     }
 
     public static long store(MessageId id) {

@@ -112,7 +112,7 @@ final class Leaves {
     }
 
     private static void writePosition(DataOutputStream out, StartPosition position) throws IOException {
-        Wire.writeText(out, position.time().toString());
+        Wire.writeText(out, Values.time(position).toString());
     }
 
     private static StartPosition readPosition(DataInputStream in) throws IOException {

@@ -5,6 +5,7 @@ import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.message.StoredMessage;
@@ -98,7 +99,7 @@ public final class QueueReader {
         }
         return position.equals(StartPosition.latest())
                 ? queue.visibleEnd()
-                : offsetAt(queue, Limits.epochMillis(position.time()));
+                : offsetAt(queue, Limits.epochMillis(Values.time(position)));
     }
 
     /** Returns the log position of an offset that was written, or {@link Long#MAX_VALUE} if its message is gone. */
