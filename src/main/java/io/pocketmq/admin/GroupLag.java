@@ -12,7 +12,7 @@ public interface GroupLag {
 
     /** Returns the offsets not yet committed, before filtering. */
     default long total() {
-        return queues().stream().mapToLong(QueueLag::offsetLag).sum();
+        return queues().stream().mapToLong(QueueLag::total).sum();
     }
 
     /** Returns the unfinished messages in the queues that pass the group's filters. */

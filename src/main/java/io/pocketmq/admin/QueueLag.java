@@ -16,7 +16,7 @@ public interface QueueLag {
     long committed();
 
     /** Returns the offsets not yet committed, before filtering. */
-    default long offsetLag() {
+    default long total() {
         return maxOffset() - committed();
     }
 

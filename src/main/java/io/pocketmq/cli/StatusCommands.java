@@ -215,7 +215,7 @@ final class StatusCommands {
                     table.row(
                             topic.name(),
                             group.name(),
-                            sum(queues, QueueLag::offsetLag),
+                            sum(queues, QueueLag::total),
                             inRate,
                             rates.out(group, topic.name()),
                             inDay,
@@ -263,7 +263,7 @@ final class StatusCommands {
                 }
                 total += group.lag().total();
                 for (QueueLag lag : group.lag().queues()) {
-                    if (lag.offsetLag() >= level) {
+                    if (lag.total() >= level) {
                         table.row(
                                 lag.queue().topic(),
                                 group.name(),
@@ -271,7 +271,7 @@ final class StatusCommands {
                                 lag.queue().id(),
                                 lag.maxOffset(),
                                 lag.committed(),
-                                lag.offsetLag(),
+                                lag.total(),
                                 mq.timeBefore(lag.queue(), lag.committed()));
                     }
                 }
@@ -330,7 +330,7 @@ final class StatusCommands {
                             MemberCommands.type(group.info()),
                             MemberCommands.model(group.info()),
                             only == null ? rates.out(group) : rates.out(group, only),
-                            sum(queues, QueueLag::offsetLag));
+                            sum(queues, QueueLag::total));
                 }
             }
         });
@@ -359,7 +359,7 @@ final class StatusCommands {
                     lag.queue().id(),
                     lag.maxOffset(),
                     lag.committed(),
-                    lag.offsetLag(),
+                    lag.total(),
                     lag.retrying() + lag.parked()));
             row.add(mq.timeBefore(lag.queue(), lag.committed()));
             if (owners) {
@@ -369,7 +369,7 @@ final class StatusCommands {
         }
         report.line("");
         report.field("Consume TPS", rate);
-        report.field("Consume Diff Total=diffTotal", sum(queues, QueueLag::offsetLag));
+        report.field("Consume Diff Total=diffTotal", sum(queues, QueueLag::total));
         report.field("Consume Inflight Total=inflightTotal", sum(queues, lag -> lag.retrying() + lag.parked()));
         report.field("Matching Backlog=backlog", sum(queues, QueueLag::backlog));
         report.field("Oldest Waiting=oldestAgeMillis", oldest(queues));
@@ -413,7 +413,7 @@ final class StatusCommands {
                             sample.at(),
                             group.name(),
                             topic,
-                            sum(queues, QueueLag::offsetLag),
+                            sum(queues, QueueLag::total),
                             sum(queues, QueueLag::backlog),
                             oldest(queues),
                             sum(queues, QueueLag::retrying),

@@ -182,7 +182,7 @@ final class GroupMeters {
     /** A figure that is added up over the queues of a topic. */
     private record Sum(String name, String meaning, ToLongFunction<QueueLag> figure) {
         static final List<Sum> ALL = List.of(
-                new Sum("lag", "Offsets not yet committed, before filtering", QueueLag::offsetLag),
+                new Sum("lag", "Offsets not yet committed, before filtering", QueueLag::total),
                 new Sum("backlog", "Unfinished messages that pass the filter", QueueLag::backlog),
                 new Sum("retrying", "Messages that wait for a retry", QueueLag::retrying),
                 new Sum("parked", "Messages that wait behind an earlier one with their key", QueueLag::parked),
