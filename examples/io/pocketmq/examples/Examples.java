@@ -9,7 +9,7 @@ import java.util.function.BooleanSupplier;
 
 /** What the examples share: printing, checking and waiting. */
 final class Examples {
-    private static final Duration PATIENCE = ofMinutes(5);
+    static final Duration PATIENCE = ofMinutes(5);
 
     private Examples() {}
 

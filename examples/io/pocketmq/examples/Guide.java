@@ -78,8 +78,8 @@ public final class Guide {
                     StoredMessage order = delivery.message();
                     delivery.send(Message.builder("invoices").content(order).build());
                 });
-        Examples.waitUntil(
-                "the order is billed", () -> mq.admin().lag("billing").total() == 0);
+        boolean done = mq.admin().awaitCaughtUp("billing", Duration.ofSeconds(30));
+        Examples.check(done, "The order was not billed");
         billing.close();
     }
 

@@ -17,7 +17,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
-import java.util.stream.IntStream;
 
 /**
  * Replays an incident: 2,000,000 payments pile up on 3 queues behind some that the handler cannot parse. It shows the lag,
@@ -81,7 +80,7 @@ public final class Incident {
         parserMended = true;
         admin.setRetriesEnabled(GROUP, true);
         Examples.say("   redrove %,d", admin.redriveAll(GROUP));
-        Examples.waitUntil("nothing is held", () -> admin.status().held() == 0);
+        Examples.check(admin.awaitCaughtUp(GROUP, Examples.PATIENCE), "The redriven payments were not booked");
         showLag();
         Examples.check(booked.sum() == payments, "Booked " + booked + " payments of " + payments);
         Examples.check(misplaced.sum() == 0, misplaced + " payments were out of order");
@@ -95,7 +94,7 @@ public final class Incident {
         ledger.resume();
         showLag();
         send(payments, payments + 1);
-        Examples.waitUntil("the next payment is booked", this::drained);
+        Examples.check(admin.awaitCaughtUp(GROUP, Examples.PATIENCE), "The next payment was not booked");
         Examples.check(booked.sum() == payments + 1 && misplaced.sum() == 0, "A skipped payment was booked");
         Examples.say("   none of them was booked, and the next payment was");
     }
@@ -128,12 +127,9 @@ public final class Incident {
         booked.increment();
     }
 
-    /** Compares offsets, since {@code lag} would scan the whole backlog each time. */
+    /** Unlike catching up, this does not wait for the payments that are parked behind dead letters. */
     private boolean drained() {
-        return IntStream.range(0, 3)
-                .mapToObj(id -> new MessageQueue(TOPIC, id))
-                .allMatch(queue -> mq.offsets().committed(GROUP, queue).orElse(0)
-                        == mq.store().maxOffset(queue));
+        return admin.lag(GROUP).total() == 0;
     }
 
     private void showRateUntil(BooleanSupplier done) {

@@ -72,6 +72,19 @@ public interface Admin {
     /** Returns how far a group is behind. To count the matching backlog, it scans what the group has not finished. */
     GroupLag lag(String group);
 
+    /**
+     * Waits until a group has caught up, and returns whether it has. That is when it has got past every message that
+     * was in its queues when the call began, and has none that is retrying or parked. Dead letters do not count, though
+     * the messages parked behind them do; nor do scheduled or prepared messages. It reads no message, so its cost does
+     * not grow with the backlog.
+     *
+     * <p>A timeout of zero only looks. An interrupt ends the wait, and the thread stays interrupted. A handler must not
+     * wait for its own group, which cannot catch up before the handler returns.
+     *
+     * @throws IllegalArgumentException if the timeout is negative
+     */
+    boolean awaitCaughtUp(String group, Duration timeout);
+
     /** Calls a listener with the lag of every group, once a period, until the returned handle or the store is closed. */
     LagWatch watchLag(Duration period, Consumer<GroupLag> listener);
 

@@ -50,6 +50,7 @@ public final class LocalAdmin implements Operator {
     private final TopicAdmin topicAdmin;
     private final GroupAdmin groups;
     private final GroupReports reports;
+    private final CatchUp catchUp;
     private final DeadLetters deadLetters;
     private final Lookups lookups;
     private final StoreAdmin storeAdmin;
@@ -63,6 +64,7 @@ public final class LocalAdmin implements Operator {
         this.topicAdmin = new TopicAdmin(store, topics);
         this.groups = new GroupAdmin(store, topics, consumers);
         this.reports = new GroupReports(store, consumers);
+        this.catchUp = new CatchUp(store, groups);
         this.deadLetters = new DeadLetters(store);
         this.lookups = new Lookups(store, topics, consumers);
         this.storeAdmin = new StoreAdmin(store);
@@ -161,6 +163,11 @@ public final class LocalAdmin implements Operator {
     @Override
     public GroupLag lag(String group) {
         return reports.lag(groups.require(group));
+    }
+
+    @Override
+    public boolean awaitCaughtUp(String group, Duration timeout) {
+        return catchUp.await(group, timeout);
     }
 
     @Override
