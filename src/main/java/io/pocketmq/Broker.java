@@ -3,7 +3,12 @@ package io.pocketmq;
 import io.pocketmq.consumer.ConsumerBuilder;
 import io.pocketmq.producer.Producer;
 
-/** The part of PocketMQ that can also run on a cluster. Code that uses only this moves by changing the line that opens it. Thread-safe. */
+/**
+ * The part of PocketMQ that can also run on a cluster. Code that uses only this moves by changing the line that opens
+ * it. Thread-safe. After close, sending or starting a consumer throws {@link IllegalStateException}.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface Broker extends AutoCloseable {
     /** Returns the producer, which all threads can share. */
     Producer producer();

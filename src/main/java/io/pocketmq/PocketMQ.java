@@ -35,9 +35,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A message store in this JVM. Open one for a directory, share it among threads, and close it when the application stops.
- * It starts at most three daemon threads besides the consumers' workers, and opens no port. After close, calls throw
- * {@link IllegalStateException}.
+ * A message store in this JVM. Open one for a directory, share it among threads, and close it when the application
+ * stops. It starts at most three daemon threads besides the consumers' workers, and opens no port. After close,
+ * whatever reads, writes or consumes throws {@link IllegalStateException}.
  */
 public final class PocketMQ implements Broker {
     private final Engine engine;
@@ -91,6 +91,8 @@ public final class PocketMQ implements Broker {
     /**
      * Calls a handler with each message that is sent to a topic from now on, one at a time, until the result is closed.
      * Nothing is kept for the subscriber: a message whose handler fails is logged and passed over.
+     *
+     * @throws IllegalArgumentException if the name is not a valid topic name
      */
     public PushConsumer subscribe(String topic, MessageHandler handler) {
         return engine.subscribe(topic, handler);
@@ -146,7 +148,10 @@ public final class PocketMQ implements Broker {
 
         Builder() {}
 
-        /** Sets the directory, which is created if need be. Without one, the store is in memory. */
+        /**
+         * Sets the directory, which is created if need be. Without one the store is in memory, and whatever its
+         * durability, nothing outlives it.
+         */
         public Builder directory(Path path) {
             directory = Limits.present("directory", path);
             return this;

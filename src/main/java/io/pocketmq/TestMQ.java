@@ -13,8 +13,10 @@ import java.util.function.Consumer;
 
 /**
  * The real engine for tests: in memory, in virtual time, and with no threads. Handlers, timers and checkers run on the
- * test's own thread, inside {@link #runUntilIdle()}, {@link #advance} or a call that waits, such as a poll. An {@link
- * Error} in one, such as a failed assertion, comes out of that call instead of causing a retry. Not thread-safe.
+ * test's own thread, inside {@link #runUntilIdle()}, {@link #advance} or a call that waits, such as a poll. An
+ * {@link Error} in one, such as a failed assertion, comes out of that call instead of causing a retry. Not thread-safe.
+ *
+ * <p>After close, the calls that run or reopen the store throw {@link IllegalStateException}.
  */
 public final class TestMQ implements AutoCloseable {
     private static final Instant START = Instant.ofEpochSecond(1_767_225_600L);
@@ -43,7 +45,7 @@ public final class TestMQ implements AutoCloseable {
     }
 
     /**
-     * Opens a new store with settings. A clock only sets the time at which it starts.
+     * Opens a new store with settings. A clock only sets the time at which it starts, and no admin socket is served.
      *
      * @throws IllegalArgumentException if they have a directory
      */
@@ -74,7 +76,11 @@ public final class TestMQ implements AutoCloseable {
         running().runUntilIdle();
     }
 
-    /** Lets time pass. Timers and retries fire in order, each at its own time. */
+    /**
+     * Lets time pass. Timers and retries fire in order, each at its own time.
+     *
+     * @throws IllegalArgumentException if the duration is negative
+     */
     public void advance(Duration duration) {
         running().advance(duration);
     }

@@ -31,15 +31,35 @@ import org.junit.jupiter.api.io.TempDir;
 class JavadocTest {
     @Test
     void everythingPublicHasJavadoc() throws IOException {
-        Path root = Path.of("src/main/java/io/pocketmq");
-        List<Path> sources;
-        try (Stream<Path> files = Files.walk(root)) {
-            sources = files.filter(
-                            file -> file.toString().endsWith(".java") && !file.startsWith(root.resolve("internal")))
-                    .toList();
+        assertThat(undocumented(apiSources())).isEmpty();
+    }
+
+    /** An interface that users implement can never gain an abstract method, so the list of them grows only on purpose. */
+    @Test
+    void everyInterfaceButTheCallbacksSaysNotToImplementIt() throws IOException {
+        List<String> open = new ArrayList<>();
+        for (Path source : apiSources()) {
+            String text = Files.readString(source);
+            if (text.contains("\npublic interface ") && !text.contains("Do not implement this interface")) {
+                open.add(source.getFileName().toString().replace(".java", ""));
+            }
         }
-        assertThat(sources).isNotEmpty();
-        assertThat(undocumented(sources)).isEmpty();
+
+        assertThat(open)
+                .containsExactlyInAnyOrder(
+                        "AllocationStrategy",
+                        "AssignmentListener",
+                        "BatchHandler",
+                        "BytesVisitor",
+                        "Codec",
+                        "HandleHook",
+                        "LocalTransaction",
+                        "MessageHandler",
+                        "MessageVisitor",
+                        "QueueSelector",
+                        "SendHook",
+                        "TransactionChecker",
+                        "TypedHandler");
     }
 
     @Test
@@ -54,6 +74,17 @@ class JavadocTest {
                 }
                 """);
         assertThat(undocumented(List.of(source))).containsExactly("A.implicitlyPublic", "A.B", "A.B.CONSTANT");
+    }
+
+    private static List<Path> apiSources() throws IOException {
+        Path root = Path.of("src/main/java/io/pocketmq");
+        try (Stream<Path> files = Files.walk(root)) {
+            List<Path> sources = files.filter(
+                            file -> file.toString().endsWith(".java") && !file.startsWith(root.resolve("internal")))
+                    .toList();
+            assertThat(sources).isNotEmpty();
+            return sources;
+        }
     }
 
     private static List<String> undocumented(List<Path> sources) throws IOException {

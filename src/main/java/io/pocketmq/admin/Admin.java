@@ -18,20 +18,28 @@ import java.util.function.Consumer;
 
 /**
  * Manages topics, groups and held messages, and reports on the store. Thread-safe. A change has been forced to the disk
- * when its call returns, and running consumers follow it. A topic that does not exist is an {@link
- * UnknownTopicException}, and a group that does not exist is an {@link IllegalArgumentException}.
+ * when its call returns, and running consumers follow it.
+ *
+ * <p>A topic that does not exist is an {@link UnknownTopicException}. A group or queue that does not exist, a null, or
+ * a number out of range is an {@link IllegalArgumentException}. Calls that need the store throw
+ * {@link IllegalStateException} once it is closed. A change can fail for lack of space or a disk's fault as a
+ * {@linkplain io.pocketmq.producer.Producer send} can, and a call that reads messages throws
+ * {@link io.pocketmq.error.CorruptStoreException} at a damaged one.
+ *
+ * <p>Do not implement this interface: it may gain methods.
  */
 public interface Admin {
     /**
      * Creates a topic with 1 to 4,096 queues. Repeating it does nothing.
      *
-     * @throws IllegalStateException if the topic exists with another number of queues
+     * @throws IllegalStateException if the topic exists with another number of queues, as it may after a first send has
+     *     created it, or after a resize
      */
     void createTopic(String topic, int queues);
 
     /**
-     * Changes the number of queues that are written to. Ordered groups finish everything from before the change first,
-     * so keys stay in order. Queues that are no longer written to can still be read.
+     * Changes the number of queues that are written to, from 1 to 4,096. Ordered groups finish everything from before
+     * the change first, so keys stay in order. Queues that are no longer written to can still be read.
      */
     void resizeTopic(String topic, int queues);
 
@@ -53,7 +61,12 @@ public interface Admin {
     /** Returns the names of the groups that consume a topic, sorted. */
     List<String> groupsOf(String topic);
 
-    /** Copies a group's offsets to another, which is created if need be. Held messages are not copied. */
+    /**
+     * Copies a group's offsets to another, which is created if need be and otherwise moves as in a reset. Held messages
+     * and the subscription are not copied.
+     *
+     * @throws IllegalArgumentException if the two are the same group
+     */
     void cloneGroup(String source, String target);
 
     /**
@@ -69,7 +82,9 @@ public interface Admin {
      */
     void setRetriesEnabled(String group, boolean enabled);
 
-    /** Returns how far a group is behind. To count the matching backlog, it scans what the group has not finished. */
+    /**
+     * Returns how far a group is behind. If the group has a filter, it scans what is unfinished to count the backlog.
+     */
     GroupLag lag(String group);
 
     /**
@@ -85,7 +100,12 @@ public interface Admin {
      */
     boolean awaitCaughtUp(String group, Duration timeout);
 
-    /** Calls a listener with the lag of every group, once a period, until the returned handle or the store is closed. */
+    /**
+     * Calls a listener with the lag of every group, once a period, until the returned handle or the store is closed. It
+     * runs on a worker thread, one call at a time, and what it throws is logged.
+     *
+     * @throws IllegalArgumentException if the period is under a millisecond
+     */
     LagWatch watchLag(Duration period, Consumer<GroupLag> listener);
 
     /**
@@ -106,10 +126,13 @@ public interface Admin {
     void resetOffset(String group, MessageQueue queue, long offset);
 
     /**
-     * Moves a stopped group's backlog in one topic to another, wider one, and returns how many messages it moved. Keys
-     * keep their order and messages their ids. Each message is moved once, even if the relay is cut short and run again.
+     * Moves a stopped group's backlog in one topic to another, usually one with more queues, and returns how many
+     * messages it moved. Keys keep their order and messages their ids. Each message is moved once, even if the relay is
+     * cut short and run again.
      *
      * @throws IllegalStateException if the group has a live member or a running handler, or holds messages of the topic
+     * @throws IllegalArgumentException if the topics are the same, or the group does not consume the first
+     * @throws io.pocketmq.error.NotPermittedException if the first cannot be read, or the second written
      */
     long relay(String group, String fromTopic, String toTopic);
 
@@ -117,8 +140,8 @@ public interface Admin {
     List<DeadLetter> deadLetters(String group, int max);
 
     /**
-     * Delivers a dead letter to a handler of its group again, from attempt 1; a pull consumer does not get it. Returns
-     * false if the group has no such dead letter.
+     * Delivers a dead letter to a handler of its group again, from attempt 1. Until a handler takes it, it counts as
+     * retrying; a pull consumer does not get it. Returns false if the group has no such dead letter.
      */
     boolean redrive(String group, MessageId id);
 
@@ -145,13 +168,16 @@ public interface Admin {
      */
     void resolveTransaction(String group, String transactionId, TransactionState decision);
 
-    /** Finds a message that has entered a queue, and is still in it or held by a group. */
+    /**
+     * Finds a message that has entered a queue, and is still in it or held by a group. A scheduled or prepared one is
+     * not found: see {@link #scheduled} and {@link #transactions}.
+     */
     Optional<StoredMessage> findById(MessageId id);
 
     /** Finds up to {@code max} messages with a key that were stored from one instant to another inclusive, oldest first. */
     List<StoredMessage> findByKey(String topic, String key, Instant from, Instant to, int max);
 
-    /** Finds the message at an offset. */
+    /** Finds the message at an offset, unless that has expired or is not yet written. */
     Optional<StoredMessage> findByOffset(MessageQueue queue, long offset);
 
     /** Returns what has become of a message in each group that consumes its topic, sorted by group. */
@@ -170,6 +196,7 @@ public interface Admin {
      * Copies the store as it is at one moment, while it runs, to a directory that opens as a store.
      *
      * @throws IllegalArgumentException if the directory exists and is not empty
+     * @throws io.pocketmq.error.StorageException if the copy cannot be written
      */
     void backup(Path directory);
 }

@@ -6,7 +6,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A group's subscription and live members. */
+/**
+ * A group's subscription and live members. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface GroupInfo {
     /** Returns the name. */
     String name();

@@ -2,12 +2,19 @@ package io.pocketmq.admin;
 
 import java.util.List;
 
-/** How far a group is behind. */
+/**
+ * How far a group is behind: each figure is the sum of the one with its name in {@link #queues()}. Immutable.
+ *
+ * <p>{@link #total()} and {@link #backlog()} count what is still in the queues. Both can be 0 while messages are
+ * {@link #retrying()}, {@link #parked()} or {@link #dead()}; to wait for a group, use {@link Admin#awaitCaughtUp}.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface GroupLag {
     /** Returns the group's name. */
     String group();
 
-    /** Returns the figures of each queue, sorted. */
+    /** Returns the figures of each queue that the group consumes, sorted. */
     List<QueueLag> queues();
 
     /** Returns the offsets not yet committed, before filtering. */
@@ -20,7 +27,10 @@ public interface GroupLag {
         return queues().stream().mapToLong(QueueLag::backlog).sum();
     }
 
-    /** Returns the messages that wait for a retry outside the queues. */
+    /**
+     * Returns the messages that wait for a retry outside the queues. One that is retried in place, as with
+     * {@code Ordering.QUEUE}, is in the backlog instead, and shows as a growing {@link QueueLag#oldestAge()}.
+     */
     default long retrying() {
         return queues().stream().mapToLong(QueueLag::retrying).sum();
     }

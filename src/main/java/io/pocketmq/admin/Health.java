@@ -1,6 +1,6 @@
 package io.pocketmq.admin;
 
-/** Whether a store takes writes, and can deliver what it has. */
+/** Whether a store takes writes, and can deliver what it has. Later versions may add states. */
 public enum Health {
     /** It does both. */
     HEALTHY,

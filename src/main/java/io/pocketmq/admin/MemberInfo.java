@@ -3,7 +3,11 @@ package io.pocketmq.admin;
 import io.pocketmq.message.MessageQueue;
 import java.util.List;
 
-/** A live member of a group. */
+/**
+ * A live member of a group. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface MemberInfo {
     /** Returns the member's id. */
     String id();

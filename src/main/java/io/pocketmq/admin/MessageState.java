@@ -1,6 +1,6 @@
 package io.pocketmq.admin;
 
-/** What has become of a message in one group. */
+/** What has become of a message in one group. Later versions may add states. */
 public enum MessageState {
     /** The group is past it: it was acknowledged, discarded or skipped. */
     CONSUMED,
@@ -8,7 +8,7 @@ public enum MessageState {
     FILTERED,
     /** The group has not finished it yet. */
     WAITING,
-    /** It failed, and will be tried again. */
+    /** It failed, and will be tried again, in place or outside its queue. */
     RETRYING,
     /** It waits behind an earlier message with its key. */
     PARKED,

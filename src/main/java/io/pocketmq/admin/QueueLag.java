@@ -4,7 +4,11 @@ import io.pocketmq.message.MessageQueue;
 import java.time.Duration;
 import java.util.Optional;
 
-/** How far a group is behind in one queue. */
+/**
+ * How far a group is behind in one queue. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface QueueLag {
     /** Returns the queue. */
     MessageQueue queue();
@@ -23,7 +27,10 @@ public interface QueueLag {
     /** Returns the unfinished messages in the queue that pass the group's filter. */
     long backlog();
 
-    /** Returns the messages that wait for a retry outside the queue. */
+    /**
+     * Returns the messages that wait for a retry outside the queue. One that is retried in place, as with
+     * {@code Ordering.QUEUE}, is in the backlog instead, and shows as a growing {@link #oldestAge()}.
+     */
     long retrying();
 
     /** Returns the messages that wait behind an earlier one with their key. */

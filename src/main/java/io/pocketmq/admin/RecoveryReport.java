@@ -2,7 +2,11 @@ package io.pocketmq.admin;
 
 import java.util.List;
 
-/** What had to be done to open a store. */
+/**
+ * What had to be done to open a store. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface RecoveryReport {
     /** Returns whether the store was new, or had been closed cleanly. */
     boolean cleanStop();

@@ -2,7 +2,11 @@ package io.pocketmq.admin;
 
 import java.util.List;
 
-/** What a salvage saved, and what it could not. */
+/**
+ * What a salvage saved, and what it could not. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface SalvageReport {
     /** Returns how many messages are in the new store's queues. */
     long messages();

@@ -4,7 +4,11 @@ import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
 import java.time.Instant;
 
-/** A message that waits for its due time. */
+/**
+ * A message that waits for its due time. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface ScheduledMessage {
     /** Returns the id, by which it can be cancelled. */
     MessageId id();

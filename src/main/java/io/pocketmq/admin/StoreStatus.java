@@ -3,9 +3,13 @@ package io.pocketmq.admin;
 import java.time.Duration;
 import java.util.Optional;
 
-/** A store's health and counters. Counters start from 0 when the store is opened. */
+/**
+ * A store's health and counters. Counters start from 0 when the store is opened. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface StoreStatus {
-    /** Returns whether the store takes writes. */
+    /** Returns whether the store takes writes, and can deliver what it has. */
     Health health();
 
     /** Returns why the store is not healthy, if it is not. */

@@ -3,7 +3,11 @@ package io.pocketmq.admin;
 import io.pocketmq.message.MessageQueue;
 import java.time.Duration;
 
-/** A handler call that has not returned in time. */
+/**
+ * A handler call that has not returned in time. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface StuckHandler {
     /** Returns the queue of its message. */
     MessageQueue queue();

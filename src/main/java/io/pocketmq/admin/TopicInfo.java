@@ -1,6 +1,10 @@
 package io.pocketmq.admin;
 
-/** A topic's settings. */
+/**
+ * A topic's settings. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface TopicInfo {
     /** Returns the name. */
     String name();

@@ -2,7 +2,11 @@ package io.pocketmq.admin;
 
 import java.util.List;
 
-/** The outcome of checking a store. */
+/**
+ * The outcome of checking a store. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface VerifyReport {
     /** Returns how many log records were checked. */
     long records();

@@ -3,7 +3,10 @@ package io.pocketmq.consumer;
 import io.pocketmq.message.MessageQueue;
 import java.util.Set;
 
-/** Learns which queues a member owns. Its calls come one at a time, in order. What it throws is logged. */
+/**
+ * Learns which queues a member owns. Its calls come one at a time and in order, on any thread that uses the group, so
+ * keep them short. What it throws is logged.
+ */
 public interface AssignmentListener {
     /** Learns that the member has taken these queues. */
     default void assigned(Set<MessageQueue> queues) {}

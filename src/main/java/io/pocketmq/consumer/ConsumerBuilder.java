@@ -6,22 +6,35 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 /**
- * Describes one member of a consumer group. Not thread-safe. A bad value is an {@link IllegalArgumentException} at once.
+ * Describes one member of a consumer group. Not thread-safe. A bad value is an {@link IllegalArgumentException} at
+ * once.
  *
  * <p>The topics, filters, ordering and broadcast mode are the group's subscription. Starting a member with a different
  * one while another is live is an {@link IllegalStateException} that shows both.
+ *
+ * <p>Starting a member also throws {@link IllegalStateException} if it has no topic, or if the broker is closed. The
+ * builder can start several members, and later changes to it do not affect them.
+ *
+ * <p>Do not implement this interface: it may gain methods.
  */
 public interface ConsumerBuilder {
-    /** Takes every message of a topic, which need not exist yet. */
+    /** Takes every message of a topic, which need not exist yet. Call it once for each topic. */
     ConsumerBuilder subscribe(String topic);
 
-    /** Takes the messages of a topic that pass a filter. The others count as finished. */
+    /**
+     * Takes the messages of a topic that pass a filter. The others count as finished.
+     *
+     * @throws IllegalArgumentException if this builder already has the topic with another filter
+     */
     ConsumerBuilder subscribe(String topic, MessageFilter filter);
 
     /** Sets what is kept in order. The default is {@link Ordering#QUEUE}. */
     ConsumerBuilder ordering(Ordering ordering);
 
-    /** Sets how many handler calls may run at once. The default is 4. */
+    /**
+     * Sets how many handler calls may run at once, from 1 to 65,536. The default is 4. With {@link Ordering#QUEUE}, no
+     * more run than the member has queues.
+     */
     ConsumerBuilder concurrency(int workers);
 
     /** Sets where to start in queues for which the group has no offset. The default is the earliest message. */
@@ -33,10 +46,16 @@ public interface ConsumerBuilder {
     /** Gives every member every message. A member keeps its offsets across restarts only if it has a {@link #name}. */
     ConsumerBuilder broadcast();
 
-    /** Sets the member's id, which must be unique among the group's live members. It is spelt like a topic name. */
+    /**
+     * Sets the member's id, which must be unique among the group's live members. It is spelt like a topic name. An
+     * embedded store refuses to start a second member with it, with an {@link IllegalStateException}.
+     */
     ConsumerBuilder name(String memberName);
 
-    /** Sets how queues are shared. The strategy of the longest-serving member applies. */
+    /**
+     * Sets how queues are shared. The default is {@link AllocationStrategy#sticky()}. The strategy of the
+     * longest-serving member applies.
+     */
     ConsumerBuilder allocation(AllocationStrategy strategy);
 
     /** Reports the queues that this member gains and loses. */
@@ -48,7 +67,10 @@ public interface ConsumerBuilder {
     /** Lets later messages with a dead letter's key be handled, where by default they are parked behind it. */
     ConsumerBuilder continueAfterDeadLetter();
 
-    /** Bounds what the member reads ahead of its handlers. The defaults are 1,024 messages and 16 MiB. */
+    /**
+     * Bounds what the member reads ahead of its handlers. Both must be positive; the defaults are 1,024 messages and 16
+     * MiB.
+     */
     ConsumerBuilder prefetch(int maxMessages, long maxBytes);
 
     /**
@@ -69,11 +91,17 @@ public interface ConsumerBuilder {
     /** Joins the group, and calls the handler with each message. */
     PushConsumer start(MessageHandler handler);
 
-    /** Joins the group, and calls the handler with up to {@code maxMessages} that are ready. */
+    /**
+     * Joins the group, and calls the handler with up to {@code maxMessages} that are ready.
+     *
+     * @throws IllegalArgumentException if {@code maxMessages} is not positive
+     */
     PushConsumer startBatch(int maxMessages, BatchHandler handler);
 
     /**
-     * Joins the group as a member that asks for messages itself.
+     * Joins the group as a member that asks for messages itself. It reads only the queues: it never gets a retrying,
+     * parked or redriven message, and a dead letter does not hold back its key. Settings for handlers, such as
+     * {@link #retry}, have no effect on it.
      *
      * @throws IllegalStateException unless the ordering is {@link Ordering#QUEUE}, or if the group holds retrying or
      *     parked messages, which only a handler can take

@@ -7,6 +7,8 @@ import java.time.Duration;
 /**
  * One attempt at one message. Its methods that change something must be called before the handler returns, and throw
  * {@link IllegalStateException} after that. Not thread-safe.
+ *
+ * <p>Do not implement this interface: it may gain methods.
  */
 public interface Delivery {
     /** Returns the message. */
@@ -17,14 +19,23 @@ public interface Delivery {
 
     /**
      * Publishes a message in one atomic step with the acknowledgement, so exactly once; if the attempt fails, it is not
-     * published. One handler call may send up to 64 MiB. A message that would pass the hop limit makes this one a dead
-     * letter instead. It refuses what a producer would.
+     * published. One handler call may send up to 64 MiB. If the send would pass the hop limit, the message being
+     * handled becomes a dead letter instead. It refuses what a {@linkplain io.pocketmq.producer.Producer producer}
+     * would.
      */
     void send(Message message);
 
-    /** Fails this attempt, and sets the wait before the next. It counts against the retry limit. */
+    /**
+     * Marks this attempt as failed, and sets the wait before the next. It counts against the retry limit. It does not
+     * throw to end the handler, so return after it.
+     *
+     * @throws IllegalArgumentException unless the delay is from zero to 10 years
+     */
     void retryAfter(Duration delay);
 
-    /** Fails this attempt, and makes the message a dead letter at once, with the given cause. */
+    /**
+     * Marks this attempt as failed, so that the message becomes a dead letter with the given cause, whatever retries
+     * are left. It does not throw to end the handler, so return after it.
+     */
     void deadLetter(String cause);
 }

@@ -1,6 +1,9 @@
 package io.pocketmq.consumer;
 
-/** Runs around every call of a handler, on its thread, to trace or to measure it. */
+/**
+ * Runs around every call of a handler, on its thread, to trace or to measure it. It must be thread-safe. What it throws
+ * counts as the handler's failure.
+ */
 @FunctionalInterface
 public interface HandleHook {
     /**

@@ -3,7 +3,11 @@ package io.pocketmq.consumer;
 import io.pocketmq.message.MessageQueue;
 import java.util.Set;
 
-/** A running member of a group. Thread-safe. After close, calls that change it throw {@link IllegalStateException}. */
+/**
+ * A running member of a group. Thread-safe. After close, calls that change it throw {@link IllegalStateException}.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface PushConsumer extends AutoCloseable {
     /** Returns the member's id. */
     String id();
@@ -11,13 +15,20 @@ public interface PushConsumer extends AutoCloseable {
     /** Returns the queues that the member owns now. */
     Set<MessageQueue> assignment();
 
-    /** Starts no more handler calls until {@link #resume()}. The member keeps its queues. */
+    /**
+     * Starts no more handler calls until {@link #resume()}. It does not wait for those that are running, and the member
+     * keeps its queues.
+     */
     void pause();
 
     /** Undoes {@link #pause()}. */
     void resume();
 
-    /** Changes how many handler calls may run at once. */
+    /**
+     * Changes how many handler calls may run at once.
+     *
+     * @throws IllegalArgumentException unless it is from 1 to 65,536
+     */
     void setConcurrency(int workers);
 
     /**

@@ -7,7 +7,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * How often a failed message is tried again, and after how long. When the retries run out it becomes a dead letter.
- * Delays run from zero to 10 years, and {@link Integer#MAX_VALUE} retries means no limit. Immutable.
+ * Immutable.
+ *
+ * <p>Delays run from zero to 10 years, and retries from 0 to {@link Integer#MAX_VALUE}, which means no limit. Anything
+ * else is an {@link IllegalArgumentException}.
  */
 public final class RetryPolicy {
     private static final long[] LADDER_SECONDS = {
@@ -64,7 +67,11 @@ public final class RetryPolicy {
         return maxRetries;
     }
 
-    /** Returns the wait that follows a failed attempt, the first being attempt 1. */
+    /**
+     * Returns the wait that follows a failed attempt, the first being attempt 1.
+     *
+     * @throws IllegalArgumentException if the attempt is not positive
+     */
     public Duration delayAfter(int attempt) {
         Limits.between("attempt", attempt, 1, Integer.MAX_VALUE);
         return Duration.ofMillis(delayMillis[Math.min(attempt, delayMillis.length) - 1]);

@@ -3,7 +3,9 @@ package io.pocketmq.error;
 import java.io.Serial;
 import org.jspecify.annotations.Nullable;
 
-/** The base of every failure that is neither a bad argument nor a conflicting call. */
+/**
+ * The base of every failure that is neither a bad argument nor a conflicting call. Later versions may add subclasses.
+ */
 public class PocketMQException extends RuntimeException {
     @Serial
     private static final long serialVersionUID = 1;

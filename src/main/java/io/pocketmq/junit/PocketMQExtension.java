@@ -17,6 +17,8 @@ import org.junit.jupiter.api.extension.ParameterResolver;
  *
  * <p>A test shares its broker with its own constructor and its {@code BeforeEach} and {@code AfterEach} methods, and
  * with nothing else, so tests can run in parallel. A {@code BeforeAll} method gets another, which lasts for the class.
+ *
+ * <p>Asking for both kinds in one test is a {@link ParameterResolutionException}.
  */
 public final class PocketMQExtension implements ParameterResolver {
     private final Consumer<PocketMQ.Builder> settings;

@@ -167,7 +167,10 @@ public final class Message implements MessageContent {
             return body(bytes);
         }
 
-        /** Takes the key, tag, properties and body of another message. */
+        /**
+         * Takes the key, tag, properties and body of another message, in place of any that were set. The topic and the
+         * delay stay as they are.
+         */
         public Builder content(MessageContent source) {
             key = Limits.present("source", source).key();
             tag = source.tag();
@@ -175,14 +178,20 @@ public final class Message implements MessageContent {
             return body(source.body());
         }
 
-        /** Holds the message back for up to 10 years, rounded up to a millisecond. Zero means no delay. */
+        /**
+         * Holds the message back for up to 10 years, rounded up to a millisecond. Zero means no delay. It replaces an
+         * earlier delay or delivery time.
+         */
         public Builder delay(Duration delay) {
             this.delay = Limits.delayMillis("delay", delay) == 0 ? null : delay;
             this.deliverAt = null;
             return this;
         }
 
-        /** Holds the message back until an instant at most 10 years after the send. A past one delivers it at once. */
+        /**
+         * Holds the message back until an instant at most 10 years after the send. A past one delivers it at once. It
+         * replaces an earlier delay or delivery time.
+         */
         public Builder deliverAt(Instant instant) {
             this.deliverAt = Limits.present("delivery time", instant);
             this.delay = null;

@@ -4,7 +4,11 @@ import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What a sender put in a message. PocketMQ implements this interface; do not implement it yourself. */
+/**
+ * What a sender put in a message.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface MessageContent {
     /** Returns the topic. */
     String topic();
@@ -31,7 +35,7 @@ public interface MessageContent {
     /** Returns the length of the body in bytes. */
     int bodyLength();
 
-    /** Returns the body decoded as UTF-8. */
+    /** Returns the body decoded as UTF-8, with U+FFFD in place of bytes that are not. */
     default String bodyAsString() {
         return new String(body(), StandardCharsets.UTF_8);
     }

@@ -4,7 +4,10 @@ import java.nio.ByteBuffer;
 
 /**
  * A stored message seen through a reused buffer. It is valid only during the call that is given it, and only on that
- * thread. {@link #offset()}, {@link #storedAtMillis()}, {@link #bodyLength()} and {@link #bodyBuffer()} allocate nothing.
+ * thread. {@link #offset()}, {@link #storedAtMillis()}, {@link #bodyLength()} and {@link #bodyBuffer()} allocate
+ * nothing.
+ *
+ * <p>Do not implement this interface: it may gain methods.
  */
 public interface MessageView extends MessageContent {
     /** Returns the message's offset in its queue. */

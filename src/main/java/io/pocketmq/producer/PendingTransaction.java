@@ -5,7 +5,11 @@ import io.pocketmq.message.MessageId;
 import java.time.Instant;
 import java.util.List;
 
-/** A transaction that is prepared and not yet decided. Immutable. */
+/**
+ * A transaction that is prepared and not yet decided. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface PendingTransaction {
     /** Returns the group that it was prepared for. */
     String group();

@@ -24,32 +24,46 @@ import java.util.concurrent.CompletableFuture;
  *       StorageException}, and then nothing was written;
  *   <li>{@link OutcomeUnknownException}, and then the messages may or may not have been stored.
  * </ul>
+ *
+ * <p>Do not implement this interface: it may gain methods.
  */
 public interface Producer {
     /** Sends to the queue that the key chooses. Messages without a key rotate over the queues. */
     SendResult send(Message message);
 
-    /** Sends to the queue that a selector chooses. */
+    /**
+     * Sends to the queue that a selector chooses. What the selector throws reaches the caller, and nothing is sent.
+     *
+     * @throws IllegalArgumentException if the topic has no such queue to write to
+     */
     SendResult send(Message message, QueueSelector selector);
 
-    /** Sends all of the messages or none, in order. They may have different topics, and take at most 64 MiB together. */
+    /**
+     * Sends all of the messages or none, in order. They may have different topics, and take at most 64 MiB together.
+     * The results are in the same order.
+     */
     List<SendResult> sendAll(List<Message> messages);
 
     /**
      * Sends without waiting for the disk. One thread's messages keep their order. A bad argument is thrown at once; any
-     * other failure completes the future.
+     * other failure completes the future. What is chained to the future may run on the caller's thread or on a worker.
      */
     CompletableFuture<SendResult> sendAsync(Message message);
 
-    /** Cancels a scheduled message. Returns true only if this call did so, and it will then never be delivered. */
+    /**
+     * Cancels a scheduled message. Returns true only if this call did so, and it will then never be delivered. A
+     * prepared message can be cancelled only after its transaction commits.
+     */
     boolean cancel(MessageId id);
 
     /**
-     * Durably stores messages that stay invisible until the transaction is committed.
+     * Durably stores messages that stay invisible until the transaction is committed. Close the result: until then, its
+     * checker is not asked.
      *
      * @param group names the checker to ask if the transaction is left undecided
      * @param transactionId your own name for the transaction, of 1 to 1,024 UTF-8 bytes
      * @throws IllegalStateException if the group has an undecided transaction with that id
+     * @throws IllegalArgumentException if there is no message
      */
     Transaction prepare(String group, String transactionId, List<Message> messages);
 

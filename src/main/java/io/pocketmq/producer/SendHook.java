@@ -3,7 +3,10 @@ package io.pocketmq.producer;
 import io.pocketmq.message.Message;
 import org.jspecify.annotations.Nullable;
 
-/** Runs on the sender's thread around every message that a producer or a handler sends, to trace or to measure it. */
+/**
+ * Runs on the sender's thread around every message that a producer or a handler sends, to trace or to measure it. It
+ * must be thread-safe.
+ */
 @FunctionalInterface
 public interface SendHook {
     /** Returns the message to send in its place, such as a copy with a trace id. What it throws refuses the send. */

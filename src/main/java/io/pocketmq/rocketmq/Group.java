@@ -187,8 +187,7 @@ final class Group {
         }
         long offset = spec.start().equals(StartPosition.latest())
                 ? api.getMaxOffset(address, queue, timeoutMillis)
-                : api.searchOffset(
-                        address, queue, Limits.epochMillis(Values.time(spec.start())), timeoutMillis);
+                : api.searchOffset(address, queue, Limits.epochMillis(Values.time(spec.start())), timeoutMillis);
         if (!isTransient()) {
             // Asking for a group creates it, if the broker creates groups, and only a group can commit.
             api.getSubscriptionGroupConfig(address, name, timeoutMillis);

@@ -11,11 +11,21 @@ import java.time.Instant;
 
 /**
  * The queues themselves, with no routing and no groups. Thread-safe. Offsets count from 0 and are never used twice for
- * durable messages. A topic that does not exist is an {@link UnknownTopicException}, unless an append creates it; a
- * queue that the topic does not have is an {@link IllegalArgumentException}. Appends fail as a producer's sends do.
+ * durable messages.
+ *
+ * <p>A topic that does not exist is an {@link UnknownTopicException}, unless an append creates it. A queue that the
+ * topic does not have, a negative offset, or a read of fewer than one message is an {@link IllegalArgumentException}.
+ * Reading a topic whose permission forbids it is a {@link io.pocketmq.error.NotPermittedException}, and use after close
+ * an {@link IllegalStateException}. Appends fail as a {@linkplain io.pocketmq.producer.Producer producer's} sends do.
+ *
+ * <p>Do not implement this interface: it may gain methods.
  */
 public interface MessageStore {
-    /** Appends a message to a queue of its topic. A delayed message enters that queue when it is due. */
+    /**
+     * Appends a message to a queue of its topic. A delayed message enters that queue when it is due.
+     *
+     * @throws IllegalArgumentException if the queue is of another topic
+     */
     SendResult append(MessageQueue queue, Message message);
 
     /** Returns a way to append bare bodies to a queue without allocating. */
@@ -30,8 +40,10 @@ public interface MessageStore {
     ReadResult read(MessageQueue queue, long offset, int maxMessages, MessageFilter filter);
 
     /**
-     * Shows up to {@code maxMessages} that pass a filter to a visitor, through one reused view, and returns the offset to
-     * read next. With a tag filter it allocates nothing. Offsets below {@link #minOffset} are passed over.
+     * Shows up to {@code maxMessages} that pass a filter to a visitor, through one reused view, and returns the offset
+     * to read next. With a tag filter it allocates nothing. Offsets below {@link #minOffset} are passed over.
+     *
+     * @throws CorruptStoreException if it comes to a damaged message
      */
     long read(MessageQueue queue, long offset, int maxMessages, MessageFilter filter, MessageVisitor visitor);
 

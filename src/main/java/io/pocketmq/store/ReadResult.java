@@ -3,7 +3,11 @@ package io.pocketmq.store;
 import io.pocketmq.message.StoredMessage;
 import java.util.List;
 
-/** The outcome of one read. Immutable. */
+/**
+ * The outcome of one read. Immutable.
+ *
+ * <p>Do not implement this interface: it may gain methods.
+ */
 public interface ReadResult {
     /** Returns the messages that passed the filter, in offset order. */
     List<StoredMessage> messages();

@@ -41,6 +41,9 @@ public final class Retention {
     /**
      * Keeps all of the store's files within a budget, by deleting finished messages before they reach the age.
      *
+     * <p>Part of the budget is kept so that a full store can drain. Of 64 MiB, producers can fill about 60%, headers
+     * and indexes included: bodies of 1 KiB get about half of the budget, and bodies of 100 bytes a third.
+     *
      * @throws IllegalArgumentException if the budget is under 8 MiB
      */
     public Retention withMaxBytes(long maxBytes) {
