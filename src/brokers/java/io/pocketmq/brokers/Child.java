@@ -109,6 +109,10 @@ final class Child implements AutoCloseable {
         return List.copyOf(lines);
     }
 
+    boolean isAlive() {
+        return process.isAlive();
+    }
+
     Writer input() {
         return process.outputWriter(StandardCharsets.UTF_8);
     }

@@ -66,8 +66,12 @@ abstract class ForwardingContract<S extends Server> {
     }
 
     @BeforeEach
-    final void openStore(@TempDir Path directory) {
+    final void prepare(@TempDir Path directory) throws Exception {
         mq = PocketMQ.open(directory);
+        // A test that failed between killing the broker and starting it has left it down.
+        if (!server.isRunning()) {
+            server.start();
+        }
         mq.admin().createTopic("local", 1);
         topic = "topic-" + UUID.randomUUID();
     }

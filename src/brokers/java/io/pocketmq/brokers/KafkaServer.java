@@ -62,6 +62,11 @@ final class KafkaServer implements Server {
     }
 
     @Override
+    public boolean isRunning() {
+        return child.isAlive();
+    }
+
+    @Override
     public void createTopic(String topic) throws Exception {
         createTopic(topic, Map.of());
     }

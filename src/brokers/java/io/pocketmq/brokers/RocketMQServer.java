@@ -69,6 +69,11 @@ final class RocketMQServer implements Server {
     }
 
     @Override
+    public boolean isRunning() {
+        return child.isAlive();
+    }
+
+    @Override
     public void createTopic(String topic) throws Exception {
         createTopic(topic, 0, PermName.PERM_READ | PermName.PERM_WRITE);
     }

@@ -15,6 +15,8 @@ interface Server extends AutoCloseable {
 
     void kill();
 
+    boolean isRunning();
+
     /** Creates a topic with three queues, which is not as many as a local topic has. */
     void createTopic(String topic) throws Exception;
 
