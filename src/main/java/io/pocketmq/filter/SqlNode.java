@@ -234,13 +234,16 @@ sealed interface SqlNode {
         }
     }
 
-    /** {@code <}, {@code <=}, {@code >} or {@code >=}. */
-    record Order(SqlNode left, String operator, SqlNode right) implements SqlNode {
+    /** A test of a value, which binds more tightly than equality does. */
+    sealed interface Relation extends SqlNode {
         @Override
-        public Level level() {
+        default Level level() {
             return Level.RELATION;
         }
+    }
 
+    /** {@code <}, {@code <=}, {@code >} or {@code >=}. */
+    record Order(SqlNode left, String operator, SqlNode right) implements Relation {
         @Override
         public Truth truth(MessageContent message) {
             return compare(left.number(message), operator, right.number(message));
@@ -252,12 +255,7 @@ sealed interface SqlNode {
         }
     }
 
-    record Between(SqlNode operand, boolean negated, SqlNode low, SqlNode high) implements SqlNode {
-        @Override
-        public Level level() {
-            return Level.RELATION;
-        }
-
+    record Between(SqlNode operand, boolean negated, SqlNode low, SqlNode high) implements Relation {
         @Override
         public Truth truth(MessageContent message) {
             Decimal value = operand.number(message);
@@ -273,12 +271,7 @@ sealed interface SqlNode {
         }
     }
 
-    record In(SqlNode operand, boolean negated, SortedSet<String> values) implements SqlNode {
-        @Override
-        public Level level() {
-            return Level.RELATION;
-        }
-
+    record In(SqlNode operand, boolean negated, SortedSet<String> values) implements Relation {
         @Override
         public Truth truth(MessageContent message) {
             String text = operand.text(message);
@@ -296,12 +289,7 @@ sealed interface SqlNode {
     /** LIKE, CONTAINS, STARTSWITH or ENDSWITH. The test gives the final answer: it has taken in the negation. */
     record Match(
             SqlNode operand, boolean negated, String operator, String pattern, String escape, Predicate<String> test)
-            implements SqlNode {
-        @Override
-        public Level level() {
-            return Level.RELATION;
-        }
-
+            implements Relation {
         @Override
         public Truth truth(MessageContent message) {
             String text = operand.text(message);
