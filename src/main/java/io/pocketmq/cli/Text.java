@@ -136,4 +136,10 @@ final class Text {
     static String shellWord(String word) {
         return word.matches("[\\w.%@/-]+") ? word : "'" + word.replace("'", "'\\''") + "'";
     }
+
+    /** Returns the first line of a text, ended by a full stop. */
+    static String sentence(String text) {
+        String line = text.strip().lines().findFirst().orElse("");
+        return line.endsWith(".") ? line : line + ".";
+    }
 }

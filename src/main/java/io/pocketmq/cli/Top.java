@@ -203,7 +203,7 @@ final class Top {
                     rate(frame.rates().out(group)),
                     figure(lag.total()),
                     Text.bar((double) lag.total(), (double) furthest, barWidth),
-                    lag.backlog() == 0 ? "-" : Text.duration(StatusCommands.oldest(lag.queues())),
+                    lag.backlog() == 0 ? "-" : Text.duration(Lags.oldest(lag.queues())),
                     brief(lag.retrying() + lag.parked()),
                     brief(lag.dead()),
                     now.live() ? group.stuck() : "-");
