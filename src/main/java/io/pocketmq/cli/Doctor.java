@@ -18,17 +18,12 @@ final class Doctor {
 
     @Command(description = "Say why a group is behind, and what to do.")
     static int doctor(
-            @Option(
-                            names = {"-g", "--group", "--groupName"},
-                            paramLabel = "<group>",
-                            description = "Only this group.")
-                    @Nullable
-                    String only,
+            @Mixin Options.OnlyGroup only,
             @Mixin Call call) {
         int width = Math.min(
                 100, call.terminal.screen().get().map(Terminal.Size::columns).orElse(100));
         return call.read((mq, report) -> {
-            Sample.Rates rates = Sample.measure(mq, only, call.terminal);
+            Sample.Rates rates = Sample.measure(mq, only.name, call.terminal);
             StoreStatus status = mq.admin().status();
             String pinnedBy = mq.admin().pinnedBy();
             report.data("health", status.health());

@@ -22,9 +22,17 @@ import picocli.CommandLine.Option;
 
 /** Shows and releases the messages that wait outside the queues. */
 final class HeldCommands {
-    private static final String MAX = "At most this many (100).";
-
     private HeldCommands() {}
+
+    /** The length of a listing. */
+    static final class Limit {
+        @Option(
+                names = {"-m", "--maxNum"},
+                paramLabel = "<n>",
+                converter = Options.Positive.class,
+                description = "At most this many (100).")
+        private int max = 100;
+    }
 
     /** Some of a group's dead letters, or all. */
     static final class Letters {
@@ -67,18 +75,12 @@ final class HeldCommands {
     @Command(description = "List a group's dead letters, with their errors.")
     static int deadLetters(
             @Mixin Options.Group group,
-            @Option(
-                            names = {"-m", "--maxNum"},
-                            paramLabel = "<n>",
-                            defaultValue = "100",
-                            converter = Options.Positive.class,
-                            description = MAX)
-                    int max,
+            @Mixin Limit limit,
             @Mixin Call call) {
         return call.read((mq, report) -> {
             Report.Table table = report.table(
                     "deadLetters", "Message ID=id", "Topic", "QID=queueId", "Offset", "Key", "Attempts", "Cause");
-            for (DeadLetter letter : mq.admin().deadLetters(group.name, max)) {
+            for (DeadLetter letter : mq.admin().deadLetters(group.name, limit.max)) {
                 StoredMessage message = letter.message();
                 table.row(
                         message.id(),
@@ -118,13 +120,7 @@ final class HeldCommands {
 
     @Command(description = "List the delayed messages, or cancel one.")
     static int scheduled(
-            @Option(
-                            names = {"-m", "--maxNum"},
-                            paramLabel = "<n>",
-                            defaultValue = "100",
-                            converter = Options.Positive.class,
-                            description = MAX)
-                    int max,
+            @Mixin Limit limit,
             @Option(names = "--cancel", paramLabel = "<id>", description = "Cancel this message.") @Nullable
                     MessageId cancel,
             @Mixin Change call) {
@@ -139,7 +135,7 @@ final class HeldCommands {
         }
         return call.read((mq, report) -> {
             Report.Table table = report.table("scheduled", "Message ID=id", "Topic", "Key", "Tag", "Due At");
-            for (ScheduledMessage held : mq.admin().scheduled(max)) {
+            for (ScheduledMessage held : mq.admin().scheduled(limit.max)) {
                 table.row(
                         held.id(),
                         held.message().topic(),

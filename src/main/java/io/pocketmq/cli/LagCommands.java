@@ -124,15 +124,10 @@ final class LagCommands {
         });
     }
 
-    @Command(description = "Show how far a group, or each group, is behind.")
+    @Command(description = {"Show how far a group, or each group, is behind.", "With -g it shows each of the group's queues."})
     @Ignores(Ignores.CLUSTER)
     static int consumerProgress(
-            @Option(
-                            names = {"-g", "--groupName"},
-                            paramLabel = "<group>",
-                            description = "Show this group's queues.")
-                    @Nullable
-                    String name,
+            @Mixin Options.OnlyGroup chosen,
             @Option(
                             names = {"-t", "--topicName", "--topic"},
                             paramLabel = "<topic>",
@@ -148,10 +143,10 @@ final class LagCommands {
             @Mixin Call call) {
         return call.read((mq, report) -> {
             String only = topic == null ? null : mq.topic(topic).name();
-            Sample.Rates rates = Sample.measure(mq, name, call.terminal);
+            Sample.Rates rates = Sample.measure(mq, chosen.name, call.terminal);
             Function<Sample.Group, List<QueueLag>> queuesOf =
                     group -> only == null ? group.lag().queues() : group.queuesOf(only);
-            if (name != null) {
+            if (chosen.name != null) {
                 Sample.Group group = rates.groups().iterator().next();
                 queueProgress(
                         mq,

@@ -16,9 +16,21 @@ import picocli.CommandLine.Option;
 
 /** Moves groups, and their backlogs. */
 final class OffsetCommands {
-    private static final String FORCE = "false only moves the group back. The default is true.";
-
     private OffsetCommands() {}
+
+    /** Whether a group may skip messages. */
+    static final class Force {
+        @Option(
+                names = {"-f", "--force"},
+                arity = "0..1",
+                paramLabel = "<bool>",
+                description = "false only moves the group back. The default is true.")
+        private @Nullable Boolean given;
+
+        boolean forwardsToo() {
+            return given == null || given;
+        }
+    }
 
     @Command(
             description = {
@@ -35,13 +47,7 @@ final class OffsetCommands {
                             description = "Move to the first message stored at or after this.")
                     @Nullable
                     String typed,
-            @Option(
-                            names = {"-f", "--force"},
-                            arity = "0..1",
-                            paramLabel = "<bool>",
-                            description = FORCE)
-                    @Nullable
-                    Boolean force,
+            @Mixin Force force,
             @Option(
                             names = {"-q", "--queue"},
                             paramLabel = "<id>",
@@ -63,7 +69,7 @@ final class OffsetCommands {
             throw new UsageException("Say where to: -s <time>, or -q <queue> -o <offset>");
         }
         Instant time = typed == null ? Instant.MIN : call.parseTime(typed);
-        boolean forwardsToo = force == null || force;
+        boolean forwardsToo = force.forwardsToo();
         return call.apply((mq, report) -> {
             report.field("Target", offset != null ? "offset " + offset : Times.describe(time, call.terminal.zone()));
             if (queue == null) {
@@ -90,16 +96,10 @@ final class OffsetCommands {
     static int skipAccumulatedMessage(
             @Mixin Options.Group group,
             @Mixin Options.Topic topic,
-            @Option(
-                            names = {"-f", "--force"},
-                            arity = "0..1",
-                            paramLabel = "<bool>",
-                            description = FORCE)
-                    @Nullable
-                    Boolean force,
+            @Mixin Force force,
             @Mixin Change call) {
         return call.apply((mq, report) ->
-                moveAll(mq, report, group.name, topic.name, StartPosition.latest(), force == null || force));
+                moveAll(mq, report, group.name, topic.name, StartPosition.latest(), force.forwardsToo()));
     }
 
     private static void moveAll(

@@ -1,5 +1,7 @@
 package io.pocketmq.cli;
 
+import picocli.CommandLine.Mixin;
+import io.pocketmq.message.MessageQueue;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.SqlFilter;
 import io.pocketmq.filter.TagFilter;
@@ -35,6 +37,35 @@ final class Options {
                 converter = GroupName.class,
                 description = "The consumer group.")
         String name = "";
+    }
+
+    /** A group to keep to, where the default is all of them. */
+    static final class OnlyGroup {
+        @Option(
+                names = {"-g", "--group", "--groupName", "--consumerGroup"},
+                paramLabel = "<group>",
+                converter = GroupName.class,
+                description = "Only this group.")
+        @Nullable
+        String name;
+    }
+
+    /** The required topic, and one of its queues. */
+    static final class Queue {
+        @Mixin
+        private Topic topic = new Topic();
+
+        @Option(
+                names = {"-i", "--queueId"},
+                required = true,
+                paramLabel = "<id>",
+                converter = NotNegative.class,
+                description = "The queue.")
+        private int id;
+
+        MessageQueue get() {
+            return new MessageQueue(topic.name, id);
+        }
     }
 
     /** The times that bound a search. */

@@ -31,18 +31,22 @@ final class PrintCommands {
 
     private PrintCommands() {}
 
+    /** How bodies are shown. */
+    static final class BodyCharset {
+        @Option(
+                names = {"-c", "--charsetName"},
+                paramLabel = "<name>",
+                description = CHARSET)
+        private Charset charset = StandardCharsets.UTF_8;
+    }
+
     @Command(description = "Print a topic's messages, queue by queue.")
     @Ignores("-l --lmqParentTopic")
     static int printMsg(
             @Mixin Options.Topic topic,
             @Mixin Options.Filter choice,
             @Mixin Options.Between between,
-            @Option(
-                            names = {"-c", "--charsetName"},
-                            paramLabel = "<name>",
-                            defaultValue = "UTF-8",
-                            description = CHARSET)
-                    Charset charset,
+            @Mixin BodyCharset body,
             @Option(
                             names = {"-d", "--printBody"},
                             arity = "0..1",
@@ -64,7 +68,7 @@ final class PrintCommands {
                 print(
                         call,
                         new Scan(source, List.of(range), filter),
-                        bodies == null || bodies ? charset : null,
+                        bodies == null || bodies ? body.charset : null,
                         Long.MAX_VALUE);
             }
         }
@@ -74,22 +78,10 @@ final class PrintCommands {
     @Command(description = "Print or count the messages of one queue.")
     @Ignores("-a --brokerName")
     static int printMsgByQueue(
-            @Mixin Options.Topic topic,
-            @Option(
-                            names = {"-i", "--queueId"},
-                            required = true,
-                            paramLabel = "<id>",
-                            converter = Options.NotNegative.class,
-                            description = "The queue.")
-                    int queue,
+            @Mixin Options.Queue queue,
             @Mixin Options.Filter choice,
             @Mixin Options.Between between,
-            @Option(
-                            names = {"-c", "--charsetName"},
-                            paramLabel = "<name>",
-                            defaultValue = "UTF-8",
-                            description = CHARSET)
-                    Charset charset,
+            @Mixin BodyCharset body,
             @Option(
                             names = {"-p", "--printMsg"},
                             arity = "0..1",
@@ -116,11 +108,11 @@ final class PrintCommands {
         try (Source source = call.source()) {
             Scan scan = new Scan(
                     source,
-                    source.read(mq -> Scan.ranges(mq, List.of(new MessageQueue(topic.name, queue)), period)),
+                    source.read(mq -> Scan.ranges(mq, List.of(queue.get()), period)),
                     filter);
             forEach(call, scan, Long.MAX_VALUE, message -> {
                 if (messages == null ? !count : messages) {
-                    Messages.print(call, message, bodies ? charset : null);
+                    Messages.print(call, message, bodies ? body.charset : null);
                 }
                 if (count) {
                     tags.merge(Objects.requireNonNullElse(message.tag(), ""), 1L, Long::sum);
@@ -157,7 +149,7 @@ final class PrintCommands {
                     @Nullable
                     Long offset,
             @Option(
-                            names = {"-g", "--consumerGroup"},
+                            names = {"-g", "--group", "--consumerGroup"},
                             paramLabel = "<group>",
                             description = "Show what this group gets next, if it exists.")
                     @Nullable

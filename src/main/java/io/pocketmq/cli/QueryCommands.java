@@ -23,10 +23,18 @@ import picocli.CommandLine.Option;
 
 /** Finds single messages, and says what has become of them. */
 final class QueryCommands {
-    private static final String CHARSET = "The body's character set (UTF-8).";
     private static final int FAILING_SEARCHED = 10_000;
 
     private QueryCommands() {}
+
+    /** How a body is shown. */
+    static final class BodyFormat {
+        @Option(
+                names = {"-f", "--bodyFormat"},
+                paramLabel = "<name>",
+                description = "The body's character set (UTF-8).")
+        private Charset charset = StandardCharsets.UTF_8;
+    }
 
     /** The options of the two commands that find messages by id. */
     static final class ById {
@@ -44,11 +52,8 @@ final class QueryCommands {
                 description = "The topic, which an id does not need.")
         private @Nullable String topic;
 
-        @Option(
-                names = {"-g", "--consumerGroup"},
-                paramLabel = "<group>",
-                description = "Show its state in this group only.")
-        private @Nullable String group;
+        @Mixin
+        private Options.OnlyGroup group = new Options.OnlyGroup();
 
         @Option(
                 names = {"-d", "--clientId"},
@@ -56,11 +61,8 @@ final class QueryCommands {
                 description = "With -g: deliver it again, if it is one of the group's dead letters.")
         private @Nullable String member;
 
-        @Option(
-                names = {"-f", "--bodyFormat"},
-                paramLabel = "<name>",
-                description = CHARSET)
-        private Charset charset = StandardCharsets.UTF_8;
+        @Mixin
+        private BodyFormat format = new BodyFormat();
 
         private List<StoredMessage> find(Connection mq) {
             return ids.stream()
@@ -80,10 +82,10 @@ final class QueryCommands {
         }
 
         private int run(Change call, String idLabel) {
-            String target = group;
+            String target = group.name;
             if (member == null) {
                 return call.read((mq, report) -> find(mq).forEach(
-                                message -> detail(mq, report.section("messages"), message, idLabel, charset, target)));
+                                message -> detail(mq, report.section("messages"), message, idLabel, format.charset, target)));
             } else if (target == null) {
                 throw new UsageException("-d needs -g, the member's group");
             }
@@ -135,14 +137,7 @@ final class QueryCommands {
     @Command(description = "Show the message at an offset.")
     @Ignores(Ignores.BROKER_NAME)
     static int queryMsgByOffset(
-            @Mixin Options.Topic topic,
-            @Option(
-                            names = {"-i", "--queueId"},
-                            required = true,
-                            paramLabel = "<id>",
-                            converter = Options.NotNegative.class,
-                            description = "The queue.")
-                    int queueId,
+            @Mixin Options.Queue place,
             @Option(
                             names = {"-o", "--offset"},
                             required = true,
@@ -150,21 +145,16 @@ final class QueryCommands {
                             converter = Options.Offset.class,
                             description = "The offset.")
                     long offset,
-            @Option(
-                            names = {"-f", "--bodyFormat"},
-                            paramLabel = "<name>",
-                            defaultValue = "UTF-8",
-                            description = CHARSET)
-                    Charset charset,
+            @Mixin BodyFormat format,
             @Mixin Call call) {
-        MessageQueue queue = new MessageQueue(topic.name, queueId);
+        MessageQueue queue = place.get();
         return call.read((mq, report) -> {
             StoredMessage message = mq.admin()
                     .findByOffset(queue, offset)
                     .orElseThrow(() -> new IllegalArgumentException(queue + " has no message at offset " + offset
                             + ": it runs from " + mq.store().minOffset(queue) + " up to, but not including, "
                             + mq.store().maxOffset(queue)));
-            detail(mq, report.section("messages"), message, "OffsetID", charset, null);
+            detail(mq, report.section("messages"), message, "OffsetID", format.charset, null);
         });
     }
 
@@ -223,7 +213,7 @@ final class QueryCommands {
                             description = "At most this many (10).")
                     int count,
             @Option(
-                            names = {"-g", "--consumer"},
+                            names = {"-g", "--group", "--consumer"},
                             paramLabel = "<group>",
                             description = "Show this group's filter.")
                     @Nullable

@@ -25,6 +25,23 @@ final class SendCommands {
 
     private SendCommands() {}
 
+    /** How many messages are timed, and how large they are. */
+    static final class Probes {
+        @Option(
+                names = {"-a", "--amount"},
+                paramLabel = "<n>",
+                converter = Options.Positive.class,
+                description = "How many to send (100).")
+        private int count = 100;
+
+        @Option(
+                names = {"-s", "--size"},
+                paramLabel = "<n>",
+                converter = Options.BodySize.class,
+                description = SIZE)
+        private int size = 128;
+    }
+
     @Command(description = "Send a message.")
     @Ignores({"-b --broker", "-m --msgTraceEnable"})
     static int sendMessage(
@@ -119,23 +136,10 @@ final class SendCommands {
             })
     static int checkMsgSendRT(
             @Mixin Options.Topic topic,
-            @Option(
-                            names = {"-a", "--amount"},
-                            paramLabel = "<n>",
-                            defaultValue = "100",
-                            converter = Options.Positive.class,
-                            description = "How many to send (100).")
-                    int count,
-            @Option(
-                            names = {"-s", "--size"},
-                            paramLabel = "<n>",
-                            defaultValue = "128",
-                            converter = Options.BodySize.class,
-                            description = SIZE)
-                    int size,
+            @Mixin Probes probes,
             @Mixin Change call) {
         return call.apply((mq, report) -> {
-            List<Timed> sends = probe(mq, mq.topic(topic.name), size, count);
+            List<Timed> sends = probe(mq, mq.topic(topic.name), probes.size, probes.count);
             Report.Table table = report.table("sends", "Broker Name", "QID=queueId", "Send Result", "RT=rtMillis");
             sends.forEach(send -> table.row(mq.name(), send.result().queue().id(), OK, send.millis()));
             report.field("Avg RT=avgRtMillis", mean(sends));
@@ -149,20 +153,7 @@ final class SendCommands {
             })
     @Ignores({Ignores.CLUSTER, "-p --printLog", "-m --machineRoom"})
     static int clusterRT(
-            @Option(
-                            names = {"-a", "--amount"},
-                            paramLabel = "<n>",
-                            defaultValue = "100",
-                            converter = Options.Positive.class,
-                            description = "How many to send a round (100).")
-                    int count,
-            @Option(
-                            names = {"-s", "--size"},
-                            paramLabel = "<n>",
-                            defaultValue = "128",
-                            converter = Options.BodySize.class,
-                            description = SIZE)
-                    int size,
+            @Mixin Probes probes,
             @Option(
                             names = {"-i", "--interval"},
                             paramLabel = "<seconds>",
@@ -177,10 +168,10 @@ final class SendCommands {
                 interval,
                 () -> call.apply((mq, report) -> {
                     TopicInfo topic = probeTopic(mq);
-                    Message message = message(topic, size);
+                    Message message = message(topic, probes.size);
                     List<Timed> sends = new ArrayList<>();
                     String refusal = null;
-                    for (int i = 0; i < count; i++) {
+                    for (int i = 0; i < probes.count; i++) {
                         try {
                             sends.add(time(mq, new MessageQueue(topic.name(), i % topic.queues()), message));
                         } catch (StoreFullException | NotPermittedException e) {
@@ -193,7 +184,7 @@ final class SendCommands {
                                     mq.name(),
                                     sends.isEmpty() ? null : mean(sends),
                                     sends.size(),
-                                    count - sends.size());
+                                    probes.count - sends.size());
                     if (refusal != null) {
                         report.say(refusal);
                     }

@@ -119,15 +119,20 @@ final class SettingCommands {
         private String name = "";
     }
 
+    /** A key in a namespace. */
+    static final class Key {
+        @Option(
+                names = {"-k", "--key"},
+                required = true,
+                paramLabel = "<key>",
+                description = "The key.")
+        private String name = "";
+    }
+
     @Command(description = "Set a value in the store's key-value map.")
     static int updateKvConfig(
             @Mixin Namespace namespace,
-            @Option(
-                            names = {"-k", "--key"},
-                            required = true,
-                            paramLabel = "<key>",
-                            description = "The key.")
-                    String key,
+            @Mixin Key key,
             @Option(
                             names = {"-v", "--value"},
                             required = true,
@@ -136,7 +141,7 @@ final class SettingCommands {
                     String value,
             @Mixin Change call) {
         return call.apply((mq, report) -> {
-            mq.admin().putValue(namespace.name, key, value);
+            mq.admin().putValue(namespace.name, key.name, value);
             report.say("create or update kv config to namespace success.");
         });
     }
@@ -144,16 +149,11 @@ final class SettingCommands {
     @Command(description = "Delete a value from the key-value map.")
     static int deleteKvConfig(
             @Mixin Namespace namespace,
-            @Option(
-                            names = {"-k", "--key"},
-                            required = true,
-                            paramLabel = "<key>",
-                            description = "The key.")
-                    String key,
+            @Mixin Key key,
             @Mixin Change call) {
         return call.apply((mq, report) -> {
-            boolean present = mq.admin().values(namespace.name).containsKey(key);
-            mq.admin().putValue(namespace.name, key, null);
+            boolean present = mq.admin().values(namespace.name).containsKey(key.name);
+            mq.admin().putValue(namespace.name, key.name, null);
             report.say("delete kv config from namespace success" + (present ? "." : ": there was no such key."));
         });
     }
