@@ -44,8 +44,9 @@ final class FileCommands {
     }
 
     /**
-     * A running application replaces checkpoints and deletes expired files under a snapshot, which looks like damage.
-     * So while the store is being written to, a fault counts only if a second snapshot has it too.
+     * A running application may change files under a snapshot. One that has gone makes {@link Source} start again. Any
+     * other change looks like damage, so while the store is being written to, a fault counts only if a second snapshot
+     * has it too.
      */
     private static void verify(Source snapshot, Report report) {
         List<String> earlier = List.of();
@@ -55,9 +56,7 @@ final class FileCommands {
                 verdict(report, result.records(), result.problems());
                 return;
             }
-            List<String> suspected = result.problems().stream()
-                    .filter(problem -> !problem.endsWith(".ckpt does not exist"))
-                    .toList();
+            List<String> suspected = result.problems();
             List<String> confirmed =
                     suspected.stream().filter(earlier::contains).toList();
             if (suspected.isEmpty() || !confirmed.isEmpty()) {
