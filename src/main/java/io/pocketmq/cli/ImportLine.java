@@ -25,6 +25,7 @@ record ImportLine(
      * @throws IllegalArgumentException if it is not a message
      */
     static ImportLine parse(String line, @Nullable String topic) {
+        checkShape(line);
         Map<String, @Nullable Object> json = Json.readObject(line);
         for (String name : json.keySet()) {
             if (!FIELDS.contains(name)) {
@@ -32,16 +33,19 @@ record ImportLine(
                         "The field " + Limits.quote(name) + " is not one of " + String.join(", ", FIELDS));
             }
         }
-        String target = topic != null ? topic : optionalText(json, "topic");
+        String target = topic != null ? topic : optionalName(json, "topic");
         if (target == null) {
             throw new IllegalArgumentException("It names no \"topic\". Give one with -t");
         }
         Message.Builder builder =
-                Message.builder(target).key(optionalText(json, "key")).tag(optionalText(json, "tag"));
+                Message.builder(target).key(optionalName(json, "key")).tag(optionalName(json, "tag"));
         Object properties = json.get("properties");
         if (properties instanceof Map<?, ?> map) {
-            map.forEach(
-                    (name, value) -> builder.property(String.valueOf(name), Json.text(String.valueOf(name), value)));
+            map.forEach((name, value) -> {
+                if (value != null) {
+                    builder.property(String.valueOf(name), Json.text(String.valueOf(name), value));
+                }
+            });
         } else if (properties != null) {
             throw new IllegalArgumentException("\"properties\" must be an object");
         }
@@ -60,9 +64,18 @@ record ImportLine(
                 optionalCount(json, "queues", 1, Limits.QUEUES));
     }
 
-    /** Returns whether the message goes to its old queue in a topic of some width. At another width its key chooses. */
-    boolean keepsQueueAmong(int width) {
-        return queue != null && queue < width && (queues == null || queues == width);
+    /** Names what a file that is not JSON Lines is likely to be, which the parser's own error would not. */
+    private static void checkShape(String line) {
+        if (line.startsWith("[")) {
+            throw new IllegalArgumentException(
+                    "Expected a JSON object, but this is an array. jq -c '.[]' puts each of its objects on a line");
+        } else if (!line.startsWith("{")) {
+            throw new IllegalArgumentException("Expected a JSON object, but found " + Limits.quote(line)
+                    + ". JSON Lines has no headings, comments or code fences");
+        } else if (line.strip().equals("{")) {
+            throw new IllegalArgumentException(
+                    "The object is spread over several lines. jq -c . puts each object on one");
+        }
     }
 
     private static byte[] decode(String encoded) {
@@ -76,6 +89,15 @@ record ImportLine(
 
     private static @Nullable String optionalText(Map<String, @Nullable Object> json, String name) {
         return json.get(name) == null ? null : Json.text(name, json.get(name));
+    }
+
+    /** Reads text that is matched exactly. A spreadsheet writes 1017 as 1017.0 or 1.017E3, which would be another key. */
+    private static @Nullable String optionalName(Map<String, @Nullable Object> json, String name) {
+        if (json.get(name) instanceof Json.Literal literal && literal.text().matches("-?\\d+[.eE].*")) {
+            throw new IllegalArgumentException(Limits.quote(name) + " is the number " + literal.text()
+                    + ", which has more than one spelling. Put the exact text in quotes");
+        }
+        return optionalText(json, name);
     }
 
     private static @Nullable Integer optionalCount(Map<String, @Nullable Object> json, String name, int min, int max) {

@@ -1,5 +1,11 @@
 package io.pocketmq.cli;
 
+import java.util.Set;
+import java.util.LinkedHashSet;
+import java.util.HashSet;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Optional;
 import io.pocketmq.admin.TopicInfo;
 import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.error.PocketMQException;
@@ -31,15 +37,27 @@ final class Importer {
 
     /** What the first pass found for one topic. */
     private static final class Target {
+        final Set<Integer> statedWidths = new LinkedHashSet<>();
         long messages;
         int highestQueue = -1;
-        int statedQueues;
+        boolean hasKeyWithoutQueue;
 
-        /** Whether some message would lose its queue. Then all do, or one key's messages could end up in two. */
-        boolean rerouted;
+        void notePlace(ImportLine line) {
+            Optional.ofNullable(line.queues()).ifPresent(statedWidths::add);
+            highestQueue = Math.max(highestQueue, Objects.requireNonNullElse(line.queue(), -1));
+            hasKeyWithoutQueue |= line.queue() == null && line.message().key() != null;
+        }
 
         int widthIfNew() {
-            return statedQueues > 0 ? statedQueues : Math.max(DEFAULT_QUEUES, highestQueue + 1);
+            return statedWidths.stream().findFirst().orElse(Math.max(DEFAULT_QUEUES, highestQueue + 1));
+        }
+
+        /** All messages keep their queues or none does, or one key's messages could end up in two. */
+        boolean keepsQueuesAmong(int width) {
+            return highestQueue >= 0
+                    && highestQueue < width
+                    && !hasKeyWithoutQueue
+                    && statedWidths.stream().allMatch(stated -> stated == width);
         }
     }
 
@@ -61,46 +79,79 @@ final class Importer {
                 Long.parseLong(Objects.requireNonNull(mq.admin().settings().get("maxBodyBytes")));
         Map<String, TopicInfo> existing =
                 mq.admin().topics().stream().collect(Collectors.toMap(TopicInfo::name, info -> info));
-        pass("Checking", number -> "Nothing was imported.", line -> {
+        Map<String, String> spellings = new HashMap<>();
+        existing.keySet().forEach(name -> spellings.put(fold(name), name));
+        pass("Checking", number -> "Nothing was imported.", this::notePlaceOfSkipped, line -> {
             Limits.bytes("body", line.message().bodyLength(), maxBody);
-            TopicInfo info = existing.get(line.message().topic());
+            String name = line.message().topic();
+            TopicInfo info = existing.get(name);
             if (info != null && !Perms.canWrite(info.permission())) {
-                throw new NotPermittedException(
-                        "The topic " + info.name() + " cannot be written to: see updateTopicPerm");
+                throw new NotPermittedException("The topic " + name + " cannot be written to: see updateTopicPerm");
             }
-            Target target = targets.computeIfAbsent(line.message().topic(), name -> new Target());
+            Target target = target(line);
+            if (info == null && topic == null && target.messages == 0) {
+                checkSpelling(name, spellings);
+            }
             target.messages++;
-            target.highestQueue = Math.max(target.highestQueue, Objects.requireNonNullElse(line.queue(), -1));
-            if (target.statedQueues == 0) {
-                target.statedQueues = Objects.requireNonNullElse(line.queues(), 0);
-            }
-            int width = info != null ? info.queues() : target.widthIfNew();
-            target.rerouted |= line.queue() != null && !line.keepsQueueAmong(width);
+            target.notePlace(line);
         });
+        targets.values().removeIf(target -> target.messages == 0);
         return this;
+    }
+
+    private Target target(ImportLine line) {
+        return targets.computeIfAbsent(line.message().topic(), name -> new Target());
+    }
+
+    /** An import that goes on from a line must place its messages as the part before that line did. */
+    private void notePlaceOfSkipped(String text) {
+        try {
+            ImportLine line = ImportLine.parse(text, topic);
+            target(line).notePlace(line);
+        } catch (IllegalArgumentException e) {
+            // It is not a message, such as a heading, so it says nothing about queues.
+        }
+    }
+
+    /** Refuses to create a topic that is a slip of another's name: nobody would consume its messages. */
+    private static void checkSpelling(String name, Map<String, String> spellings) {
+        String other = spellings.putIfAbsent(fold(name), name);
+        if (other != null) {
+            throw new IllegalArgumentException("The new topic " + Limits.quote(name) + " differs from "
+                    + Limits.quote(other) + " only in letter case or in punctuation at an end. Correct one of them, or"
+                    + " create both with updateTopic");
+        }
+    }
+
+    private static String fold(String name) {
+        return name.toLowerCase(Locale.ROOT).replaceAll("^\\p{Punct}+|\\p{Punct}+$", "");
     }
 
     /** Creates the missing topics and, unless this is a dry run, sends the messages. */
     void send(Connection mq, Report report, boolean byKey, boolean dryRun) {
         Report.Table table = report.table("topics", "Topic", "Messages", "Queues", "Created", "Placed By");
+        Set<String> keepingQueues = new HashSet<>();
         targets.forEach((name, target) -> {
             boolean missing = mq.findTopic(name).isEmpty();
             if (missing) {
                 mq.admin().createTopic(name, target.widthIfNew());
             }
-            target.rerouted |= byKey || target.highestQueue < 0;
-            table.row(name, target.messages, mq.topic(name).queues(), missing, target.rerouted ? "key" : "queue");
+            int width = mq.topic(name).queues();
+            if (!byKey && target.keepsQueuesAmong(width)) {
+                keepingQueues.add(name);
+            }
+            table.row(name, target.messages, width, missing, keepingQueues.contains(name) ? "queue" : "key");
         });
         if (!dryRun) {
             pass(
                     "Importing",
                     number -> Text.count(imported, "message") + " before that line went in. To go on, add --fromLine "
                             + number + ".",
+                    skipped -> {},
                     line -> {
                         Message message = line.message();
                         Integer queue = line.queue();
-                        Target target = targets.get(message.topic());
-                        if (queue == null || target == null || target.rerouted) {
+                        if (queue == null || !keepingQueues.contains(message.topic())) {
                             mq.producer().send(message);
                         } else {
                             mq.store().append(new MessageQueue(message.topic(), queue), message);
@@ -115,13 +166,15 @@ final class Importer {
         report.line("Imported " + Text.count(total, "message") + ".");
     }
 
-    private void pass(String label, Function<Long, String> outcome, Consumer<ImportLine> action) {
+    private void pass(String label, Function<Long, String> outcome, Consumer<String> skipped, Consumer<ImportLine> action) {
         try (Lines lines = new Lines(file);
                 Progress progress = new Progress(terminal, label, Files.size(file))) {
             try {
                 for (String line = lines.next(); line != null; line = lines.next()) {
                     if (lines.number() >= firstLine) {
                         action.accept(ImportLine.parse(line, topic));
+                    } else {
+                        skipped.accept(line);
                     }
                     progress.show(lines.bytesRead());
                 }

@@ -1,5 +1,6 @@
 package io.pocketmq.cli;
 
+import com.fasterxml.jackson.core.io.JsonEOFException;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonFactoryBuilder;
 import com.fasterxml.jackson.core.JsonGenerator;
@@ -92,6 +93,8 @@ final class Json {
                 throw new IllegalArgumentException("More follows the JSON object");
             }
             return object;
+        } catch (JsonEOFException e) {
+            throw new IllegalArgumentException("Not valid JSON: it is cut short, before the object ends", e);
         } catch (JsonProcessingException e) {
             String column = e.getLocation() == null
                     ? ""

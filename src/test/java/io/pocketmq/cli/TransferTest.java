@@ -87,10 +87,17 @@ class TransferTest extends StoreFixture {
                 BOM + FILE,
                 "\n \n" + FILE.replace("\n", " \n\t\n"),
                 FILE.strip(),
+                FILE.replaceFirst("\n", "\r\n" + BOM),
+                FILE.replace("{\"topic", "\t { \"topic").replace("\":", "\" : "),
+                FILE.replace("\"queue\":1", "\"queue\":1.0").replace("\"queues\":2", "\"queues\":\" 2 \""),
+                FILE.replace("\"a\":\"1\"", "\"a\":\"1\",\"absent\":null"),
+                FILE.replace("\"bodyBase64", "\"tag\":\"\",\"properties\":null,\"bodyBase64"),
+                FILE.replaceFirst("\\{", "{\"storedAt\":\"25/12/2026 09:13\",\"id\":7,\"offset\":\"n/a\","),
                 reordered)) {
             files.add(text.getBytes(StandardCharsets.UTF_8));
         }
         files.add((BOM + FILE).getBytes(StandardCharsets.UTF_16LE));
+        files.add((BOM + FILE).getBytes(StandardCharsets.UTF_16BE));
 
         for (int i = 0; i < files.size(); i++) {
             dir = temp.resolve("store" + i);
@@ -106,7 +113,18 @@ class TransferTest extends StoreFixture {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             {"topic":"orders","body":"cut | Not valid JSON
             {"topic":"orders","body":NaN} | token 'NaN'. Nothing
-            [1] | Expected a JSON object
+            [1] | Expected a JSON object, but this is an array
+            // a comment | but found "// a comment"
+            topic,key,body | no headings
+            { | spread over several lines
+            {"topic":"orders","body":"a" | cut short
+            {"topic":"orders","body":"a",} | Not valid JSON at column 30
+            {"topic":"Orders","body":"a"} | "Orders" differs from "orders"
+            {"topic":"orders.","body":"a"} | "orders." differs from "orders"
+            {"topic":" orders ","body":"a"} | contains " "
+            {"topic":"orders","key":1017.0,"body":"a"} | "key" is the number 1017.0
+            {"topic":"orders","tag":1E3,"body":"a"} | "tag" is the number 1E3
+            {"topic":"orders","body":"a","queue":"n/a"} | whole number
             {"topic":"orders","body":"a"} {"body":"b"} | More follows
             {"topic":"orders","boddy":"a"} | "boddy"
             {"topic":"orders","body":"a","body":"b"} | Duplicate
@@ -128,6 +146,71 @@ class TransferTest extends StoreFixture {
 
         assertThat(run("import -f -").refused(1)).contains("line 4: ", reason, "Nothing was imported");
         assertThat(dir).doesNotExist();
+    }
+
+    private Result importLines(String lines, Object... flags) {
+        input = lines.getBytes(StandardCharsets.UTF_8);
+        return run("import -f -", flags);
+    }
+
+    @Test
+    void propertiesInAnotherOrderMakeAnEqualMessageAndKeepTheirOrderAndSpelling() {
+        importLines("""
+                {"topic":"orders","key":1017,"properties":{"day":"31/01/2026","amount":12.50},"body":""}
+                {"topic":"orders","key":"1017","properties":{"amount":"12.50","day":"31/01/2026"},"body":""}
+                """).ok();
+
+        List<Message> imported = inspect(mq -> messages(mq, "orders")).stream()
+                .map(stored -> Message.builder("orders").content(stored).build())
+                .toList();
+        assertThat(imported.get(0)).isEqualTo(imported.get(1));
+        assertThat(imported)
+                .extracting(message -> message.properties().toString())
+                .containsExactly("{day=31/01/2026, amount=12.50}", "{amount=12.50, day=31/01/2026}");
+    }
+
+    @Test
+    void aSlipOfAnExistingTopicsNameIsRefusedUntilThatTopicIsCreatedOnPurpose() {
+        seed();
+        String line = "{\"topic\":\"ORDERS\",\"body\":\"a\"}";
+        assertThat(importLines(line).refused(1)).contains("line 1: ", "\"ORDERS\" differs from \"orders\"");
+        assertThat(run("topicList").lines()).containsExactly("orders");
+
+        run("updateTopic -t ORDERS -w 1").ok();
+        assertThat(importLines(line).lines()).contains("ORDERS 1 1 false key");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"\"queue\":null", "\"queue\":5", "\"queue\":0,\"queues\":2"})
+    void oneLineThatCannotKeepItsQueueDoesNotSplitItsKey(String place) {
+        int chosen = OrderedQueueSelector.murmur2().queueFor("k", 2);
+        String odd = "{\"key\":\"k\",\"body\":\"1\"," + place + "}\n";
+        String stated = place.contains("queues") ? "3" : "2";
+        String usual = "{\"key\":\"k\",\"body\":\"2\",\"queue\":" + (1 - chosen) + ",\"queues\":" + stated + "}\n";
+
+        assertThat(importLines(odd + usual, "-t", "orders").lines()).contains("orders 2 2 true key");
+        assertThat(inspect(mq -> messages(mq, "orders")).stream().map(m -> m.queue().id() + ":" + m.bodyAsString()))
+                .containsExactly(chosen + ":1", chosen + ":2");
+    }
+
+    @Test
+    void goingOnFromALinePlacesMessagesAsTheWholeFileWould() {
+        seed();
+        String lines = """
+                A heading
+                {"topic":"done","body":"0"}
+                {"topic":"orders","key":"k","queue":7,"queues":8,"body":"1"}
+                {"topic":"orders","key":"k","queue":1,"queues":2,"body":"2"}
+                """;
+        assertThat(importLines(lines, "--fromLine", 4).lines())
+                .containsExactly("#Topic #Messages #Queues #Created #Placed By", "orders 1 2 false key", "Imported 1 message.");
+    }
+
+    @Test
+    void anEmptyFileImportsNothingAndSaysSo() {
+        seed();
+        assertThat(importLines(BOM + "\r\n").lines()).contains("Imported 0 messages.");
+        assertThat(contents()).hasSize(6);
     }
 
     @Test
