@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /** RocketMQ's free attributes of a topic or group. They are kept in the key-value map, and nothing acts on them. */
 record Attributes(Map<String, Optional<String>> changes) {
-    static final String HELP = "Attributes to keep, as in +a=1,-b. Nothing acts on them.";
+    static final String HELP = "Labels to set or remove, as in +a=1,-b. They are only kept and shown: even RocketMQ's own,"
+ + " such as cleanup.policy, have no effect.";
 
     /** Reads changes such as {@code +a=1,-b}. Null means none. */
     static Attributes parse(@Nullable String text) {
@@ -28,10 +29,13 @@ record Attributes(Map<String, Optional<String>> changes) {
         return new Attributes(changes);
     }
 
-    /** Applies the changes to a topic or a group, and returns all of its attributes. */
-    Map<String, String> apply(Operator admin, String kind, String name) {
+    /** Applies the changes to a topic or a group, and reports all of its attributes. */
+    void apply(Operator admin, String kind, String name, Report report) {
         changes.forEach((key, value) -> admin.putValue(namespace(kind), name + "/" + key, value.orElse(null)));
-        return of(admin, kind, name);
+        report.field("attributes", of(admin, kind, name));
+        if (changes.values().stream().anyMatch(Optional::isPresent)) {
+            report.say("Attributes are only labels: they do not change how the " + kind + " behaves.");
+        }
     }
 
     static void clear(Operator admin, String kind, String name) {

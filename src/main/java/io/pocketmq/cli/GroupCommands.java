@@ -60,7 +60,7 @@ final class GroupCommands {
                             names = {"-o", "--consumeMessageOrderly"},
                             arity = "0..1",
                             paramLabel = "<bool>",
-                            description = "Fails if the members' ordering says otherwise: it is set in their code.")
+                            description = "Changes nothing: ordering is set in the members' code. Fails if they disagree.")
                     @Nullable
                     Boolean orderly,
             @Option(
@@ -136,7 +136,10 @@ final class GroupCommands {
                             : Arrays.stream(Values.delays(inForce))
                                     .mapToObj(Duration::ofMillis)
                                     .toList());
-            report.field("attributes", attributes.apply(admin, "group", group.name));
+            attributes.apply(admin, "group", group.name, report);
+            if (orderly != null && ordering.isEmpty()) {
+                report.say("-o has no effect: the members set their ordering, with ConsumerBuilder.ordering.");
+            }
         });
     }
 

@@ -58,7 +58,8 @@ final class QueryCommands {
         @Option(
                 names = {"-d", "--clientId"},
                 paramLabel = "<member>",
-                description = "With -g: deliver it again, if it is one of the group's dead letters.")
+                description = "With -g: redrive it, if it is a dead letter of the group, and otherwise fail."
+                        + " The member is not used: the queue's owner gets the message.")
         private @Nullable String member;
 
         @Mixin
@@ -92,7 +93,7 @@ final class QueryCommands {
             return call.apply((mq, report) -> find(mq).forEach(message -> {
                 if (mq.admin().redrive(target, message.id())) {
                     report.say("Redrove " + message.id() + " to " + target + ". The owner of " + message.queue()
-                            + " gets it.");
+                            + " gets it, whichever member -d names.");
                 } else {
                     report.say(message.id() + " is not a dead letter of " + target
                             + ", and a message cannot jump its queue."
@@ -113,11 +114,13 @@ final class QueryCommands {
                             names = {"-s", "--sendMessage"},
                             arity = "0..1",
                             paramLabel = "<bool>",
-                            description = "Send a copy to the same topic, under a new id.")
+                            description = "Send a copy, under a new id, which all of the topic's groups get.")
                     boolean resend,
             @Mixin Change call) {
         if (!resend) {
             return query.run(call, "OffsetID");
+        } else if (query.group.name != null || query.member != null) {
+            throw new UsageException("-s sends a copy to all of the topic's groups, so it takes neither -g nor -d");
         }
         return call.apply((mq, report) -> {
             List<Message> copies = query.find(mq).stream()

@@ -78,6 +78,9 @@ final class StatusCommands {
                     Duration interval,
             @Mixin Options.Rounds rounds,
             @Mixin Call call) {
+        if (interval == null && rounds.count() != Long.MAX_VALUE) {
+            throw new UsageException("--times needs -i, the interval to repeat at");
+        }
         BiConsumer<Connection, Report> row = (mq, report) -> {
             if (more) {
                 dailyTotals(mq, report, call);

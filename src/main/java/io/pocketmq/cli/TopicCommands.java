@@ -92,7 +92,7 @@ final class TopicCommands {
             report.field("writeQueueNums", now.queues());
             report.field("perm", Perms.number(now.permission()));
             report.field("order", order == null ? pinned : order);
-            report.field("attributes", attributes.apply(mq.admin(), "topic", topic.name));
+            attributes.apply(mq.admin(), "topic", topic.name, report);
             if (now.readableQueues() < now.queues()) {
                 report.say("Queues from " + now.readableQueues() + " up are written to but not consumed, until you run"
                         + " updateTopic -t " + Text.shellWord(topic.name) + " -r " + now.queues());
@@ -141,7 +141,7 @@ final class TopicCommands {
     @Command(
             description = {
                 "Pin a topic's write queue count.",
-                "While it is pinned, updateTopic refuses to change the count without -o."
+                "put resizes the topic to that count. While it is pinned, updateTopic refuses to change the count without -o."
             })
     static int updateOrderConf(
             @Mixin Options.Topic topic,

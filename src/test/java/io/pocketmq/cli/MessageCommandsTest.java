@@ -193,4 +193,13 @@ class MessageCommandsTest extends StoreFixture {
             assertThat(messages(mq, "orders")).hasSize(10);
         }
     }
+
+    @Test
+    void aMessageThatIsNoDeadLetterIsNotDeliveredAgainAndTheResetIsGiven() {
+        Result result = run("queryMsgById -g billing -d any -i", seed().get(2));
+
+        assertThat(result.exit()).isEqualTo(1);
+        assertThat(result.out()).contains("not a dead letter", "resetOffsetByTime -g billing -t orders -q 0 -o 1");
+        assertThat(offsets("billing")).containsExactly(2L, 0L);
+    }
 }

@@ -136,6 +136,9 @@ class UsageTest extends StoreFixture {
                 "redrive -g g | --all",
                 "updateSubGroup -g g -p { | JSON",
                 "updateSubGroup -g a/b | may only use",
+                "clusterList --times 2 | needs -i",
+                "queryMsgById -d m -i 00000000000000000000000000000000 | needs -g",
+                "queryMsgById -s -g g -i 00000000000000000000000000000000 | neither -g nor -d",
                 "top -i 0 | more than zero",
                 "transactions --commit t | give -g"
             })
@@ -240,5 +243,15 @@ class UsageTest extends StoreFixture {
                     .contains("biling");
             assertThat(mq.admin().groups()).hasSize(1);
         }
+    }
+
+    @Test
+    void aFlagThatHasNoEffectSaysSo() {
+        assertThat(run("updateTopic -t orders -a +cleanup.policy=COMPACTION").prose())
+                .contains("{cleanup.policy=COMPACTION}", "do not change how the topic behaves");
+        assertThat(run("getKvConfig -s TOPIC_ATTRIBUTES").lines()).containsExactly("orders/cleanup.policy = COMPACTION");
+        assertThat(run("updateTopic -t orders -a -cleanup.policy").prose()).endsWith("attributes: {}");
+        assertThat(run("updateSubGroup -g audit -o true --attributes +owner=ops").prose())
+                .contains("do not change how the group behaves", "-o has no effect");
     }
 }
