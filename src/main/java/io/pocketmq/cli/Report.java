@@ -66,8 +66,8 @@ final class Report {
 
     /** Adds lines of {@code key = value}, which in JSON are one object. */
     void pairs(String name, Map<String, String> pairs) {
-        int width = pairs.keySet().stream().mapToInt(String::length).max().orElse(0);
-        pairs.forEach((key, value) -> line((Text.pad(key, width) + " = " + value).stripTrailing()));
+        int width = pairs.keySet().stream().map(Text::escape).mapToInt(Text::width).max().orElse(0);
+        pairs.forEach((key, value) -> line((Text.pad(Text.escape(key), width) + " = " + value).stripTrailing()));
         data(name, pairs);
     }
 
@@ -153,7 +153,7 @@ final class Report {
         private List<String> lines() {
             int[] widths = new int[names.size()];
             for (List<String> row : rows) {
-                Arrays.setAll(widths, i -> Math.max(widths[i], row.get(i).length() + 2));
+                Arrays.setAll(widths, i -> Math.max(widths[i], Text.width(row.get(i)) + 2));
             }
             return rows.stream()
                     .map(row -> IntStream.range(0, widths.length)

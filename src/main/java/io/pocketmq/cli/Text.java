@@ -40,9 +40,16 @@ final class Text {
         return escape(value.toString());
     }
 
-    /** Returns whether a character moves the cursor, starts an escape sequence or reorders the line. */
+    /**
+     * Returns whether a character moves the cursor, starts an escape sequence, reorders the line or cannot be seen. The
+     * two joiners are let through, because emoji and some scripts are spelt with them.
+     */
     static boolean isUnsafe(int c) {
-        return Character.isISOControl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+        return switch (Character.getType(c)) {
+            case Character.CONTROL, Character.LINE_SEPARATOR, Character.PARAGRAPH_SEPARATOR -> true;
+            case Character.FORMAT -> c != 0x200C && c != 0x200D;
+            default -> false;
+        };
     }
 
     static String escape(String text) {
@@ -108,7 +115,25 @@ final class Text {
     }
 
     static String pad(String text, int width) {
-        return text + " ".repeat(Math.max(0, width - text.length()));
+        return text + " ".repeat(Math.max(0, width - width(text)));
+    }
+
+    /** Returns how many columns a terminal gives a text: none to an accent, and two to an ideograph or an emoji. */
+    static int width(String text) {
+        return text.codePoints().map(Text::width).sum();
+    }
+
+    private static int width(int c) {
+        int type = Character.getType(c);
+        if (type == Character.NON_SPACING_MARK || type == Character.ENCLOSING_MARK || type == Character.FORMAT) {
+            return 0;
+        }
+        boolean wide = Character.isIdeographic(c)
+                || (c >= 0x2E80 && c <= 0xA4CF) // Chinese and Japanese signs and kana
+                || (c >= 0xAC00 && c <= 0xD7A3) // Hangul
+                || (c >= 0xFF01 && c <= 0xFF60) // full-width forms
+                || (c >= 0x1F300 && c <= 0x1FAFF); // emoji
+        return wide ? 2 : 1;
     }
 
     /** Draws a share of a whole. Anything above zero shows. */

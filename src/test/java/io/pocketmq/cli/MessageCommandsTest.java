@@ -202,4 +202,21 @@ class MessageCommandsTest extends StoreFixture {
         assertThat(result.out()).contains("not a dead letter", "resetOffsetByTime -g billing -t orders -q 0 -o 1");
         assertThat(offsets("billing")).containsExactly(2L, 0L);
     }
+
+    @Test
+    void columnsLineUpAroundWideCharactersAndInvisibleOnesAreShown() {
+        seed();
+        String hidden = "a" + (char) 0x200b + (char) 0x200f;
+        for (String tag : List.of("注文😀", "e" + (char) 0x301, hidden)) {
+            run("sendMessage -t orders -p x -k odd -c", tag).ok();
+        }
+
+        assertThat(run("queryMsgByKey -t orders -k odd").ok().out())
+                .contains(
+                        "#Tag" + " ".repeat(11) + "#Store",
+                        "注文😀" + " ".repeat(9) + "2026",
+                        "e" + (char) 0x301 + " ".repeat(14) + "2026",
+                        "a\\u200b\\u200f  2026");
+        assertThat(run("queryMsgByKey -t orders -k odd --json").json("messages.2.tag")).isEqualTo(hidden);
+    }
 }
