@@ -79,7 +79,7 @@ final class HeldCommands {
             @Mixin Call call) {
         return call.read((mq, report) -> {
             Report.Table table = report.table(
-                    "deadLetters", "Message ID=id", "Topic", "QID=queueId", "Offset", "Key", "Attempts", "Cause");
+                    "deadLetters", "Message ID=id", "Topic", "QID=queue", "Offset", "Key", "Attempts", "Cause");
             for (DeadLetter letter : mq.admin().deadLetters(group.name, limit.max)) {
                 StoredMessage message = letter.message();
                 table.row(

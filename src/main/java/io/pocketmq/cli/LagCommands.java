@@ -93,7 +93,7 @@ final class LagCommands {
                     "Topic",
                     "Group",
                     "Broker Name",
-                    "QID=queueId",
+                    "QID=queue",
                     "Broker Offset",
                     "Consumer Offset",
                     "Diff",
@@ -179,7 +179,7 @@ final class LagCommands {
         List<String> headings = new ArrayList<>(List.of(
                 "Topic",
                 "Broker Name",
-                "QID=queueId",
+                "QID=queue",
                 "Broker Offset",
                 "Consumer Offset",
                 "Diff",

@@ -117,7 +117,7 @@ final class OffsetCommands {
         GroupLag before = mq.admin().lag(group);
         Map<MessageQueue, Long> old =
                 before.queues().stream().collect(Collectors.toMap(QueueLag::queue, QueueLag::committed));
-        Report.Table table = report.table("queues", "brokerName", "queueId", "offset", "previousOffset");
+        Report.Table table = report.table("queues", "brokerName", "queueId=queue", "offset", "previousOffset");
         long again = 0;
         long skipped = 0;
         for (Map.Entry<MessageQueue, Long> moved : new TreeMap<>(reset.get()).entrySet()) {

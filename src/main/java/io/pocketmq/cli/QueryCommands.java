@@ -183,7 +183,7 @@ final class QueryCommands {
         Period period = between.period(call);
         return call.read((mq, report) -> {
             Report.Table table = report.table(
-                    "messages", "Message ID=id", "QID=queueId", "Offset", "Tag", "Store Timestamp=storedAt");
+                    "messages", "Message ID=id", "QID=queue", "Offset", "Tag", "Store Timestamp=storedAt");
             for (StoredMessage message : mq.admin().findByKey(topic.name, key, period.from(), period.to(), max)) {
                 table.row(message.id(), message.queue().id(), message.offset(), message.tag(), message.storedAt());
             }

@@ -97,7 +97,7 @@ final class SendCommands {
     }
 
     static void show(Connection mq, Report report, List<SendResult> results) {
-        Report.Table table = report.table("sent", "Broker Name", "QID=queueId", "Send Result", "MsgId=id", "Offset");
+        Report.Table table = report.table("sent", "Broker Name", "QID=queue", "Send Result", "MsgId=id", "Offset");
         for (SendResult result : results) {
             boolean later = result.isScheduled();
             table.row(mq.name(), later ? null : result.queue().id(), OK, result.id(), later ? null : result.offset());
@@ -140,7 +140,7 @@ final class SendCommands {
             @Mixin Change call) {
         return call.apply((mq, report) -> {
             List<Timed> sends = probe(mq, mq.topic(topic.name), probes.size, probes.count);
-            Report.Table table = report.table("sends", "Broker Name", "QID=queueId", "Send Result", "RT=rtMillis");
+            Report.Table table = report.table("sends", "Broker Name", "QID=queue", "Send Result", "RT=rtMillis");
             sends.forEach(send -> table.row(mq.name(), send.result().queue().id(), OK, send.millis()));
             report.field("Avg RT=avgRtMillis", mean(sends));
         });

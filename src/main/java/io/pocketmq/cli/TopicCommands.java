@@ -229,7 +229,7 @@ final class TopicCommands {
     static int topicStatus(@Mixin Options.Topic topic, @Mixin Call call) {
         return call.read((mq, report) -> {
             Report.Table table =
-                    report.table("queues", "Broker Name", "QID=queueId", "Min Offset", "Max Offset", "Last Updated");
+                    report.table("queues", "Broker Name", "QID=queue", "Min Offset", "Max Offset", "Last Updated");
             TopicInfo info = mq.topic(topic.name);
             for (MessageQueue queue : mq.queues(info.name())) {
                 long max = mq.store().maxOffset(queue);

@@ -185,7 +185,7 @@ class MessageCommandsTest extends StoreFixture {
                 .last()
                 .asString()
                 .endsWith(" 2 0");
-        assertThat(run("checkMsgSendRT -t orders -a 4 --json").json("sends.3.queueId"))
+        assertThat(run("checkMsgSendRT -t orders -a 4 --json").json("sends.3.queue"))
                 .isEqualTo("1");
 
         try (PocketMQ mq = builder().open()) {
