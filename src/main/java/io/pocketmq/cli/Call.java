@@ -52,6 +52,11 @@ class Call {
         throw new PocketMQException(store.toAbsolutePath() + " is not a PocketMQ store: " + problem);
     }
 
+    /** Returns a command line for the same store, which can be pasted into a shell. */
+    String suggest(String command) {
+        return "mqadmin " + command + (directory == null ? "" : " -D " + Text.shellWord(directory));
+    }
+
     Source source() {
         return new Source(store(), terminal, true);
     }

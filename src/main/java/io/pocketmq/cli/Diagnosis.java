@@ -266,7 +266,7 @@ final class Diagnosis {
                 kind,
                 problem,
                 advice,
-                Stream.of(commands).map(command -> "mqadmin " + command).toList()));
+                Stream.of(commands).map(call::suggest).toList()));
     }
 
     static String describe(MemberInfo member, StuckHandler stuck) {

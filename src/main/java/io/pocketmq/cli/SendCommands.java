@@ -87,13 +87,16 @@ final class SendCommands {
             return builder.delay(Objects.requireNonNullElse(delay, Duration.ZERO))
                     .build();
         });
-        return call.apply((mq, report) -> show(
-                mq,
-                report,
-                List.of(
-                        queue == null
-                                ? mq.producer().send(message)
-                                : mq.store().append(new MessageQueue(topic.name, queue), message))));
+        return call.apply((mq, report) -> {
+            boolean missing = mq.findTopic(topic.name).isEmpty();
+            SendResult result = queue == null
+                    ? mq.producer().send(message)
+                    : mq.store().append(new MessageQueue(topic.name, queue), message);
+            show(mq, report, List.of(result));
+            if (missing) {
+                report.say("There was no topic " + topic.name + ", so the send created it.");
+            }
+        });
     }
 
     static void show(Connection mq, Report report, List<SendResult> results) {

@@ -1,5 +1,6 @@
 package io.pocketmq.cli;
 
+import java.util.Map;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -179,5 +180,17 @@ class DoctorAndTopTest extends StoreFixture {
                                 .startsWith("worst")
                                 .contains("█████")
                                 .doesNotContain("·"));
+    }
+
+    @Test
+    void aSuggestedCommandNamesTheStoreAsDoctorsOwnDid() {
+        dir = temp.resolve("my shop");
+        seed();
+        String command = "groups.0.findings.0.commands.0";
+        assertThat(run("doctor --json").json(command))
+                .isEqualTo("mqadmin deleteSubGroup -g billing --dry-run -D '" + dir + "'");
+
+        environment = Map.of("POCKETMQ_DIR", dir.toString());
+        assertThat(bare("doctor", "--json").json(command)).isEqualTo("mqadmin deleteSubGroup -g billing --dry-run");
     }
 }

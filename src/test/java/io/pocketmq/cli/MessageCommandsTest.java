@@ -219,4 +219,11 @@ class MessageCommandsTest extends StoreFixture {
                         "a\\u200b\\u200f  2026");
         assertThat(run("queryMsgByKey -t orders -k odd --json").json("messages.2.tag")).isEqualTo(hidden);
     }
+
+    @Test
+    void aSendThatCreatesItsTopicSaysSo() {
+        seed();
+        assertThat(run("sendMessage -t ordres -p x").prose()).contains("There was no topic ordres");
+        assertThat(run("sendMessage -t orders -p x").prose()).doesNotContain("There was no topic");
+    }
 }
