@@ -1,6 +1,6 @@
 package io.pocketmq.cli;
 
-import java.math.BigInteger;
+import java.math.BigDecimal;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -10,7 +10,7 @@ import picocli.CommandLine.Option;
 
 /** Reads and changes the store's settings and its key-value map. */
 final class SettingCommands {
-    private static final Pattern SIZE = Pattern.compile("(?i)(\\d{1,9}) ?([kmgt])(?:i?b)?");
+    private static final Pattern SIZE = Pattern.compile("(?i)(\\d{1,9}(?:\\.\\d{1,3})?) ?([kmgt])(?:i?b)?");
 
     private SettingCommands() {}
 
@@ -62,7 +62,7 @@ final class SettingCommands {
             return Times.duration(value).toString();
         } else if (key.endsWith("Bytes") && size.matches()) {
             int shift = 10 * (1 + "kmgt".indexOf(size.group(2).toLowerCase(Locale.ROOT)));
-            return new BigInteger(size.group(1)).shiftLeft(shift).toString();
+            return new BigDecimal(size.group(1)).multiply(BigDecimal.valueOf(1L << shift)).toBigInteger().toString();
         }
         return value;
     }

@@ -34,6 +34,7 @@ class StoreCommandsTest extends StoreFixture {
         assertThat(run("getBrokerConfig -c any").lines()).contains("maxBodyBytes = 1024", "retentionAge = PT48H");
         assertThat(run("getNamesrvConfig --json").json("settings.maxBodyBytes")).isEqualTo("1024");
 
+        assertThat(run("updateBrokerConfig -k maxBodyBytes -v 1.5MiB").lines()).contains("value: 1572864");
         run("updateBrokerConfig -k maxBodyBytes -v", "").ok();
         assertThat(run("getBrokerConfig").lines()).contains("maxBodyBytes = 4194304");
     }
