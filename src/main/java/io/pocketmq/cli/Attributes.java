@@ -13,8 +13,9 @@ import org.jspecify.annotations.Nullable;
 
 /** RocketMQ's free attributes of a topic or group. They are kept in the key-value map, and nothing acts on them. */
 record Attributes(Map<String, Optional<String>> changes) {
-    static final String HELP = "Labels to set or remove, as in +a=1,-b. They are only kept and shown: even RocketMQ's own,"
- + " such as cleanup.policy, have no effect.";
+    static final String HELP =
+            "Labels to set or remove, as in +a=1,-b. They are only kept and shown: even RocketMQ's own,"
+                    + " such as cleanup.policy, have no effect.";
 
     /** Reads changes such as {@code +a=1,-b}. Null means none. */
     static Attributes parse(@Nullable String text) {

@@ -263,10 +263,7 @@ final class Diagnosis {
 
     private void add(String kind, String problem, String advice, String... commands) {
         findings.add(new Finding(
-                kind,
-                problem,
-                advice,
-                Stream.of(commands).map(call::suggest).toList()));
+                kind, problem, advice, Stream.of(commands).map(call::suggest).toList()));
     }
 
     static String describe(MemberInfo member, StuckHandler stuck) {

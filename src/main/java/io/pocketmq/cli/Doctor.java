@@ -7,19 +7,15 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 /** Says in plain words why groups are behind, and what to do about it. */
 final class Doctor {
     private Doctor() {}
 
     @Command(description = "Say why a group is behind, and what to do.")
-    static int doctor(
-            @Mixin Options.OnlyGroup only,
-            @Mixin Call call) {
+    static int doctor(@Mixin Options.OnlyGroup only, @Mixin Call call) {
         int width = Math.min(
                 100, call.terminal.screen().get().map(Terminal.Size::columns).orElse(100));
         return call.read((mq, report) -> {

@@ -60,7 +60,8 @@ final class GroupCommands {
                             names = {"-o", "--consumeMessageOrderly"},
                             arity = "0..1",
                             paramLabel = "<bool>",
-                            description = "Changes nothing: ordering is set in the members' code. Fails if they disagree.")
+                            description =
+                                    "Changes nothing: ordering is set in the members' code. Fails if they disagree.")
                     @Nullable
                     Boolean orderly,
             @Option(

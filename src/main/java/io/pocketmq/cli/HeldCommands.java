@@ -73,10 +73,7 @@ final class HeldCommands {
     }
 
     @Command(description = "List a group's dead letters, with their errors.")
-    static int deadLetters(
-            @Mixin Options.Group group,
-            @Mixin Limit limit,
-            @Mixin Call call) {
+    static int deadLetters(@Mixin Options.Group group, @Mixin Limit limit, @Mixin Call call) {
         return call.read((mq, report) -> {
             Report.Table table = report.table(
                     "deadLetters", "Message ID=id", "Topic", "QID=queue", "Offset", "Key", "Attempts", "Cause");

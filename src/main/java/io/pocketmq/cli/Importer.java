@@ -1,11 +1,5 @@
 package io.pocketmq.cli;
 
-import java.util.Set;
-import java.util.LinkedHashSet;
-import java.util.HashSet;
-import java.util.HashMap;
-import java.util.Locale;
-import java.util.Optional;
 import io.pocketmq.admin.TopicInfo;
 import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.error.PocketMQException;
@@ -16,8 +10,14 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
@@ -166,7 +166,8 @@ final class Importer {
         report.line("Imported " + Text.count(total, "message") + ".");
     }
 
-    private void pass(String label, Function<Long, String> outcome, Consumer<String> skipped, Consumer<ImportLine> action) {
+    private void pass(
+            String label, Function<Long, String> outcome, Consumer<String> skipped, Consumer<ImportLine> action) {
         try (Lines lines = new Lines(file);
                 Progress progress = new Progress(terminal, label, Files.size(file))) {
             try {

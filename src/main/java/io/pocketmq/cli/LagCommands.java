@@ -124,7 +124,11 @@ final class LagCommands {
         });
     }
 
-    @Command(description = {"Show how far a group, or each group, is behind.", "With -g it shows each of the group's queues."})
+    @Command(
+            description = {
+                "Show how far a group, or each group, is behind.",
+                "With -g it shows each of the group's queues."
+            })
     @Ignores(Ignores.CLUSTER)
     static int consumerProgress(
             @Mixin Options.OnlyGroup chosen,

@@ -94,10 +94,7 @@ final class OffsetCommands {
     @Command(description = "Move a group past its backlog in a topic.")
     @Ignores(Ignores.CLUSTER)
     static int skipAccumulatedMessage(
-            @Mixin Options.Group group,
-            @Mixin Options.Topic topic,
-            @Mixin Force force,
-            @Mixin Change call) {
+            @Mixin Options.Group group, @Mixin Options.Topic topic, @Mixin Force force, @Mixin Change call) {
         return call.apply((mq, report) ->
                 moveAll(mq, report, group.name, topic.name, StartPosition.latest(), force.forwardsToo()));
     }

@@ -1,15 +1,15 @@
 package io.pocketmq.cli;
 
-import picocli.CommandLine.Mixin;
-import io.pocketmq.message.MessageQueue;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.SqlFilter;
 import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.message.MessageQueue;
 import java.time.Duration;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 

@@ -106,10 +106,7 @@ final class PrintCommands {
         Period period = between.period(call);
         Map<String, Long> tags = new TreeMap<>();
         try (Source source = call.source()) {
-            Scan scan = new Scan(
-                    source,
-                    source.read(mq -> Scan.ranges(mq, List.of(queue.get()), period)),
-                    filter);
+            Scan scan = new Scan(source, source.read(mq -> Scan.ranges(mq, List.of(queue.get()), period)), filter);
             forEach(call, scan, Long.MAX_VALUE, message -> {
                 if (messages == null ? !count : messages) {
                     Messages.print(call, message, bodies ? body.charset : null);

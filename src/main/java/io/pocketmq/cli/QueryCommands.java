@@ -85,8 +85,8 @@ final class QueryCommands {
         private int run(Change call, String idLabel) {
             String target = group.name;
             if (member == null) {
-                return call.read((mq, report) -> find(mq).forEach(
-                                message -> detail(mq, report.section("messages"), message, idLabel, format.charset, target)));
+                return call.read((mq, report) -> find(mq).forEach(message ->
+                        detail(mq, report.section("messages"), message, idLabel, format.charset, target)));
             } else if (target == null) {
                 throw new UsageException("-d needs -g, the member's group");
             }
@@ -182,8 +182,8 @@ final class QueryCommands {
             @Mixin Call call) {
         Period period = between.period(call);
         return call.read((mq, report) -> {
-            Report.Table table = report.table(
-                    "messages", "Message ID=id", "QID=queue", "Offset", "Tag", "Store Timestamp=storedAt");
+            Report.Table table =
+                    report.table("messages", "Message ID=id", "QID=queue", "Offset", "Tag", "Store Timestamp=storedAt");
             for (StoredMessage message : mq.admin().findByKey(topic.name, key, period.from(), period.to(), max)) {
                 table.row(message.id(), message.queue().id(), message.offset(), message.tag(), message.storedAt());
             }

@@ -66,7 +66,11 @@ final class Report {
 
     /** Adds lines of {@code key = value}, which in JSON are one object. */
     void pairs(String name, Map<String, String> pairs) {
-        int width = pairs.keySet().stream().map(Text::escape).mapToInt(Text::width).max().orElse(0);
+        int width = pairs.keySet().stream()
+                .map(Text::escape)
+                .mapToInt(Text::width)
+                .max()
+                .orElse(0);
         pairs.forEach((key, value) -> line((Text.pad(Text.escape(key), width) + " = " + value).stripTrailing()));
         data(name, pairs);
     }

@@ -137,10 +137,7 @@ final class SendCommands {
                 "Time sends to each queue of a topic.",
                 "It writes real messages, tagged " + PROBE_TOPIC + ", which the topic's groups will get."
             })
-    static int checkMsgSendRT(
-            @Mixin Options.Topic topic,
-            @Mixin Probes probes,
-            @Mixin Change call) {
+    static int checkMsgSendRT(@Mixin Options.Topic topic, @Mixin Probes probes, @Mixin Change call) {
         return call.apply((mq, report) -> {
             List<Timed> sends = probe(mq, mq.topic(topic.name), probes.size, probes.count);
             Report.Table table = report.table("sends", "Broker Name", "QID=queue", "Send Result", "RT=rtMillis");

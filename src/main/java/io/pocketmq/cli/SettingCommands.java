@@ -62,7 +62,10 @@ final class SettingCommands {
             return Times.duration(value).toString();
         } else if (key.endsWith("Bytes") && size.matches()) {
             int shift = 10 * (1 + "kmgt".indexOf(size.group(2).toLowerCase(Locale.ROOT)));
-            return new BigDecimal(size.group(1)).multiply(BigDecimal.valueOf(1L << shift)).toBigInteger().toString();
+            return new BigDecimal(size.group(1))
+                    .multiply(BigDecimal.valueOf(1L << shift))
+                    .toBigInteger()
+                    .toString();
         }
         return value;
     }
@@ -147,10 +150,7 @@ final class SettingCommands {
     }
 
     @Command(description = "Delete a value from the key-value map.")
-    static int deleteKvConfig(
-            @Mixin Namespace namespace,
-            @Mixin Key key,
-            @Mixin Change call) {
+    static int deleteKvConfig(@Mixin Namespace namespace, @Mixin Key key, @Mixin Change call) {
         return call.apply((mq, report) -> {
             boolean present = mq.admin().values(namespace.name).containsKey(key.name);
             mq.admin().putValue(namespace.name, key.name, null);

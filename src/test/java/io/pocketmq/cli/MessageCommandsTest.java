@@ -217,7 +217,8 @@ class MessageCommandsTest extends StoreFixture {
                         "注文😀" + " ".repeat(9) + "2026",
                         "e" + (char) 0x301 + " ".repeat(14) + "2026",
                         "a\\u200b\\u200f  2026");
-        assertThat(run("queryMsgByKey -t orders -k odd --json").json("messages.2.tag")).isEqualTo(hidden);
+        assertThat(run("queryMsgByKey -t orders -k odd --json").json("messages.2.tag"))
+                .isEqualTo(hidden);
     }
 
     @Test

@@ -189,7 +189,8 @@ class TransferTest extends StoreFixture {
         String usual = "{\"key\":\"k\",\"body\":\"2\",\"queue\":" + (1 - chosen) + ",\"queues\":" + stated + "}\n";
 
         assertThat(importLines(odd + usual, "-t", "orders").lines()).contains("orders 2 2 true key");
-        assertThat(inspect(mq -> messages(mq, "orders")).stream().map(m -> m.queue().id() + ":" + m.bodyAsString()))
+        assertThat(inspect(mq -> messages(mq, "orders")).stream()
+                        .map(m -> m.queue().id() + ":" + m.bodyAsString()))
                 .containsExactly(chosen + ":1", chosen + ":2");
     }
 
@@ -203,7 +204,8 @@ class TransferTest extends StoreFixture {
                 {"topic":"orders","key":"k","queue":1,"queues":2,"body":"2"}
                 """;
         assertThat(importLines(lines, "--fromLine", 4).lines())
-                .containsExactly("#Topic #Messages #Queues #Created #Placed By", "orders 1 2 false key", "Imported 1 message.");
+                .containsExactly(
+                        "#Topic #Messages #Queues #Created #Placed By", "orders 1 2 false key", "Imported 1 message.");
     }
 
     @Test

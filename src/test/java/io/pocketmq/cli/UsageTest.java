@@ -249,9 +249,11 @@ class UsageTest extends StoreFixture {
     void aFlagThatHasNoEffectSaysSo() {
         assertThat(run("updateTopic -t orders -a +cleanup.policy=COMPACTION").prose())
                 .contains("{cleanup.policy=COMPACTION}", "do not change how the topic behaves");
-        assertThat(run("getKvConfig -s TOPIC_ATTRIBUTES").lines()).containsExactly("orders/cleanup.policy = COMPACTION");
+        assertThat(run("getKvConfig -s TOPIC_ATTRIBUTES").lines())
+                .containsExactly("orders/cleanup.policy = COMPACTION");
         assertThat(run("updateTopic -t orders -a -cleanup.policy").prose()).endsWith("attributes: {}");
-        assertThat(run("updateSubGroup -g audit -o true --attributes +owner=ops").prose())
+        assertThat(run("updateSubGroup -g audit -o true --attributes +owner=ops")
+                        .prose())
                 .contains("do not change how the group behaves", "-o has no effect");
     }
 }
