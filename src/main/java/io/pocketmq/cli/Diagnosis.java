@@ -159,9 +159,13 @@ final class Diagnosis {
     }
 
     private void failures() {
-        List<Operator.Failing> failing = mq.admin().failing(group.name(), FAILING_READ);
+        List<Operator.Failing> waiting = mq.admin().failing(group.name(), FAILING_READ).stream()
+                .filter(one -> one.state() != MessageState.DEAD)
+                .toList();
+        // A dead letter that was redriven has no attempts, and is no fault until it fails again.
         List<Operator.Failing> retrying =
-                failing.stream().filter(one -> one.state() != MessageState.DEAD).toList();
+                waiting.stream().filter(one -> one.attempts() > 0).toList();
+        int redriven = waiting.size() - retrying.size();
         GroupLag lag = group.lag();
         retrying.stream()
                 .sorted(Comparator.comparingInt(one -> -one.attempts()))
@@ -185,7 +189,7 @@ final class Diagnosis {
                             "queryMsgById -i " + message.id(),
                             "updateSubGroup" + flag + " -q 0");
                 });
-        long more = Math.max(lag.retrying(), retrying.size()) - Math.min(SHOWN, retrying.size());
+        long more = Math.max(lag.retrying(), waiting.size()) - redriven - Math.min(SHOWN, retrying.size());
         if (more > 0) {
             add(
                     "failing",

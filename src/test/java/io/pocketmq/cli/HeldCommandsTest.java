@@ -95,4 +95,18 @@ class HeldCommandsTest extends StoreFixture {
         List<StoredMessage> published = inspect(mq -> messages(mq, "orders"));
         assertThat(published).extracting(StoredMessage::bodyAsString).containsExactly("kept", "too");
     }
+
+    @Test
+    void aRedrivenMessageThatHasNotBeenTriedAgainIsNotCalledFailing() {
+        try (PocketMQ mq = builder().open()) {
+            mq.producer().send(order("a", "a"));
+            mq.consumer("billing").subscribe("orders").retry(RetryPolicy.none()).start(delivery -> {
+                throw new IllegalStateException("card declined");
+            });
+            await().atMost(PATIENCE).until(() -> mq.admin().lag("billing").dead() == 1);
+        }
+        run("redrive -g billing --all").ok();
+
+        assertThat(run("doctor").prose()).contains("It has no members").doesNotContain("has failed", "for a retry");
+    }
 }
