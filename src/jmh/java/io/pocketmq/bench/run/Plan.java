@@ -115,7 +115,7 @@ final class Plan {
     }
 
     List<Comparison> latency() {
-        Trial parked = Trial.of(LatencyBenchmark.class, size, cut(8000)).repeated(1, 3);
+        Trial parked = Trial.of(LatencyBenchmark.class, size, cut(8000)).repeated(2, 5);
         List<Comparison> lines = new ArrayList<>();
         lines.addAll(percentiles("parked", parked, ROCKETMQ, parked.on(Kind.ROCKETMQ), 10));
         lines.add(Comparison.of("Send to handler, parked, p50", NANOS, parked.figure("p50"))

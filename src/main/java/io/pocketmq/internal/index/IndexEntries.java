@@ -71,8 +71,11 @@ public final class IndexEntries {
         int highest = hashes[hashes.length - 1];
         int found = 0;
         for (int i = 0; i < count; i++) {
-            int hash = (int) (LittleEndian.getLong(bytes, i * BYTES + SIZE) >>> 32);
-            if (!isValid(i) || (hash >= lowest && hash <= highest && Arrays.binarySearch(hashes, hash) >= 0)) {
+            int at = i * BYTES;
+            long sizeAndTag = LittleEndian.getLong(bytes, at + SIZE);
+            int check = check(seed, first + i, LittleEndian.getLong(bytes, at), sizeAndTag);
+            int hash = (int) (sizeAndTag >>> 32);
+            if (check != LittleEndian.getInt(bytes, at + CHECK) || (hash >= lowest && hash <= highest && Arrays.binarySearch(hashes, hash) >= 0)) {
                 into[found++] = i;
             }
         }

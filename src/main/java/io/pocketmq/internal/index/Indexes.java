@@ -1,5 +1,6 @@
 package io.pocketmq.internal.index;
 
+import io.pocketmq.internal.space.Space;
 import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.disk.DiskFile;
@@ -33,7 +34,8 @@ public final class Indexes {
     /** A spare file may take one part in this many of what a budget has left. */
     private static final int SPARE_SHARE = 64;
 
-    private static final int SMALL_FILE_BYTES = 32 << 10;
+    /** Without a budget, a queue that outgrows one block skips the next few sizes, since each costs a file. */
+    private static final int SECOND_FILE_BYTES = 32 << 10;
     private static final int MAX_FILE_BYTES = 4 << 20;
 
     /** A queue's index, with the offsets that it should hold. */
@@ -124,8 +126,11 @@ public final class Indexes {
     }
 
     long fileBytes(long retained) {
-        return Math.max(
-                MeteredDisk.BLOCK_BYTES, Math.min(maxFileBytes, 2 * Long.highestOneBit(retained * IndexEntries.BYTES)));
+        long bytes = 2 * Long.highestOneBit(retained * IndexEntries.BYTES);
+        if (bytes >= MeteredDisk.BLOCK_BYTES && files.space().headroom(Tier.SEND) == Space.UNLIMITED) {
+            bytes = Math.max(bytes, SECOND_FILE_BYTES);
+        }
+        return Math.max(MeteredDisk.BLOCK_BYTES, Math.min(maxFileBytes, bytes));
     }
 
     IndexFile create(String name, long first, long entries, Tier tier) {
@@ -137,7 +142,7 @@ public final class Indexes {
 
     /** Returns whether the file after this one is worth making in the background. */
     boolean isLarge(IndexFile file) {
-        return file.length() > Math.min(SMALL_FILE_BYTES, maxFileBytes / 2);
+        return file.length() > Math.min(SECOND_FILE_BYTES, maxFileBytes) / 2;
     }
 
     /** Asks {@link #makeSpare()} for a file. Returns null if one of that name is still to be deleted. */
