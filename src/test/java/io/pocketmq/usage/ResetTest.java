@@ -8,12 +8,15 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.entry;
 
 import io.pocketmq.admin.GroupLag;
+import io.pocketmq.admin.QueueLag;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.consumer.StartPosition;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -196,5 +199,38 @@ class ResetTest extends OnVirtualTime {
         assertThat(mq().offsets().committed(GROUP, Q0)).isEmpty();
         member().start(this::note);
         assertThat(run(ofHours(1))).containsExactly("a1", "b1", "c1", "d1", "a2");
+    }
+
+    @Test
+    void aResetOrADeletionTakesOnlyItsOwnOfManyInterleavedHeldMessages() {
+        startOver(2);
+        for (String group : List.of(GROUP, "audit")) {
+            mq().consumer(group)
+                    .subscribe(TOPIC)
+                    .ordering(Ordering.NONE)
+                    .retry(RetryPolicy.fixed(Duration.ofSeconds(1), 1))
+                    .start(failingOn(numbers(0, 600).toArray(String[]::new)));
+        }
+        for (int from = 0; from < 600; from += 50) {
+            append(Q0, from, from + 50);
+            append(Q1, from, from + 50);
+            test.advance(Duration.ofSeconds(2));
+        }
+        test.restart();
+
+        admin().resetOffset(GROUP, Q0, 400);
+        assertThat(lag().queues()).extracting(QueueLag::dead).containsExactly(400L, 600L);
+        assertThat(admin().discard(GROUP, stored(TOPIC).get(600).id())).isTrue();
+        admin().resetOffset(GROUP, Q1, 100);
+        admin().resetOffset(GROUP, Q0, 0);
+        assertThat(admin().lag("audit").dead()).isEqualTo(1200);
+        admin().deleteGroup("audit");
+
+        assertThat(dead())
+                .hasSize(99)
+                .allMatch(letter ->
+                        letter.message().queue().equals(Q1) && letter.message().offset() < 100);
+        assertThat(admin().status().held()).isEqualTo(99);
+        assertThat(admin().verify().problems()).isEmpty();
     }
 }

@@ -5,6 +5,8 @@ import io.pocketmq.internal.log.Encoder;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.log.LogRecord;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 
 /**
  * The stored columns of the held messages, with no object for each: 32 bytes a message, and 32 more for one that a group
@@ -100,6 +102,15 @@ public class HeldRows {
         return state(slot).isGroups() ? ofGroup.get(slot, KEY) : 0;
     }
 
+    /** Returns the ids of the holds that pass a test, oldest first. */
+    public final long[] ids(IntPredicate test) {
+        return IntStream.range(0, slots())
+                .filter(slot -> isUsed(slot) && test.test(slot))
+                .mapToLong(this::id)
+                .sorted()
+                .toArray();
+    }
+
     final int allocate() {
         if (free == 0) {
             return slots++;
@@ -136,7 +147,8 @@ public class HeldRows {
         }
     }
 
-    final HeldRows snapshot() {
+    /** Returns a copy that never changes, at almost no cost, so that a long scan needs no lock. */
+    public final HeldRows snapshot() {
         return new HeldRows(core.snapshot(), ofGroup.snapshot(), slots);
     }
 

@@ -7,7 +7,6 @@ import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.log.RecordKind;
 import java.util.Objects;
 import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
 import org.agrona.collections.Int2ObjectHashMap;
 import org.agrona.collections.LongHashSet;
 
@@ -24,6 +23,10 @@ public final class HeldTable extends HeldRows {
     private final Int2ObjectHashMap<Group> groups;
     private final SlotIndex byId = new SlotIndex(this);
     private final KeyChains chains = new KeyChains(this);
+
+    /** What each group holds of each queue, so that a reset need not look through the whole table. */
+    private final Rings owned = new Rings();
+
     private final Rows places = new Rows(1);
     private final SlotHeap timers = new SlotHeap(this, places);
 
@@ -87,15 +90,6 @@ public final class HeldTable extends HeldRows {
         return -1;
     }
 
-    /** Returns the ids of the holds that pass a test, oldest first. */
-    public long[] ids(IntPredicate test) {
-        return IntStream.range(0, slots())
-                .filter(slot -> isUsed(slot) && test.test(slot))
-                .mapToLong(this::id)
-                .sorted()
-                .toArray();
-    }
-
     /** Returns when the next scheduled message is due, or {@link Long#MAX_VALUE}. */
     public long nextTimer() {
         return timers.firstDue();
@@ -156,6 +150,7 @@ public final class HeldTable extends HeldRows {
             shrink();
             places.shrink();
             chains.shrink();
+            owned.shrink();
         }
     }
 
@@ -164,6 +159,18 @@ public final class HeldTable extends HeldRows {
             if (isUsed(slot) && test.test(slot)) {
                 retire(slot);
             }
+        }
+    }
+
+    /** Retires those that pass a test, of the messages that a group holds of one queue. */
+    void retireAll(Progress progress, IntPredicate test) {
+        int slot = progress.anyHeld;
+        for (int left = progress.heldInAll(); left > 0; left--) {
+            int next = owned.next(slot);
+            if (test.test(slot)) {
+                retire(slot);
+            }
+            slot = next;
         }
     }
 
@@ -215,7 +222,14 @@ public final class HeldTable extends HeldRows {
         bytes += (long) sign * size(slot);
         counts[state(slot).code] += sign;
         if (state(slot).isGroups()) {
-            progress(slot).held[state(slot).code] += sign;
+            Progress progress = progress(slot);
+            progress.held[state(slot).code] += sign;
+            if (sign > 0) {
+                owned.add(slot, progress.anyHeld);
+                progress.anyHeld = slot;
+            } else {
+                progress.anyHeld = owned.remove(slot, progress.anyHeld);
+            }
         }
     }
 

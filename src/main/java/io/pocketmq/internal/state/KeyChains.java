@@ -8,14 +8,11 @@ import org.agrona.collections.Long2LongHashMap;
  * a 64-bit hash of the group, the topic and the key's bytes, salted by the store, so that no key text is kept in memory.
  */
 final class KeyChains {
-    private static final int PREVIOUS = 0;
-    private static final int NEXT = 1;
-
     private final HeldRows rows;
     private final Long2LongHashMap heads = new Long2LongHashMap(-1);
 
     /** Each chain is a ring, so the one before its head is its tail. */
-    private final Rows links = new Rows(2);
+    private final Rings links = new Rings();
 
     KeyChains(HeldRows rows) {
         this.rows = rows;
@@ -42,38 +39,24 @@ final class KeyChains {
 
     void add(int slot) {
         int head = head(rows.key(slot));
-        if (head < 0) {
-            join(slot, slot);
-            heads.put(rows.key(slot), slot);
-            return;
-        }
-        int before = (int) links.get(head, PREVIOUS);
-        if (rows.id(slot) < rows.id(head)) {
+        int before = head < 0 ? -1 : links.previous(head);
+        if (head < 0 || rows.id(slot) < rows.id(head)) {
             heads.put(rows.key(slot), slot);
         } else {
             while (rows.id(before) > rows.id(slot)) {
-                before = (int) links.get(before, PREVIOUS);
+                before = links.previous(before);
             }
         }
-        join(slot, (int) links.get(before, NEXT));
-        join(before, slot);
+        links.add(slot, before);
     }
 
     void remove(int slot) {
-        int next = (int) links.get(slot, NEXT);
-        if (next == slot) {
+        int head = links.remove(slot, head(rows.key(slot)));
+        if (head < 0) {
             heads.remove(rows.key(slot));
-            return;
+        } else {
+            heads.put(rows.key(slot), head);
         }
-        join((int) links.get(slot, PREVIOUS), next);
-        if (head(rows.key(slot)) == slot) {
-            heads.put(rows.key(slot), next);
-        }
-    }
-
-    private void join(int first, int second) {
-        links.set(first, NEXT, second);
-        links.set(second, PREVIOUS, first);
     }
 
     /** Frees memory, once there are no chains. */

@@ -31,6 +31,9 @@ public final class Progress {
     /** How many of the queue's messages the group holds, by state code. */
     final int[] held = new int[HeldState.BY_CODE.size()];
 
+    /** The slot of one held message, from which a ring leads to the others; or -1. */
+    int anyHeld = -1;
+
     /** The held messages that only time keeps from a handler. */
     @Nullable
     SlotHeap ready;

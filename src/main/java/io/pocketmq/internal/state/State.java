@@ -234,7 +234,7 @@ public final class State {
     }
 
     void deleteGroup(Group group) {
-        held.retireAll(slot -> held.groupId(slot) == group.id);
+        group.progress().forEach(progress -> held.retireAll(progress, slot -> true));
         group.progress().forEach(Progress::invalidate);
         group.progress().clear();
         groupsById.remove(group.id);
@@ -243,13 +243,10 @@ public final class State {
 
     void reset(Group group, QueueState queue, long offset, boolean dropsWaiting) {
         Progress progress = group.follow(queue);
-        if (progress.heldInAll() > 0) {
-            held.retireAll(slot -> held.groupId(slot) == group.id
-                    && held.topicId(slot) == queue.topic.id
-                    && held.queue(slot) == queue.id
-                    && (held.offset(slot) >= Math.max(offset, queue.min)
-                            || (dropsWaiting && held.state(slot) != HeldState.DEAD)));
-        }
+        held.retireAll(
+                progress,
+                slot -> held.offset(slot) >= Math.max(offset, queue.min)
+                        || (dropsWaiting && held.state(slot) != HeldState.DEAD));
         progress.reset(offset);
     }
 
