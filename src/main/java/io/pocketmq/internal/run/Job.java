@@ -89,11 +89,18 @@ public final class Job {
         }
     }
 
+    /** Throws nothing, since that would end the thread for every job on it. */
     void failed(Throwable cause) {
-        if (!failing && !cancelled) {
-            LOG.warn("PocketMQ could not {}, and will keep trying", step.roleName(), cause);
-        }
+        boolean first = !failing && !cancelled;
         failing = true;
         wakeIn(RETRY_NANOS);
+        try {
+            if (first) {
+                LOG.warn("PocketMQ could not {}, and will keep trying", step.roleName(), cause);
+            }
+        } catch (RuntimeException | Error e) {
+            // Most likely the heap is full. The next failure is logged in this one's place.
+            failing = false;
+        }
     }
 }

@@ -2,16 +2,19 @@ package io.pocketmq.internal.run;
 
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.WeakHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -19,7 +22,11 @@ import java.util.concurrent.locks.LockSupport;
 import org.agrona.concurrent.Agent;
 import org.jspecify.annotations.Nullable;
 
-/** Runs steps on up to three daemon threads, each started on first need, and workers on a pool that shrinks when idle. */
+/**
+ * Runs steps on up to three daemon threads, and workers on a pool that shrinks when idle. The timer's thread starts with
+ * its first job, so a store that cannot have one fails to open. The other two start on first need. While one of those
+ * cannot be started, the timer's thread runs its steps, and tries again each second.
+ */
 public final class ThreadRunner implements Runner {
     /** The wall clock can be set forward at any time, so a wait for it is checked this often. */
     private static final long WALL_CLOCK_POLL_MILLIS = 100;
@@ -30,7 +37,13 @@ public final class ThreadRunner implements Runner {
     private final InstantSource clock;
     private final long origin = System.nanoTime();
     private final Map<Track, Loop> loops = new EnumMap<>(Track.class);
-    private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
+    private final Loop timer = new Loop(Track.TIMER);
+    private final Job starter = new Job(this, Step.once("start a background thread", this::startMissing), timer::alert);
+    private final ThreadFactory factory;
+
+    /** Weak, so that a thread is forgotten once it has ended or has failed to start. */
+    private final Set<Thread> threads = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+
     private final AtomicInteger workerNumber = new AtomicInteger();
     private final ExecutorService workers = new ThreadPoolExecutor(
             0,
@@ -42,10 +55,17 @@ public final class ThreadRunner implements Runner {
     private volatile boolean stopped;
 
     public ThreadRunner(InstantSource clock) {
+        this(clock, task -> new Thread(null, task, "pocketmq", 0, false));
+    }
+
+    /** Makes a runner that takes its threads from a factory, and names them. */
+    public ThreadRunner(InstantSource clock, ThreadFactory factory) {
         this.clock = clock;
+        this.factory = factory;
         for (Track track : Track.values()) {
-            loops.put(track, new Loop(track));
+            loops.put(track, track == Track.TIMER ? timer : new Loop(track));
         }
+        timer.jobs.add(starter);
     }
 
     /** Returns a runner on the system clock. */
@@ -71,10 +91,21 @@ public final class ThreadRunner implements Runner {
     @Override
     public Job schedule(Track track, Agent step) {
         Loop loop = Objects.requireNonNull(loops.get(track));
+        if (loop == timer) {
+            timer.start();
+        }
         Job job = new Job(this, step, loop::alert);
         loop.jobs.removeIf(Job::isCancelled);
         loop.jobs.add(job);
         return job;
+    }
+
+    private void startMissing() {
+        for (Loop loop : loops.values()) {
+            if (loop.borrowing) {
+                loop.start();
+            }
+        }
     }
 
     @Override
@@ -99,14 +130,20 @@ public final class ThreadRunner implements Runner {
         loops.values().forEach(Loop::finish);
         long deadline = nanos() + STOP_NANOS;
         joinAll(deadline - STOP_NANOS / 2);
-        threads.stream().filter(thread -> thread != Thread.currentThread()).forEach(Thread::interrupt);
+        others().forEach(Thread::interrupt);
         joinAll(deadline);
+    }
+
+    private List<Thread> others() {
+        List<Thread> others = new ArrayList<>(threads);
+        others.remove(Thread.currentThread());
+        return others;
     }
 
     private void joinAll(long deadline) {
         boolean interrupted = Thread.interrupted();
-        for (Thread thread : threads) {
-            while (thread != Thread.currentThread() && thread.isAlive() && nanos() < deadline) {
+        for (Thread thread : others()) {
+            while (thread.isAlive() && nanos() < deadline) {
                 try {
                     TimeUnit.NANOSECONDS.timedJoin(thread, deadline - nanos());
                 } catch (InterruptedException e) {
@@ -120,9 +157,9 @@ public final class ThreadRunner implements Runner {
     }
 
     private Thread newThread(String name, Runnable task) {
-        Thread thread = new Thread(null, task, "pocketmq-" + name, 0, false);
+        Thread thread = factory.newThread(task);
+        thread.setName("pocketmq-" + name);
         thread.setDaemon(true);
-        threads.removeIf(old -> old.getState() == Thread.State.TERMINATED);
         threads.add(thread);
         return thread;
     }
@@ -132,29 +169,53 @@ public final class ThreadRunner implements Runner {
         private final List<Job> jobs = new CopyOnWriteArrayList<>();
         private volatile @Nullable Thread thread;
 
+        /** Whether the timer's thread runs the jobs. Only that thread ends this, so no job ever runs on two. */
+        private volatile boolean borrowing;
+
+        /** Set when a step wakes a job of its own thread. Only that thread uses it. */
+        private boolean again;
+
         Loop(Track track) {
             this.track = track;
         }
 
+        /** Throws nothing: the caller may be in the middle of a write, and would not ask again. */
         void alert() {
-            if (thread == null) {
-                start();
+            if (thread == null && this != timer && !borrowing) {
+                startOrBorrow();
             }
             if (thread != Thread.currentThread()) {
                 LockSupport.unpark(thread);
             } else {
                 again = true;
             }
+            if (borrowing) {
+                timer.alert();
+            }
         }
 
-        /** Set when a step wakes a job of its own thread. Only that thread uses it. */
-        private boolean again;
+        private synchronized void startOrBorrow() {
+            try {
+                if (!borrowing) {
+                    start();
+                }
+            } catch (RuntimeException | OutOfMemoryError e) {
+                borrowing = true;
+                starter.wake();
+            }
+        }
 
         private synchronized void start() {
             if (thread == null && !stopped) {
-                Thread started = newThread(track.name().toLowerCase(Locale.ROOT), this);
-                thread = started;
-                started.start();
+                try {
+                    Thread started = newThread(track.name().toLowerCase(Locale.ROOT), this);
+                    thread = started;
+                    started.start();
+                } catch (RuntimeException | OutOfMemoryError e) {
+                    thread = null;
+                    throw e;
+                }
+                borrowing = false;
             }
         }
 
@@ -165,16 +226,38 @@ public final class ThreadRunner implements Runner {
         @Override
         public void run() {
             while (!stopped) {
-                long wait = Job.NEVER;
                 again = false;
-                for (Job job : jobs) {
-                    wait = Math.min(wait, runIfDue(job));
+                long wait;
+                try {
+                    wait = this == timer ? Math.min(runDue(), runBorrowed()) : runDue();
+                } catch (OutOfMemoryError e) {
+                    // Even an iterator can be too much for a full heap, and nothing would start the thread again.
+                    wait = TimeUnit.MILLISECONDS.toNanos(WALL_CLOCK_POLL_MILLIS);
                 }
                 // A stray interrupt would turn every park into a spin.
                 if (!Thread.interrupted() && !again && !stopped) {
                     LockSupport.parkNanos(wait);
                 }
             }
+        }
+
+        /** Runs the jobs that are due, and returns how long to wait before the next look. */
+        private long runDue() {
+            long wait = Job.NEVER;
+            for (Job job : jobs) {
+                wait = Math.min(wait, runIfDue(job));
+            }
+            return wait;
+        }
+
+        private long runBorrowed() {
+            long wait = Job.NEVER;
+            for (Loop loop : loops.values()) {
+                if (loop.borrowing) {
+                    wait = Math.min(wait, loop.runDue());
+                }
+            }
+            return wait;
         }
 
         /** Returns 0 after a run: the step may have used up an unpark, so the jobs must be looked at again. */
