@@ -23,6 +23,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.agrona.CloseHelper;
@@ -43,9 +44,11 @@ public final class AdminServer implements AutoCloseable {
     private final ServerSocketChannel server;
     private final Map<Class<?>, Object> services;
     private final Map<SocketChannel, Thread> clients = new ConcurrentHashMap<>();
+    private final ThreadFactory threads;
     private final Thread acceptor;
 
-    private AdminServer(SocketFile file, ServerSocketChannel server, Controls controls) {
+    private AdminServer(SocketFile file, ServerSocketChannel server, Controls controls, ThreadFactory threads) {
+        this.threads = threads;
         this.file = file;
         this.server = server;
         this.services = Map.of(
@@ -63,6 +66,10 @@ public final class AdminServer implements AutoCloseable {
      * @throws StorageException if the socket cannot be made
      */
     public static AdminServer start(Path directory, Controls controls) {
+        return start(directory, controls, Thread::new);
+    }
+
+    static AdminServer start(Path directory, Controls controls, ThreadFactory threads) {
         SocketFile file = new SocketFile(directory);
         ServerSocketChannel channel = null;
         try {
@@ -72,8 +79,13 @@ public final class AdminServer implements AutoCloseable {
             CloseHelper.quietClose(channel);
             throw new StorageException("Could not serve the admin socket " + file.path() + ": " + e.getMessage(), e);
         }
-        AdminServer server = new AdminServer(file, channel, controls);
-        server.acceptor.start();
+        AdminServer server = new AdminServer(file, channel, controls, threads);
+        try {
+            server.acceptor.start();
+        } catch (OutOfMemoryError e) {
+            server.close();
+            throw new StorageException("Could not serve the admin socket " + file.path() + ": " + e.getMessage(), e);
+        }
         return server;
     }
 
@@ -84,9 +96,7 @@ public final class AdminServer implements AutoCloseable {
                 if (clients.size() >= MAX_CLIENTS) {
                     client.close();
                 } else {
-                    Thread thread = daemon("pocketmq-admin-client", () -> serve(client));
-                    clients.put(client, thread);
-                    thread.start();
+                    admit(client);
                 }
             } catch (IOException e) {
                 if (server.isOpen()) {
@@ -99,6 +109,18 @@ public final class AdminServer implements AutoCloseable {
         Map<SocketChannel, Thread> last = Map.copyOf(clients);
         last.keySet().forEach(CloseHelper::quietClose);
         last.values().forEach(AdminServer::join);
+    }
+
+    private void admit(SocketChannel client) throws IOException {
+        try {
+            Thread thread = daemon("pocketmq-admin-client", () -> serve(client));
+            clients.put(client, thread);
+            thread.start();
+        } catch (OutOfMemoryError e) {
+            clients.remove(client);
+            client.close();
+            throw new IOException("no thread could be started for it", e);
+        }
     }
 
     private void serve(SocketChannel client) {
@@ -172,8 +194,9 @@ public final class AdminServer implements AutoCloseable {
         }
     }
 
-    private static Thread daemon(String name, Runnable work) {
-        Thread thread = new Thread(work, name);
+    private Thread daemon(String name, Runnable work) {
+        Thread thread = threads.newThread(work);
+        thread.setName(name);
         thread.setDaemon(true);
         return thread;
     }

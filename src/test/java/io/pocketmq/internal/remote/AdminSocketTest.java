@@ -10,6 +10,7 @@ import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreLockedException;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.run.ScarceThreads;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.SendResult;
 import io.pocketmq.message.StoredMessage;
@@ -205,5 +206,28 @@ class AdminSocketTest {
                 .filteredOn(method -> !Protocol.CALLS.containsKey(Protocol.name(Operator.class, method)))
                 .extracting(Method::getName)
                 .containsExactly("watchLag");
+    }
+
+    @Test
+    void aClientForWhichNoThreadCanStartIsTurnedAwayAndTheNextIsServed() {
+        ScarceThreads threads = new ScarceThreads();
+        try (PocketMQ mq = PocketMQ.open(directory)) {
+            Controls controls = new Controls((Operator) mq.admin(), mq.store(), mq.offsets(), mq.producer());
+            threads.refuse(name -> true);
+            assertThatThrownBy(() -> AdminServer.start(directory, controls, threads))
+                    .isInstanceOf(StorageException.class);
+            assertThat(socket()).doesNotExist();
+
+            threads.refuse(name -> name.endsWith("client"));
+            AdminServer server = AdminServer.start(directory, controls, threads);
+            try (server) {
+                assertThatThrownBy(() -> connect(directory)).hasMessageContaining("too many clients");
+                threads.allowAll();
+                try (AdminClient client = connect(directory)) {
+                    assertThat(client.host().pid())
+                            .isEqualTo(ProcessHandle.current().pid());
+                }
+            }
+        }
     }
 }
