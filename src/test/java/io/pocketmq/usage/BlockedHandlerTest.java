@@ -15,6 +15,8 @@ import io.pocketmq.consumer.PullConsumer;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageQueue;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -283,5 +285,25 @@ class BlockedHandlerTest extends OnThreads {
         gate.open();
         await().ignoreException(IllegalStateException.class).until(() -> admin().relay(GROUP, TOPIC, "wide") >= 0);
         assertThat(bodies(stored("wide"))).containsExactly("a2");
+    }
+
+    @Test
+    void aPollThatWaitsAtAResizeGoesOnWhenAnOffsetIsCommittedForAQueueThatNobodyOwns() {
+        admin().createTopic("moved", 1);
+        MessageQueue before = new MessageQueue("moved", 0);
+        MessageQueue after = new MessageQueue("moved", 1);
+        append(before, 0, 1);
+        admin().resizeTopic("moved", 2);
+        append(after, 1, 2);
+        PullConsumer consumer = mq().consumer(GROUP).subscribe("moved").pull();
+        consumer.assign(List.of(after));
+        Thread poller = new Thread(() -> seen.addAll(bodies(consumer.poll(10, Duration.ofDays(1)))));
+        poller.start();
+        await().until(() -> poller.getState() == Thread.State.TIMED_WAITING);
+
+        mq().offsets().commit(GROUP, before, 1);
+
+        await().until(() -> !poller.isAlive());
+        assertThat(seen).containsExactly("1");
     }
 }

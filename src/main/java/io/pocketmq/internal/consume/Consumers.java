@@ -1,21 +1,16 @@
 package io.pocketmq.internal.consume;
 
 import io.pocketmq.admin.MemberInfo;
-import io.pocketmq.consumer.BatchHandler;
 import io.pocketmq.consumer.ConsumerBuilder;
 import io.pocketmq.consumer.MessageHandler;
-import io.pocketmq.consumer.Ordering;
-import io.pocketmq.consumer.PullConsumer;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.filter.MessageFilter;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.Outbox;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.Tier;
-import io.pocketmq.internal.spec.AbstractConsumerBuilder;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.QueueState;
@@ -39,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * before a group's, and no user's code runs under it but an allocation strategy. Thread-safe.
  */
 public final class Consumers {
-    /** How long close waits for running handlers. */
+    /** How long close waits for running handlers and callbacks. */
     static final long CLOSE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
     private static final LazyLogger LOG = new LazyLogger(Consumers.class);
@@ -51,10 +46,10 @@ public final class Consumers {
     public record View(List<MemberInfo> members, Optional<String> pausedBecause) {}
 
     final Topics topics;
+    final Outbox outbox;
+    final Hooks hooks;
 
     private final Store store;
-    private final Outbox outbox;
-    private final Hooks hooks;
     private final ReentrantLock lock = new ReentrantLock();
 
     /** By the group's id, so that a test in virtual time sees the same order each time. */
@@ -77,12 +72,12 @@ public final class Consumers {
 
     public ConsumerBuilder builder(String group) {
         store.checkOpen();
-        return new Builder(group, false);
+        return new MemberBuilder(this, group, false);
     }
 
     /** Starts a subscriber that has no group of its own to keep: from now on, one message at a time. */
     public PushConsumer subscribe(String topic, MessageFilter filter, MessageHandler handler) {
-        return new Builder("subscriber", true)
+        return new MemberBuilder(this, "subscriber", true)
                 .subscribe(topic, filter)
                 .broadcast()
                 .concurrency(1)
@@ -90,44 +85,8 @@ public final class Consumers {
                 .start(handler);
     }
 
-    private final class Builder extends AbstractConsumerBuilder {
-        private final boolean plain;
-
-        Builder(String group, boolean plain) {
-            super(group);
-            this.plain = plain;
-        }
-
-        @Override
-        public PushConsumer start(MessageHandler handler) {
-            return push(new PushMember.Handler(Limits.present("handler", handler), null, 1, plain));
-        }
-
-        @Override
-        public PushConsumer startBatch(int maxMessages, BatchHandler handler) {
-            Limits.between("batch size", maxMessages, 1, Integer.MAX_VALUE);
-            return push(new PushMember.Handler(null, Limits.present("handler", handler), maxMessages, false));
-        }
-
-        private PushConsumer push(PushMember.Handler handler) {
-            MemberSpec spec = spec();
-            return join(spec, plain, false, (id, group) -> new PushMember(id, spec, group, handler, hooks, outbox));
-        }
-
-        @Override
-        public PullConsumer pull() {
-            MemberSpec spec = spec();
-            if (spec.ordering() != Ordering.QUEUE) {
-                throw new IllegalStateException(
-                        "A pull consumer reads each queue in order, so its ordering must be QUEUE, not "
-                                + spec.ordering());
-            }
-            return join(spec, false, true, (id, group) -> new PullMember(id, spec, group));
-        }
-    }
-
-    private <M extends Member> M join(
-            MemberSpec spec, boolean plain, boolean pulls, BiFunction<String, LiveGroup, M> factory) {
+    /** Adds a member, which a factory makes from its id and its group. */
+    <M extends Member> M join(MemberSpec spec, boolean plain, boolean pulls, BiFunction<String, LiveGroup, M> factory) {
         M member = exclusively(() -> {
             store.checkOpen();
             if (closed) {
@@ -151,7 +110,7 @@ public final class Consumers {
             changeMembers(group, () -> group.members.add(joining));
             return joining;
         });
-        member.group.runCallbacks();
+        member.group.followUp();
         return member;
     }
 
@@ -165,25 +124,32 @@ public final class Consumers {
         }
     }
 
-    void leave(Member member) {
+    /** Takes members out of their group together, so that none is handed the queues of another. */
+    void leave(LiveGroup group, List<Member> leaving) {
         exclusively(() -> {
-            if (!member.closed) {
-                member.closed = true;
-                changeMembers(member.group, () -> member.group.members.remove(member));
+            if (leaving.stream().anyMatch(member -> !member.closed)) {
+                leaving.forEach(member -> member.closed = true);
+                changeMembers(group, () -> group.members.removeAll(leaving));
             }
             return true;
         });
-        member.group.runCallbacks();
+        group.followUp();
     }
 
-    /** Forgets a group whose last member and lane have gone, and deletes it if it was only for that member. */
+    /**
+     * Deletes a group whose last member and lane have gone, if it was only for that member. The live group stays until
+     * its callbacks have returned, so that a new member's come after them.
+     */
     void retire(LiveGroup group) {
         exclusively(() -> {
             group.lock.lock();
             try {
+                if (group.isEmpty() && group.callbacks.isEmpty()) {
+                    groups.remove(group.state.id, group);
+                }
                 if (group.isEmpty()
-                        && groups.remove(group.state.id, group)
-                        && group.state.config().ephemeral()) {
+                        && group.state.config().ephemeral()
+                        && store.state.group(group.state.name) == group.state) {
                     store.update(Tier.SYSTEM, batch -> {
                         if (store.state.group(group.state.id) != null) {
                             Records.deleteGroup(batch, group.state);
@@ -273,6 +239,8 @@ public final class Consumers {
                 return work.get();
             } finally {
                 live.unlock();
+                // A commit may have opened a resize's barrier for the queues that members do own.
+                live.wakeAll();
             }
         });
     }
@@ -293,10 +261,11 @@ public final class Consumers {
         });
     }
 
-    /** Returns whether the caller is inside a handler, which whoever is closing the store must then not wait for. */
+    /** Returns whether the caller is inside a handler or a callback. Whoever closes the store then waits for no such handler. */
     public boolean excuseCaller() {
         boolean inside = false;
         for (LiveGroup group : groups.values()) {
+            inside |= group.callbacks.isCaller();
             inside |= group.locked(() -> group.lanes().stream()
                             .map(lane -> lane.owner)
                             .distinct()
@@ -324,8 +293,9 @@ public final class Consumers {
             group.update(() -> group.lanes()
                     .forEach(lane -> Optional.ofNullable(lane.owner).ifPresent(waitFor::add)));
         }
-        all.forEach(this::leave);
+        groups.values().forEach(group -> leave(group, List.copyOf(group.members)));
         long deadline = store.runner.nanos() + CLOSE_NANOS;
-        waitFor.forEach(member -> member.awaitStop(deadline));
+        waitFor.forEach(member -> member.group.callbacks.excusing(() -> member.awaitStop(deadline)));
+        groups.values().forEach(group -> group.callbacks.await(member -> true, deadline));
     }
 }

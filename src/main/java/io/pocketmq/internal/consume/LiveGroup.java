@@ -20,10 +20,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
@@ -32,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A group's members and lanes, under one lock. It follows the store by comparing versions whenever the lock is taken, so
- * the store never has to call into it. Users' callbacks are queued under the lock, and run in order outside it.
+ * the store never has to call into it. Users' callbacks are queued under the lock, which gives them their order.
  */
 final class LiveGroup {
     private static final LazyLogger LOG = new LazyLogger(LiveGroup.class);
@@ -46,6 +44,7 @@ final class LiveGroup {
     final ReentrantLock lock = new ReentrantLock();
     final Condition callEnded = lock.newCondition();
     final KeyLocks keys = new KeyLocks();
+    final Callbacks callbacks;
 
     /** In the order of joining. It may be read without the lock. */
     final List<Member> members = new CopyOnWriteArrayList<>();
@@ -53,15 +52,17 @@ final class LiveGroup {
     private final Map<Progress, Lane> lanes = new LinkedHashMap<>();
     private final Map<Member, Set<MessageQueue>> revoked = new LinkedHashMap<>();
     private final Map<Member, Set<MessageQueue>> assigned = new LinkedHashMap<>();
-    private final ConcurrentLinkedQueue<Runnable> callbacks = new ConcurrentLinkedQueue<>();
-    private final AtomicBoolean callingBack = new AtomicBoolean();
     private List<Progress> subscribed = List.of();
     private int seenVersion;
+
+    /** Whether the last member and lane have gone, and nobody has joined since. */
+    private volatile boolean empty;
 
     LiveGroup(Consumers registry, Store store, Group state) {
         this.registry = registry;
         this.store = store;
         this.state = state;
+        this.callbacks = new Callbacks(this, store.runner);
     }
 
     /** Takes the lock, and catches up with the store. */
@@ -80,10 +81,24 @@ final class LiveGroup {
         }
     }
 
-    /** Gives up the lock, and runs the callbacks that are waiting. */
+    /** Gives up the lock, and does what had to wait for that. */
     void exit() {
         unlock();
-        runCallbacks();
+        if (!lock.isHeldByCurrentThread()) {
+            followUp();
+        }
+    }
+
+    /** Does what must be done outside every lock, after a change that ended with {@link #unlock()}. */
+    void followUp() {
+        callbacks.callStranded();
+        retireIfEmpty();
+    }
+
+    void retireIfEmpty() {
+        if (empty) {
+            registry.retire(this);
+        }
     }
 
     /** Gives up the lock, for a caller that holds another or must not be held up. */
@@ -118,33 +133,10 @@ final class LiveGroup {
         changes.forEach((member, queues) -> {
             AssignmentListener listener = member.spec.listener();
             if (listener != null) {
-                callBack(() -> event.accept(listener, Collections.unmodifiableSet(queues)));
+                callbacks.add(member, () -> event.accept(listener, Collections.unmodifiableSet(queues)));
             }
         });
         changes.clear();
-    }
-
-    void callBack(Runnable callback) {
-        callbacks.add(callback);
-    }
-
-    void runCallbacks() {
-        while (!callbacks.isEmpty() && !lock.isHeldByCurrentThread() && callingBack.compareAndSet(false, true)) {
-            try {
-                Runnable callback = callbacks.poll();
-                if (callback != null) {
-                    callback.run();
-                }
-            } catch (Exception | Error e) {
-                // The caller may be a join or a poll, whose result must not be lost. A test should see its assertion.
-                if (e instanceof Error error && store.runner.isVirtual()) {
-                    throw error;
-                }
-                LOG.warn("A callback of group {} failed", state.name, e);
-            } finally {
-                callingBack.set(false);
-            }
-        }
     }
 
     int seenVersion() {
@@ -161,7 +153,7 @@ final class LiveGroup {
     }
 
     boolean isEmpty() {
-        return members.isEmpty() && lanes.isEmpty();
+        return empty;
     }
 
     /** Follows resets and changes to the topics, and shares the queues again if they or the members have changed. */
@@ -190,9 +182,11 @@ final class LiveGroup {
                 settle(lane);
             }
         }
-        if (membersChanged && isEmpty()) {
-            callBack(() -> registry.retire(this));
-        }
+        noteIfEmpty();
+    }
+
+    private void noteIfEmpty() {
+        empty = members.isEmpty() && lanes.isEmpty();
     }
 
     private void rebalance() {
@@ -256,9 +250,7 @@ final class LiveGroup {
         }
         lane.queue.unwatch(lane);
         lanes.remove(lane.progress);
-        if (isEmpty()) {
-            callBack(() -> registry.retire(this));
-        }
+        noteIfEmpty();
     }
 
     /** Puts a lane's cursor at the first offset that is not finished. */
@@ -281,7 +273,7 @@ final class LiveGroup {
     }
 
     /** Writes the pending acknowledgements of some lanes in one batch. */
-    void acknowledge(Collection<Lane> some) {
+    private void acknowledge(Collection<Lane> some) {
         boolean any = false;
         for (Lane lane : some) {
             lane.collectRun();
@@ -332,7 +324,7 @@ final class LiveGroup {
     }
 
     /** Rests a lane that could not read or write. Nothing of it is skipped, and no attempt is counted. */
-    void rest(Lane lane, RuntimeException cause) {
+    void rest(Lane lane, Throwable cause) {
         if (store.isClosed() || lane.queue.topic.isDeleted()) {
             return;
         }
@@ -352,9 +344,10 @@ final class LiveGroup {
         }
     }
 
-    /** Returns whether a lane may deliver anything, as far as the store and the operator are concerned. */
+    /** Returns whether a lane may deliver anything, as far as the store, the operator and the callbacks go. */
     boolean isOpen(Lane lane) {
         return !lane.restarting
+                && !callbacks.isFull()
                 && state.config().consumeEnabled()
                 && lane.queue.topic.isReadable()
                 && !lane.queue.topic.isDeleted()
@@ -376,6 +369,8 @@ final class LiveGroup {
         } else if (store.isHeldFull()) {
             return Optional.of(
                     "The store's held messages are at their cap: redrive or discard dead letters, or wait for retries and timers");
+        } else if (callbacks.isFull()) {
+            return Optional.of("Too many dead letters wait for the onDeadLetter callback, or for a listener before it");
         }
         for (Lane lane : lanes.values()) {
             if (!lane.queue.topic.isReadable()) {

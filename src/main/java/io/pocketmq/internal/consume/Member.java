@@ -72,8 +72,10 @@ abstract class Member {
     }
 
     public final void close() {
-        group.registry.leave(this);
-        awaitStop(group.store.runner.nanos() + Consumers.CLOSE_NANOS);
+        group.registry.leave(group, List.of(this));
+        long deadline = group.store.runner.nanos() + Consumers.CLOSE_NANOS;
+        group.callbacks.excusing(() -> awaitStop(deadline));
+        group.callbacks.await(member -> member == this, deadline);
     }
 
     final void checkOpen() {

@@ -194,7 +194,7 @@ final class Outcomes {
                     Limits.quote(attempt.cause));
             Consumer<DeadLetter> callback = member.spec.onDeadLetter();
             if (callback != null) {
-                group.callBack(() -> callback.accept(new GivenUp(attempt.message, attempt.number, attempt.cause)));
+                group.callbacks.add(member, callback, new GivenUp(attempt.message, attempt.number, attempt.cause));
             }
         }
     }

@@ -151,10 +151,7 @@ final class PullMember extends Member implements PullConsumer {
                     }
                 }
             });
-            for (Lane lane : lanes) {
-                lane.pending.addAll(lane.polled);
-                lane.polled.clear();
-            }
+            lanes.forEach(lane -> lane.polled.clear());
             group.acknowledged(lanes);
             List.copyOf(lanes).forEach(group::settle);
         });
