@@ -53,7 +53,7 @@ final class Allocation {
                 LOG.warn(
                         "The allocation strategy of group {} left a queue without a member, so the sticky one is used",
                         senior.group());
-            } catch (Exception | Error e) {
+            } catch (Throwable e) {
                 LOG.warn("The allocation strategy of group {} failed, so the sticky one is used", senior.group(), e);
             }
         }

@@ -54,9 +54,15 @@ final class KeyDispatcher implements Dispatcher {
         }
         if (!attempts.isEmpty()) {
             long start = store.runner.nanos();
+            boolean judged = false;
             try {
                 member.handle(attempts, call);
+                judged = true;
             } finally {
+                if (!judged) {
+                    // A verdict starts as DONE, so any that was left unset would acknowledge its message.
+                    attempts.forEach(attempt -> attempt.verdict = Attempt.Verdict.VOID);
+                }
                 member.workers.measured(attempts.size(), store.runner.nanos() - start);
                 group.update(() -> {
                     member.ended(call);
@@ -154,7 +160,7 @@ final class KeyDispatcher implements Dispatcher {
             try {
                 recorded = record(attempt);
                 lane.trouble = null;
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | OutOfMemoryError e) {
                 group.rest(lane, e);
             }
             if (!recorded) {

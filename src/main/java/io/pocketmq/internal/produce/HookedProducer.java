@@ -38,7 +38,7 @@ public final class HookedProducer implements Producer {
                 replaced.add(before(hook, message));
             }
             return send.apply(replaced);
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             failure = e;
             throw e;
         } finally {
@@ -56,7 +56,7 @@ public final class HookedProducer implements Producer {
     private static void after(SendHook hook, Message message, @Nullable Throwable failure) {
         try {
             hook.afterSend(message, failure);
-        } catch (Exception | Error e) {
+        } catch (Throwable e) {
             LOG.warn("A send hook failed after a send", e);
         }
     }
@@ -80,8 +80,11 @@ public final class HookedProducer implements Producer {
     public CompletableFuture<SendResult> sendAsync(Message message) {
         Message replaced = before(hook, message);
         try {
-            return producer.sendAsync(replaced).whenComplete((result, failure) -> after(hook, replaced, failure));
-        } catch (RuntimeException e) {
+            // A copy, since a stage that its caller cancels or times out skips its action.
+            return producer.sendAsync(replaced)
+                    .whenComplete((result, failure) -> after(hook, replaced, failure))
+                    .copy();
+        } catch (Throwable e) {
             after(hook, replaced, e);
             throw e;
         }
