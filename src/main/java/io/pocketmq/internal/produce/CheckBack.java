@@ -9,37 +9,70 @@ import io.pocketmq.internal.store.Store;
 import io.pocketmq.producer.PendingTransaction;
 import io.pocketmq.producer.TransactionChecker;
 import io.pocketmq.producer.TransactionState;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Asks checkers about transactions that nobody is deciding: those closed undecided, or found at open. Each check runs on
- * a worker of its own, so that one that hangs holds up no other. Thread-safe.
+ * a worker of its own, so that one that hangs holds up no other. The one that has been due longest goes first, so that
+ * those which stay undecided cannot keep the rest from being asked. Thread-safe.
  */
 final class CheckBack {
     private static final LazyLogger LOG = new LazyLogger(CheckBack.class);
     private static final long FIRST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final long LONGEST_WAIT_NANOS = TimeUnit.MINUTES.toNanos(1);
 
-    /** How many checks start together. More start when these end, or have run for a second. */
+    /** How many of a group's checks start together. More start when these end, or have run for a second. */
     private static final int AT_ONCE = 8;
 
-    private static final class Orphan {
+    /** Bounds the threads that a group's checker takes when it hangs on every transaction. */
+    private static final int MAX_RUNNING = 64;
+
+    private static final class Orphan implements Comparable<Orphan> {
+        final Transactions.Entry entry;
+
+        /** Its place among those that are due at the same time. */
+        final long order;
+
         long dueNanos;
         long waitNanos = FIRST_WAIT_NANOS;
-        boolean running;
+        long startedNanos;
+
+        Orphan(Transactions.Entry entry, long order, long dueNanos) {
+            this.entry = entry;
+            this.order = order;
+            this.dueNanos = dueNanos;
+        }
+
+        @Override
+        public int compareTo(Orphan other) {
+            return dueNanos != other.dueNanos
+                    ? Long.compare(dueNanos, other.dueNanos)
+                    : Long.compare(order, other.order);
+        }
+    }
+
+    /** One group's checker and orphans. Each orphan either waits or runs. */
+    private static final class Docket {
+        final TreeSet<Orphan> waiting = new TreeSet<>();
+        final List<Orphan> running = new ArrayList<>();
+
+        @Nullable
+        TransactionChecker checker;
     }
 
     private final Store store;
     private final TransactionManager manager;
     private final Job job;
-    private final Map<String, TransactionChecker> checkers = new HashMap<>();
-    private final Map<Transactions.Entry, Orphan> orphans = new LinkedHashMap<>();
-
-    /** When each running check that is still young stops counting towards {@link #AT_ONCE}. */
-    private final Map<Orphan, Long> young = new HashMap<>();
+    private final Map<String, Docket> dockets = new LinkedHashMap<>();
+    private final Map<Transactions.Entry, Orphan> orphans = new HashMap<>();
+    private long adopted;
 
     CheckBack(Store store, TransactionManager manager) {
         this.store = store;
@@ -47,54 +80,78 @@ final class CheckBack {
         this.job = store.runner.schedule(Runner.Track.TIMER, Step.once("check transactions back", this::startDue));
     }
 
+    private Docket docket(String group) {
+        return dockets.computeIfAbsent(group, name -> new Docket());
+    }
+
+    /** Sets a group's checker, which is asked about every orphan afresh. */
     synchronized void register(String group, TransactionChecker checker) {
         store.checkOpen();
-        checkers.put(group, checker);
-        orphans.forEach((entry, orphan) -> {
-            if (entry.name.group().equals(group)) {
-                orphan.dueNanos = 0;
-                orphan.waitNanos = FIRST_WAIT_NANOS;
-                job.wake();
-            }
-        });
+        Docket docket = docket(group);
+        docket.checker = checker;
+        List<Orphan> waiting = List.copyOf(docket.waiting);
+        docket.waiting.clear();
+        for (Orphan orphan : waiting) {
+            orphan.dueNanos = 0;
+            orphan.waitNanos = FIRST_WAIT_NANOS;
+            docket.waiting.add(orphan);
+        }
+        docket.running.forEach(orphan -> orphan.waitNanos = FIRST_WAIT_NANOS);
+        job.wake();
     }
 
     synchronized void adopt(Transactions.Entry entry) {
-        if (entry.decision() == TransactionState.UNKNOWN
-                && orphans.putIfAbsent(entry, new Orphan()) == null
-                && checkers.containsKey(entry.name.group())) {
-            job.wake();
+        if (entry.decision() == TransactionState.UNKNOWN && !orphans.containsKey(entry)) {
+            Orphan orphan = new Orphan(entry, adopted++, store.runner.nanos());
+            orphans.put(entry, orphan);
+            Docket docket = docket(entry.name.group());
+            docket.waiting.add(orphan);
+            if (docket.checker != null) {
+                job.wake();
+            }
         }
     }
 
     synchronized void forget(Transactions.Entry entry) {
-        orphans.remove(entry);
-    }
-
-    private synchronized void startDue() {
-        long now = store.runner.nanos();
-        young.values().removeIf(until -> until <= now);
-        for (Map.Entry<Transactions.Entry, Orphan> waiting : orphans.entrySet()) {
-            Transactions.Entry entry = waiting.getKey();
-            Orphan orphan = waiting.getValue();
-            TransactionChecker checker = checkers.get(entry.name.group());
-            if (checker == null || orphan.running || store.isClosed() || store.failure() != null) {
-                continue;
-            }
-            if (young.size() >= AT_ONCE) {
-                job.wakeIn(FIRST_WAIT_NANOS);
-                return;
-            } else if (orphan.dueNanos > now) {
-                job.wakeIn(orphan.dueNanos - now);
-            } else {
-                store.runner.execute(() -> check(entry, orphan, checker));
-                orphan.running = true;
-                young.put(orphan, now + FIRST_WAIT_NANOS);
+        Orphan orphan = orphans.remove(entry);
+        if (orphan != null) {
+            Docket docket = docket(entry.name.group());
+            docket.waiting.remove(orphan);
+            if (docket.checker == null && docket.waiting.isEmpty()) {
+                dockets.remove(entry.name.group());
             }
         }
     }
 
-    private void check(Transactions.Entry entry, Orphan orphan, TransactionChecker checker) {
+    private synchronized void startDue() {
+        if (!store.isClosed() && store.failure() == null) {
+            dockets.values().forEach(this::startDue);
+        }
+    }
+
+    private void startDue(Docket docket) {
+        TransactionChecker checker = docket.checker;
+        long now = store.runner.nanos();
+        while (checker != null && !docket.waiting.isEmpty() && docket.running.size() < MAX_RUNNING) {
+            Orphan orphan = docket.waiting.first();
+            // They run in the order of starting, so this one is the oldest that could still count towards AT_ONCE.
+            int oldest = docket.running.size() - AT_ONCE;
+            long startAt = oldest < 0
+                    ? orphan.dueNanos
+                    : Math.max(orphan.dueNanos, docket.running.get(oldest).startedNanos + FIRST_WAIT_NANOS);
+            if (startAt > now) {
+                job.wakeIn(startAt - now);
+                return;
+            }
+            store.runner.execute(() -> check(orphan, checker));
+            orphan.startedNanos = now;
+            docket.waiting.remove(orphan);
+            docket.running.add(orphan);
+        }
+    }
+
+    private void check(Orphan orphan, TransactionChecker checker) {
+        Transactions.Entry entry = orphan.entry;
         try {
             PendingTransaction pending = store.locked(() -> manager.describe(entry));
             TransactionState answer =
@@ -102,24 +159,26 @@ final class CheckBack {
             if (answer == TransactionState.COMMIT || answer == TransactionState.ROLLBACK) {
                 manager.decide(entry, answer);
             }
-        } catch (Exception | Error e) {
+        } catch (Throwable e) {
             if (e instanceof Error error && store.runner.isVirtual()) {
                 throw error;
             } else if (!store.isClosed()) {
                 LOG.warn("Checking back transaction {} failed", entry.name, e);
             }
         } finally {
-            finished(entry, orphan);
+            finished(orphan);
         }
     }
 
-    private synchronized void finished(Transactions.Entry entry, Orphan orphan) {
-        young.remove(orphan);
-        orphan.running = false;
-        orphan.dueNanos = store.runner.nanos() + orphan.waitNanos;
-        orphan.waitNanos = Math.min(LONGEST_WAIT_NANOS, 2 * orphan.waitNanos);
-        if (entry.decision() != TransactionState.UNKNOWN) {
-            forget(entry);
+    private synchronized void finished(Orphan orphan) {
+        Docket docket = docket(orphan.entry.name.group());
+        docket.running.remove(orphan);
+        if (orphan.entry.decision() == TransactionState.UNKNOWN) {
+            orphan.dueNanos = store.runner.nanos() + orphan.waitNanos;
+            orphan.waitNanos = Math.min(LONGEST_WAIT_NANOS, 2 * orphan.waitNanos);
+            docket.waiting.add(orphan);
+        } else {
+            forget(orphan.entry);
         }
         job.wake();
     }
