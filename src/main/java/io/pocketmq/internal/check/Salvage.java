@@ -39,7 +39,6 @@ import io.pocketmq.internal.store.Stores;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
@@ -61,7 +60,7 @@ public final class Salvage {
 
     private record Report(long messages, long held, List<String> problems) implements SalvageReport {}
 
-    private final List<String> problems = new ArrayList<>();
+    private final Problems problems = new Problems(MAX_PROBLEMS);
     private final DamagedLog log;
     private final State old;
     private final VirtualRunner clock = new VirtualRunner(Instant.EPOCH);
@@ -78,7 +77,7 @@ public final class Salvage {
     private long preparedSeen;
 
     private Salvage(Disk source) {
-        log = new DamagedLog(source, this::problem);
+        log = new DamagedLog(source, problems::add);
         Map.Entry<State, Long> checkpoint = newestCheckpoint();
         old = checkpoint.getKey();
         Gaps gaps = new Gaps(old);
@@ -86,10 +85,11 @@ public final class Salvage {
         log.scan(checkpoint.getValue(), gaps::apply);
         log.checkStart(old.logStart());
         if (log.lostUpTo() > checkpoint.getValue()) {
-            problem("No checkpoint covers all that could not be read, so changes to offsets, held messages and settings"
-                    + " may be lost with it.");
+            problems.add(
+                    "No checkpoint covers all that could not be read, so changes to offsets, held messages and settings"
+                            + " may be lost with it.");
         }
-        gaps.report(this::problem);
+        gaps.report(problems::add);
         transactions = new ArrayDeque<>(old.transactions.pending());
     }
 
@@ -107,12 +107,6 @@ public final class Salvage {
         return new Salvage(from).writeTo(to);
     }
 
-    private void problem(String sentence) {
-        if (problems.size() <= MAX_PROBLEMS) {
-            problems.add(problems.size() < MAX_PROBLEMS ? sentence : "There are more problems than these.");
-        }
-    }
-
     private Map.Entry<State, Long> newestCheckpoint() {
         List<Long> numbers = StoreFiles.numbers(log.files.disk(), Checkpoints.FOLDER, Checkpoints.SUFFIX);
         for (int i = numbers.size() - 1; i >= 0; i--) {
@@ -121,7 +115,7 @@ public final class Salvage {
                 return DamagedLog.checked(
                         log.files.disk(), Checkpoints.name(number), () -> Checkpoints.inspect(log.files, number));
             } catch (CorruptStoreException e) {
-                problem(e.file() + " is damaged at position " + e.position() + ", and was not used.");
+                problems.add(e.file() + " is damaged at position " + e.position() + ", and was not used.");
             }
         }
         return Checkpoints.inspect(log.files, -1);
@@ -145,7 +139,7 @@ public final class Salvage {
             Stores.abandon(store);
         }
         staged.finish();
-        return new Report(store.state.appended(), store.state.held.count(), List.copyOf(problems));
+        return new Report(store.state.appended(), store.state.held.count(), problems.toList());
     }
 
     private void copyAll(Store store) {
@@ -165,7 +159,7 @@ public final class Salvage {
             copyHeld(id, record -> store.update(Tier.SYSTEM, batch -> stageHeld(batch, record)));
         }
         if (preparedSeen < held.count(HeldState.PREPARED)) {
-            problem((held.count(HeldState.PREPARED) - preparedSeen)
+            problems.add((held.count(HeldState.PREPARED) - preparedSeen)
                     + " prepared messages were left out, because their transaction was lost.");
         }
         // Last, and in one batch, since the operator's settings take effect at once.
@@ -178,7 +172,7 @@ public final class Salvage {
             Settings.check(namespace, values);
             values.forEach((key, value) -> Records.value(batch, namespace, key, value));
         } catch (IllegalArgumentException e) {
-            problem("Stored settings were left out, because one is not valid (" + e.getMessage() + ").");
+            problems.add("Stored settings were left out, because one is not valid (" + e.getMessage() + ").");
         }
     }
 
@@ -238,7 +232,7 @@ public final class Salvage {
             Ranges kept = saved(queue);
             for (long from = kept.skip(queue.min()); from < queue.end(); ) {
                 long to = Math.min(queue.end(), kept.next(from));
-                problem("Lost " + (to - from) + " of the messages of " + queue.name + ": offsets " + from + " to "
+                problems.add("Lost " + (to - from) + " of the messages of " + queue.name + ": offsets " + from + " to "
                         + (to - 1) + ".");
                 from = kept.skip(to);
             }
@@ -297,7 +291,7 @@ public final class Salvage {
                 writer);
         if (!found) {
             long origin = held.state(slot).isGroups() ? held.origin(slot) : id;
-            problem("Lost the " + held.state(slot).name().toLowerCase(Locale.ROOT) + " message "
+            problems.add("Lost the " + held.state(slot).name().toLowerCase(Locale.ROOT) + " message "
                     + Values.id(log.files.storeId(), origin) + ".");
         }
     }

@@ -19,7 +19,6 @@ import io.pocketmq.internal.state.Snapshot;
 import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.store.Checkpoints;
 import io.pocketmq.internal.store.Store;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -53,7 +52,7 @@ public final class Verifier {
 
     private final Store store;
     private final Disk disk;
-    private final List<String> problems = new ArrayList<>();
+    private final Problems problems = new Problems(MAX_PROBLEMS);
     private final Long2ObjectHashMap<Walk> walks = new Long2ObjectHashMap<>();
     private final Snapshot live;
     private long records;
@@ -93,12 +92,12 @@ public final class Verifier {
         if (whole) {
             for (Walk walk : walks.values()) {
                 if (walk.next != walk.end) {
-                    problem("The log has no message at offset " + walk.next + " of " + walk.queue.name
+                    problems.add("The log has no message at offset " + walk.next + " of " + walk.queue.name
                             + ", which ends at " + walk.end + ".");
                 }
             }
             if (heldFound != held.length) {
-                problem((held.length - heldFound) + " held messages have no record in the log.");
+                problems.add((held.length - heldFound) + " held messages have no record in the log.");
             }
         }
         attempt(this::checkMark);
@@ -110,7 +109,7 @@ public final class Verifier {
             boolean replay = whole;
             attempt(() -> checkCheckpoint(number, replay));
         }
-        return new Report(records, List.copyOf(problems));
+        return new Report(records, problems.toList());
     }
 
     private void checkMark() {
@@ -123,7 +122,7 @@ public final class Verifier {
         Segment.Link link =
                 Segment.read(store.files, store.log.segments().get(0).base()).link();
         if (link != null && link.previousEnd() != 0) {
-            problem(disk.describe(Checkpoints.FOLDER)
+            problems.add(disk.describe(Checkpoints.FOLDER)
                     + " has no checkpoint, and the log alone is not the whole store.");
         }
     }
@@ -134,7 +133,7 @@ public final class Verifier {
             return true;
         } catch (CorruptStoreException | MissingFileException | UnsupportedFormatException e) {
             rethrowIfStale(e);
-            problem(String.valueOf(e.getMessage()));
+            problems.add(String.valueOf(e.getMessage()));
             return false;
         }
     }
@@ -146,12 +145,6 @@ public final class Verifier {
         }
     }
 
-    private void problem(String sentence) {
-        if (problems.size() <= MAX_PROBLEMS) {
-            problems.add(problems.size() < MAX_PROBLEMS ? sentence : "There are more problems than these.");
-        }
-    }
-
     private String place(Segment segment, LogRecord record) {
         return disk.describe(segment.name()) + " at position " + (record.position() - segment.base());
     }
@@ -160,7 +153,7 @@ public final class Verifier {
         store.checkOpen();
         records++;
         if (record.time() < lastTime) {
-            problem(place(segment, record) + ": its time is before that of the record before.");
+            problems.add(place(segment, record) + ": its time is before that of the record before.");
         }
         lastTime = record.time();
         heldFound += record.is(RecordKind.HELD) && Arrays.binarySearch(held, record.position()) >= 0 ? 1 : 0;
@@ -169,14 +162,14 @@ public final class Verifier {
             return;
         }
         if (record.offset() != walk.next && problems.isEmpty()) {
-            problem(place(segment, record) + ": offset " + record.offset() + " of " + walk.queue.name + " comes where "
-                    + walk.next + " should.");
+            problems.add(place(segment, record) + ": offset " + record.offset() + " of " + walk.queue.name
+                    + " comes where " + walk.next + " should.");
         }
         walk.next = record.offset() + 1;
         if (!walk.indexFaulted && !isIndexed(walk, record) && !walk.queue.topic.isDeleted()) {
             walk.indexFaulted = true;
-            problem(walk.queue.index.describe(record.offset()) + " does not match the log for offset " + record.offset()
-                    + " of " + walk.queue.name + ". Deleting the index folder rebuilds it.");
+            problems.add(walk.queue.index.describe(record.offset()) + " does not match the log for offset "
+                    + record.offset() + " of " + walk.queue.name + ". Deleting the index folder rebuilds it.");
         }
     }
 
@@ -221,7 +214,8 @@ public final class Verifier {
             }
         });
         if (!new Snapshot(state, live.position()).isSameState(live)) {
-            problem(path + " and the log after it do not add up to the store's topics, offsets and held messages.");
+            problems.add(
+                    path + " and the log after it do not add up to the store's topics, offsets and held messages.");
         }
     }
 }

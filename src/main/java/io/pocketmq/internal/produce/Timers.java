@@ -41,18 +41,7 @@ public final class Timers {
         job.wakeAt(epochMillis);
     }
 
-    /** A close refuses the release that is under way, which is no failure. */
     private void release() {
-        try {
-            releaseDue();
-        } catch (IllegalStateException e) {
-            if (!store.isClosed()) {
-                throw e;
-            }
-        }
-    }
-
-    private void releaseDue() {
         if (store.failure() != null) {
             return;
         }
