@@ -162,7 +162,8 @@ class UnrulyCallbackTest extends OnThreads {
                 }
             });
 
-            await().until(() -> tight.admin().lag(GROUP).total() == 0);
+            await().dontCatchUncaughtExceptions()
+                    .until(() -> tight.admin().lag(GROUP).total() == 0);
             assertThat(seen).containsExactly("a1", "a1", "a2");
             assertThat(bodies(stored(tight.admin(), tight.store(), "out"))).containsExactly("a1", "a2");
         }
