@@ -30,10 +30,11 @@ import java.util.function.Consumer;
  */
 public interface Admin {
     /**
-     * Creates a topic with 1 to 4,096 queues. Repeating it does nothing.
+     * Creates a topic with 1 to 4,096 queues. Repeating it does nothing, even once the topic has been resized, so an
+     * application can call it at every start.
      *
-     * @throws IllegalStateException if the topic exists with another number of queues, as it may after a first send has
-     *     created it, or after a resize
+     * @throws IllegalStateException if the topic was created with another number of queues, as a first send may have
+     *     done, and has never been resized
      */
     void createTopic(String topic, int queues);
 

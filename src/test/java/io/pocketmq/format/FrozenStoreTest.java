@@ -101,6 +101,9 @@ class FrozenStoreTest {
                         "later-b 2 READ_WRITE",
                         "orders-a 2 READ_WRITE",
                         "orders-b 2 READ_WRITE");
+        admin.createTopic("orders-a", 1);
+        admin.createTopic("orders-b", 1);
+        assertThatIllegalStateException().isThrownBy(() -> admin.createTopic("later-a", 1));
         assertThat(admin.groups())
                 .extracting(GroupInfo::name)
                 .containsExactly("keyed-a", "keyed-b", "reader-a", "reader-b", "stalled-a", "stalled-b");

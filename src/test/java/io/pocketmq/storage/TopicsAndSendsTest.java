@@ -134,6 +134,25 @@ class TopicsAndSendsTest {
     }
 
     @Test
+    void aResizeDoesNotStopTheApplicationThatCreatesTheTopicAtEveryStart(@TempDir Path salvaged) {
+        try (PocketMQ mq = PocketMQ.open(directory)) {
+            mq.admin().createTopic(TOPIC, 8);
+            mq.admin().resizeTopic(TOPIC, 16);
+            mq.admin().createTopic(TOPIC, 8);
+        }
+        PocketMQ.salvage(directory, salvaged);
+
+        for (Path store : List.of(directory, salvaged)) {
+            try (PocketMQ mq = PocketMQ.open(store)) {
+                mq.admin().createTopic(TOPIC, 8);
+                assertThat(mq.admin().topics())
+                        .extracting(topic -> topic.queues())
+                        .containsExactly(16);
+            }
+        }
+    }
+
+    @Test
     void aBatchOverSeveralTopicsIsStoredWholeOrNotAtAll() {
         try (PocketMQ mq = at(directory, 4096).open()) {
             mq.admin().createTopic(TOPIC, 1);

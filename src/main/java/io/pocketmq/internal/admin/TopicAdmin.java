@@ -40,7 +40,7 @@ final class TopicAdmin {
             Topic topic = store.state.topic(name);
             if (topic == null) {
                 Records.topic(batch, store.state.nextTopicId(), name, queues, queues, Permission.READ_WRITE);
-            } else if (topic.writeQueues() != queues) {
+            } else if (topic.writeQueues() != queues && !topic.wasResized()) {
                 throw new IllegalStateException("Topic " + name + " exists with " + topic.writeQueues()
                         + " queues, not " + queues + ": resize it to change that");
             }

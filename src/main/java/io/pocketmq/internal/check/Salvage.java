@@ -148,6 +148,10 @@ public final class Salvage {
                     Tier.SYSTEM,
                     batch -> Records.topic(
                             batch, topic.id, topic.name, topic.queueCount(), topic.writeQueues(), topic.permission()));
+            if (topic.wasResized()) {
+                // With no message before it, this leaves no barrier.
+                copyResize(store, topic);
+            }
         }
         log.scan(0, record -> copyMessage(store, record));
         copyTransactions(store, Long.MAX_VALUE);
@@ -207,18 +211,17 @@ public final class Salvage {
         for (int done = resizes.getOrDefault(topic, 0);
                 done < topic.barriers().size() && reached.test(topic.barriers().get(done));
                 done++) {
-            store.update(Tier.SYSTEM, batch -> {
-                Records.topic(
-                        batch,
-                        topic.id,
-                        topic.name,
-                        topic.queueCount(),
-                        topic.writeQueues() == 1 ? topic.queueCount() : 1,
-                        topic.permission());
-                Records.topic(batch, topic.id, topic.name, topic.queueCount(), topic.writeQueues(), topic.permission());
-            });
+            copyResize(store, topic);
             resizes.put(topic, done + 1);
         }
+    }
+
+    private static void copyResize(Store store, Topic topic) {
+        int other = topic.writeQueues() == 1 ? topic.queueCount() : 1;
+        store.update(Tier.SYSTEM, batch -> {
+            Records.topic(batch, topic.id, topic.name, topic.queueCount(), other, topic.permission());
+            Records.topic(batch, topic.id, topic.name, topic.queueCount(), topic.writeQueues(), topic.permission());
+        });
     }
 
     private void finishTopic(Store store, Topic topic) {

@@ -295,7 +295,7 @@ final class LiveGroup {
     void acknowledged(Collection<Lane> some) {
         boolean resized = false;
         for (Lane lane : some) {
-            resized |= lane.queue.topic.wasResized();
+            resized |= !lane.queue.topic.barriers().isEmpty();
             lane.pending.clear();
             lane.pendingBytes = 0;
         }

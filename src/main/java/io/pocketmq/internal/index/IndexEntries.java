@@ -75,7 +75,8 @@ public final class IndexEntries {
             long sizeAndTag = LittleEndian.getLong(bytes, at + SIZE);
             int check = check(seed, first + i, LittleEndian.getLong(bytes, at), sizeAndTag);
             int hash = (int) (sizeAndTag >>> 32);
-            if (check != LittleEndian.getInt(bytes, at + CHECK) || (hash >= lowest && hash <= highest && Arrays.binarySearch(hashes, hash) >= 0)) {
+            if (check != LittleEndian.getInt(bytes, at + CHECK)
+                    || (hash >= lowest && hash <= highest && Arrays.binarySearch(hashes, hash) >= 0)) {
                 into[found++] = i;
             }
         }

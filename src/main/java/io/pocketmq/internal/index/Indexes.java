@@ -1,11 +1,11 @@
 package io.pocketmq.internal.index;
 
-import io.pocketmq.internal.space.Space;
 import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.internal.space.MeteredDisk;
+import io.pocketmq.internal.space.Space;
 import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.Tier;
 import java.util.Iterator;
@@ -36,6 +36,7 @@ public final class Indexes {
 
     /** Without a budget, a queue that outgrows one block skips the next few sizes, since each costs a file. */
     private static final int SECOND_FILE_BYTES = 32 << 10;
+
     private static final int MAX_FILE_BYTES = 4 << 20;
 
     /** A queue's index, with the offsets that it should hold. */

@@ -41,8 +41,8 @@ public final class Topics {
 
     static void checkQueue(String topic, int queue, int count) {
         if (queue < 0 || queue >= count) {
-            throw new IllegalArgumentException("Queue " + queue + " cannot be used: topic " + topic
-                    + " has the queues 0 to " + (count - 1) + " for this call");
+            throw new IllegalArgumentException("Queue " + queue + " cannot be used: topic " + topic + " has "
+                    + (count == 1 ? "only queue 0" : "the queues 0 to " + (count - 1)) + " in use");
         }
     }
 

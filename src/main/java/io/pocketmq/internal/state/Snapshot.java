@@ -117,7 +117,7 @@ public final class Snapshot {
         for (QueueState queue : topic.queues) {
             catalog.putLong(queue.min).putLong(queue.end);
         }
-        catalog.putInt(topic.barriers.size());
+        catalog.putBoolean(topic.resized).putInt(topic.barriers.size());
         for (long[] ends : topic.barriers) {
             catalog.putInt(ends.length);
             Arrays.stream(ends).forEach(catalog::putLong);
@@ -132,6 +132,7 @@ public final class Snapshot {
             queue.min = Limits.between("first offset", in.getLong(), 0, Long.MAX_VALUE / 64);
             queue.end = Limits.between("last offset", in.getLong(), queue.min, Long.MAX_VALUE / 64);
         }
+        topic.resized = in.getBoolean();
         List<long[]> barriers = new ArrayList<>();
         for (int count = in.getCount(); count > 0; count--) {
             long[] ends = new long[(int) Limits.between("size of a barrier", in.getCount(), 0, topic.queueCount())];

@@ -18,6 +18,7 @@ public final class Topic {
     volatile int writeQueues;
     volatile int readQueues;
     volatile Permission permission = Permission.READ_WRITE;
+    volatile boolean resized;
     volatile boolean deleted;
 
     /** For each resize that retention has not passed, oldest first: where each queue ended. */
@@ -64,8 +65,9 @@ public final class Topic {
         return deleted;
     }
 
+    /** Returns whether the number of write queues has ever changed. */
     public boolean wasResized() {
-        return !barriers.isEmpty();
+        return resized;
     }
 
     /** Returns where each queue ended at each resize that retention has not passed, oldest first. */
@@ -97,6 +99,7 @@ public final class Topic {
     }
 
     void addBarrier() {
+        resized = true;
         List<long[]> more = new ArrayList<>(barriers);
         more.add(Arrays.stream(queues).mapToLong(QueueState::end).toArray());
         barriers = more;

@@ -37,6 +37,10 @@ final class Recovery {
 
     private static final long TORN_BYTES_UNDER_BUDGET = 64 << 10;
 
+    /** Reported, but no cause for a warning. */
+    private static final String NO_INDEXES =
+            "There were no queue indexes, as in a new backup, so they were rebuilt from the log.";
+
     private record Report(boolean cleanStop, long replayedBytes, long discardedBytes, List<String> notes)
             implements RecoveryReport {}
 
@@ -87,6 +91,7 @@ final class Recovery {
         this.inspecting = inspecting;
         List<Indexes.Extent> extents =
                 state.queues().stream().map(Recovery::extent).toList();
+        boolean noIndexes = files.disk().list(Indexes.FOLDER).isEmpty();
         rebuilt = !indexes.load(
                 (topicId, id) -> {
                     QueueState queue = state.queue(topicId, id);
@@ -104,7 +109,7 @@ final class Recovery {
         files.deleteTemporaries(Checkpoints.FOLDER, Checkpoints.SUFFIX);
         indexes.setSegmentBytes(config(host).segmentSize());
         if (rebuilt) {
-            notes.add("The queue indexes were missing or damaged, and were rebuilt from the log.");
+            notes.add(noIndexes ? NO_INDEXES : "The queue indexes were damaged, and were rebuilt from the log.");
             indexes.beginRebuild();
         }
         indexes.deleteDropped();
@@ -129,7 +134,9 @@ final class Recovery {
             discarded = mendTail(config, inspecting);
         }
         if (!inspecting) {
-            notes.forEach(note -> LOG.warn("Opening {}: {}", disk.describe(""), note));
+            notes.stream()
+                    .filter(note -> !note.equals(NO_INDEXES))
+                    .forEach(note -> LOG.warn("Opening {}: {}", disk.describe(""), note));
         }
         return new Report(clean || mark.position() == 0, replayed, discarded, List.copyOf(notes));
     }

@@ -124,7 +124,7 @@ class ReportsTest {
         assertThat(reopen(100).notes())
                 .containsExactly(
                         newer + " is damaged at position 32, so the checkpoint before it was used.",
-                        "The queue indexes were missing or damaged, and were rebuilt from the log.");
+                        "There were no queue indexes, as in a new backup, so they were rebuilt from the log.");
     }
 
     @Test
