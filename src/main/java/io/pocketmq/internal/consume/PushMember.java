@@ -210,7 +210,7 @@ final class PushMember extends Member implements PushConsumer {
                 attempts.forEach(attempt -> attempt.sends = List.of());
                 invoke(attempts, call);
             }
-        } catch (Exception | Error e) {
+        } catch (Throwable e) {
             failed(attempts, e);
         } finally {
             call.current.lazySet(null);

@@ -146,7 +146,7 @@ public final class Flusher {
         try {
             store.log.unmapForForce(forced, round.end(), store::written);
             store.log.force(forced, round.end());
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | VirtualMachineError e) {
             // The kernel may have dropped the pages, so a second force would report success and prove nothing.
             store.fail(e);
             return null;
@@ -222,7 +222,7 @@ public final class Flusher {
             Runnable report = () -> settled.forEach(promise -> promise.outcome().accept(failure));
             try {
                 store.runner.execute(report);
-            } catch (RejectedExecutionException e) {
+            } catch (RejectedExecutionException | OutOfMemoryError e) {
                 report.run();
             }
         }

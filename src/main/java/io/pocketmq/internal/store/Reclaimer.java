@@ -9,7 +9,7 @@ import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.Tier;
 import io.pocketmq.internal.state.Group;
-import io.pocketmq.internal.state.HeldTable;
+import io.pocketmq.internal.state.HeldRows;
 import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Records;
@@ -160,16 +160,14 @@ final class Reclaimer {
 
     private long[] heldBytes(List<Segment> segments) {
         long[] bases = segments.stream().mapToLong(Segment::base).toArray();
-        return store.locked(() -> {
-            long[] bytes = new long[bases.length];
-            for (int slot = 0; slot < state.held.slots(); slot++) {
-                if (state.held.isUsed(slot)) {
-                    bytes[Math.max(0, -Arrays.binarySearch(bases, state.held.position(slot)) - 2)] +=
-                            state.held.size(slot);
-                }
+        HeldRows held = store.locked(state.held::snapshot);
+        long[] bytes = new long[bases.length];
+        for (int slot = 0; slot < held.slots(); slot++) {
+            if (held.isUsed(slot)) {
+                bytes[Math.max(0, -Arrays.binarySearch(bases, held.position(slot)) - 2)] += held.size(slot);
             }
-            return bytes;
-        });
+        }
+        return bytes;
     }
 
     private List<Pin> pins() {
@@ -198,10 +196,10 @@ final class Reclaimer {
 
     /** Copies the held messages out of the oldest segments, and returns how many it emptied before space ran out. */
     private int carryForward(List<Segment> segments, int count) {
-        HeldTable held = state.held;
         for (int emptied = 0; emptied < count; emptied++) {
             long boundary = segments.get(emptied + 1).base();
-            long[] ids = store.locked(() -> held.ids(slot -> held.position(slot) < boundary));
+            HeldRows held = store.locked(state.held::snapshot);
+            long[] ids = held.ids(slot -> held.position(slot) < boundary);
             try {
                 for (int next = 0; next < ids.length; ) {
                     int from = next;
