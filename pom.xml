@@ -275,7 +275,7 @@
         </configuration>
       </plugin>
       <plugin>
-        <!-- Writes target/pocketmq-cli.jar beside the main jar, which stays as it is, and so does its pom. -->
+        <!-- Writes target/pocketmq-cli.jar, with the classifier "cli". The main jar and its pom stay as they are. -->
         <artifactId>maven-shade-plugin</artifactId>
         <version>3.6.2</version>
         <executions>
@@ -285,7 +285,9 @@
               <goal>shade</goal>
             </goals>
             <configuration>
-              <outputFile>${project.build.directory}/pocketmq-cli.jar</outputFile>
+              <finalName>pocketmq-cli</finalName>
+              <shadedArtifactAttached>true</shadedArtifactAttached>
+              <shadedClassifierName>cli</shadedClassifierName>
               <createDependencyReducedPom>false</createDependencyReducedPom>
               <artifactSet>
                 <includes>
