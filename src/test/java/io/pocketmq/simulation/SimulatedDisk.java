@@ -355,16 +355,6 @@ final class SimulatedDisk implements Disk {
         }
 
         @Override
-        public int getInt(int position) {
-            return load(position, Integer.BYTES).getInt();
-        }
-
-        @Override
-        public long getLong(int position) {
-            return load(position, Long.BYTES).getLong();
-        }
-
-        @Override
         public void putInt(int position, int value) {
             put(position, buffer(Integer.BYTES).putInt(value).array(), 0, Integer.BYTES);
         }
@@ -378,12 +368,6 @@ final class SimulatedDisk implements Disk {
         public void force(int position, int length) {
             Objects.checkFromIndexSize(position, length, mappedBytes);
             persist(() -> file.force(position, length));
-        }
-
-        private ByteBuffer load(int position, int bytes) {
-            byte[] content = new byte[bytes];
-            get(position, content, 0, bytes);
-            return ByteBuffer.wrap(content).order(ByteOrder.LITTLE_ENDIAN);
         }
 
         private static ByteBuffer buffer(int bytes) {

@@ -9,6 +9,7 @@ import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.Mapping;
+import io.pocketmq.internal.disk.Mappings;
 import io.pocketmq.simulation.Drive.Fault;
 import io.pocketmq.simulation.Step.Kind;
 import java.util.HashSet;
@@ -134,7 +135,7 @@ class SimulatedDiskTest {
         Mapping mapping = file.map(8);
         assertThatThrownBy(() -> mapping.putInt(0, 1)).isInstanceOf(AssertionError.class);
         mapping.close();
-        assertThatThrownBy(() -> mapping.getInt(0)).isInstanceOf(AssertionError.class);
+        assertThatThrownBy(() -> Mappings.getInt(mapping, 0)).isInstanceOf(AssertionError.class);
         disk.close();
         assertThatThrownBy(drive::checkUse)
                 .hasMessageContainingAll("no space under it", "mapping of f was used after", "at close: [handle of f]");

@@ -80,7 +80,7 @@ final class DeadLetters {
             long id = ids[i];
             store.locked(() -> held.find(id) >= 0
                     && test.test(held.find(id))
-                    && found.add(describe(store.readHeld(held.find(id)))));
+                    && found.add(describe(store.held.read(held.find(id)))));
         }
         store.confirm();
         return found;
@@ -90,7 +90,7 @@ final class DeadLetters {
         Hold hold = record.hold();
         boolean dead = hold.state() == HeldState.DEAD;
         return new Operator.Failing(
-                store.copyHeld(record),
+                store.held.copy(record),
                 dead ? MessageState.DEAD : MessageState.RETRYING,
                 hold.attempts(),
                 hold.cause(),
@@ -136,7 +136,7 @@ final class DeadLetters {
             if (slot >= 0 && isDead(slot, group)) {
                 released++;
                 if (redrive) {
-                    LogRecord record = store.readHeld(slot);
+                    LogRecord record = store.held.read(slot);
                     batch.held(record, record.hold().to(HeldState.RETRYING, 0, 0));
                 } else {
                     Records.retire(batch, ids[next]);

@@ -64,7 +64,7 @@ final class Lookups {
                 .or(() -> store.answer(() -> {
                     int slot = state.held.search(
                             candidate -> state.held.groupId(candidate) != 0 && state.held.origin(candidate) == origin);
-                    return slot < 0 ? Optional.empty() : Optional.of(store.copyHeld(store.readHeld(slot)));
+                    return slot < 0 ? Optional.empty() : Optional.of(store.held.copy(store.held.read(slot)));
                 }));
     }
 
@@ -139,7 +139,7 @@ final class Lookups {
                     : null;
             return queue == null || record.offset() >= queue.visibleEnd()
                     ? Optional.empty()
-                    : Optional.of(store.copy(record, queue));
+                    : Optional.of(record.copyMessage(store.files.storeId(), queue.name));
         }
     }
 

@@ -64,7 +64,7 @@ final class StoreAdmin {
             if (store.log.damage() != null) {
                 return status(Health.DAMAGED, store.log.damage());
             }
-            return store.isHeldFull()
+            return store.limits.isHeldFull()
                     ? status(Health.FULL, "The held messages are at their cap")
                     : status(Health.HEALTHY, null);
         });

@@ -79,7 +79,7 @@ final class KeyDispatcher implements Dispatcher {
         while (attempts.size() < member.batchSize && !ready.isEmpty() && !member.isPaused()) {
             Attempt attempt = ready.getFirst();
             worked = true;
-            if (!member.isOpen(attempt.lane) || (attempt.holdId == 0 && store.isHeldFull())) {
+            if (!member.isOpen(attempt.lane) || (attempt.holdId == 0 && store.limits.isHeldFull())) {
                 group.restart(attempt.lane);
                 continue;
             }

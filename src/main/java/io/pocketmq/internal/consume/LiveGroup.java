@@ -366,7 +366,7 @@ final class LiveGroup {
             return Optional.of("An operator has switched consuming off");
         } else if (store.failure() != null) {
             return Optional.of("The store has failed, and must be opened again");
-        } else if (store.isHeldFull()) {
+        } else if (store.limits.isHeldFull()) {
             return Optional.of(
                     "The store's held messages are at their cap: redrive or discard dead letters, or wait for retries and timers");
         } else if (callbacks.isFull()) {

@@ -126,7 +126,7 @@ final class PushMember extends Member implements PushConsumer {
             // It waits at a resize's barrier, which only commits can open.
             group.tryAcknowledge(lane);
         }
-        return store.isHeldFull() ? lane.cursor : Math.min(limit, lane.cursor + SCAN_OFFSETS);
+        return store.limits.isHeldFull() ? lane.cursor : Math.min(limit, lane.cursor + SCAN_OFFSETS);
     }
 
     /** Returns whether a retry's time has come, and otherwise sets the alarm for it. */
@@ -167,12 +167,12 @@ final class PushMember extends Member implements PushConsumer {
             return null;
         }
         try {
-            LogRecord record = store.readHeld(slot);
+            LogRecord record = store.held.read(slot);
             return new Attempt(
                     this,
                     lane,
                     lane.epoch,
-                    store.copy(record, lane.queue),
+                    store.held.copy(record),
                     following(record.hold().attempts()),
                     held.id(slot));
         } catch (RuntimeException e) {

@@ -18,10 +18,6 @@ public interface Mapping extends AutoCloseable {
         return 0;
     }
 
-    int getInt(int position);
-
-    long getLong(int position);
-
     void putInt(int position, int value);
 
     void putLong(int position, long value);

@@ -87,16 +87,6 @@ final class MemoryFile implements DiskFile {
         }
 
         @Override
-        public int getInt(int position) {
-            return (int) pages.getNumber(checked(position, Integer.BYTES), Integer.BYTES);
-        }
-
-        @Override
-        public long getLong(int position) {
-            return pages.getNumber(checked(position, Long.BYTES), Long.BYTES);
-        }
-
-        @Override
         public void putInt(int position, int value) {
             content.putNumber(checked(position, Integer.BYTES), Integer.BYTES, value);
         }

@@ -54,21 +54,6 @@ final class Pages {
         }
     }
 
-    /** Reads a little-endian number of 4 or 8 bytes. */
-    long getNumber(long position, int bytes) {
-        byte[] page = find(indexOf(position));
-        int offset = offsetOf(position);
-        if (page != null && offset + bytes <= PAGE_BYTES) {
-            return bytes == Long.BYTES ? LittleEndian.getLong(page, offset) : LittleEndian.getInt(page, offset);
-        }
-        long value = 0;
-        for (int i = 0; i < bytes; i++) {
-            page = find(indexOf(position + i));
-            value |= page == null ? 0 : (page[offsetOf(position + i)] & 0xFFL) << (Byte.SIZE * i);
-        }
-        return value;
-    }
-
     /** Writes a little-endian number of 4 or 8 bytes. */
     void putNumber(long position, int bytes, long value) {
         int offset = offsetOf(position);

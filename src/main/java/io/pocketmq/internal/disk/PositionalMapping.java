@@ -31,18 +31,6 @@ final class PositionalMapping implements Mapping {
     }
 
     @Override
-    public synchronized int getInt(int position) {
-        get(position, number, 0, Integer.BYTES);
-        return LittleEndian.getInt(number, 0);
-    }
-
-    @Override
-    public synchronized long getLong(int position) {
-        get(position, number, 0, Long.BYTES);
-        return LittleEndian.getLong(number, 0);
-    }
-
-    @Override
     public synchronized void putInt(int position, int value) {
         LittleEndian.putInt(number, 0, value);
         put(position, number, 0, Integer.BYTES);

@@ -70,16 +70,6 @@ final class RealMapping implements Mapping {
     }
 
     @Override
-    public int getInt(int position) {
-        return buffer.getInt(position);
-    }
-
-    @Override
-    public long getLong(int position) {
-        return buffer.getLong(position);
-    }
-
-    @Override
     public void putInt(int position, int value) {
         buffer.putInt(position, value);
     }

@@ -43,7 +43,7 @@ public final class Outbox {
     }
 
     void checkBody(int length) {
-        if (length > store.largestBody()) {
+        if (length > store.limits.largestBody()) {
             StoreConfig config = store.config();
             Limits.bytes("body", length, config.maxBodyBytes());
             Limits.bytes("body, which may take an eighth of the byte budget,", length, config.shareOfBudget());

@@ -61,7 +61,7 @@ public final class Timers {
                 if (batch.length() > 0 && batch.length() + held.size(slot) > BATCH_BYTES) {
                     break;
                 }
-                LogRecord record = store.readHeld(slot);
+                LogRecord record = store.held.read(slot);
                 outbox.release(batch, record, record.hold());
             }
         });
@@ -88,7 +88,7 @@ public final class Timers {
     public List<ScheduledMessage> scheduled(int max) {
         return store.answer(() -> Arrays.stream(held.timers(max, Long.MAX_VALUE))
                 .<ScheduledMessage>mapToObj(slot -> {
-                    StoredMessage stored = store.copyHeld(store.readHeld(slot));
+                    StoredMessage stored = store.held.copy(store.held.read(slot));
                     return new Scheduled(
                             stored.id(),
                             Message.builder(stored.topic()).content(stored).build(),

@@ -102,7 +102,7 @@ public final class TransactionManager {
             Records.retire(batch, id);
             return;
         }
-        LogRecord record = store.readHeld(slot);
+        LogRecord record = store.held.read(slot);
         Hold hold = record.hold();
         long due = outbox.dueOrNow(hold.due(), now);
         if (due == 0) {
@@ -151,7 +151,7 @@ public final class TransactionManager {
         for (long id : entry.ids) {
             int slot = store.state.held.find(id);
             if (slot >= 0) {
-                StoredMessage stored = store.copyHeld(store.readHeld(slot));
+                StoredMessage stored = store.held.copy(store.held.read(slot));
                 Message.Builder message = Message.builder(stored.topic()).content(stored);
                 long timing = store.state.held.due(slot);
                 ids.add(stored.id());

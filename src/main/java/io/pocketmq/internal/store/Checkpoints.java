@@ -132,7 +132,7 @@ public final class Checkpoints {
         writtenBefore = written;
         store.lockedEvenIfClosed(() -> {
             store.indexes.deleteDropped();
-            store.expectHeld();
+            store.limits.expectHeld();
             return true;
         });
         return snapshot.position();

@@ -221,7 +221,7 @@ final class Reclaimer {
                 next++) {
             int slot = state.held.find(ids[next]);
             if (slot >= 0 && state.held.position(slot) < boundary) {
-                LogRecord record = store.readHeld(slot);
+                LogRecord record = store.held.read(slot);
                 batch.held(record, record.hold());
             }
         }

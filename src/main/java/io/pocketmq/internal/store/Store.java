@@ -1,7 +1,6 @@
 package io.pocketmq.internal.store;
 
 import io.pocketmq.admin.RecoveryReport;
-import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreFullException;
@@ -10,23 +9,17 @@ import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.CommitLog;
 import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.log.LogRecord;
-import io.pocketmq.internal.log.RecordReader;
-import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.Tier;
-import io.pocketmq.internal.state.HeldTable;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Records;
-import io.pocketmq.internal.state.Snapshot;
 import io.pocketmq.internal.state.State;
-import io.pocketmq.message.StoredMessage;
 import io.pocketmq.store.Durability;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -67,6 +60,8 @@ public final class Store {
     public final Flusher flusher;
     public final Upkeep upkeep;
     public final QueueReader reader;
+    public final HeldReader held;
+    public final LiveLimits limits;
     public final RecoveryReport recovery;
 
     /** Whether this is a reader's view of files that another process may be changing. */
@@ -75,14 +70,12 @@ public final class Store {
     final Indexes indexes;
     final ForcedMark mark;
 
-    private final StoreConfig host;
     private final boolean sync;
     private final ReentrantLock lock = new ReentrantLock();
 
     // Guarded by lock.
     private final Batch batch = new Batch();
     private final LogRecord applying = new LogRecord();
-    private final RecordReader heldReader;
     private final List<QueueState> staged = new ArrayList<>();
     private Tier tier = Tier.SEND;
     private long now;
@@ -92,12 +85,9 @@ public final class Store {
     private int seenVersion;
     private long seenHeldChanges;
 
-    private volatile StoreConfig config;
     private volatile @Nullable Listener listener;
     private volatile @Nullable Throwable failure;
     private volatile @Nullable String refusal;
-    private volatile int largestBody;
-    private volatile boolean heldFull;
     private volatile boolean closed;
 
     Store(Recovery recovered, RecoveryReport report, CommitLog log, ForcedMark mark, StoreConfig host, Runner runner) {
@@ -108,15 +98,14 @@ public final class Store {
         this.inspecting = recovered.inspecting;
         this.log = log;
         this.mark = mark;
-        this.host = host;
         this.runner = runner;
-        this.config = Settings.effective(host, state);
-        this.sync = config.durability() == Durability.SYNC;
-        this.heldReader = new RecordReader(log, files.disk());
+        this.limits = new LiveLimits(this, host);
+        this.sync = config().durability() == Durability.SYNC;
+        this.held = new HeldReader(files, state, log);
         this.flusher = new Flusher(this, mark, log.end());
         this.reader = new QueueReader(this);
         this.upkeep = new Upkeep(this, new Checkpoints(this, recovered.checkpoint, report.replayedBytes()));
-        reconfigure();
+        limits.reconfigure();
     }
 
     public void listen(Listener newListener) {
@@ -125,12 +114,7 @@ public final class Store {
     }
 
     public StoreConfig config() {
-        return config;
-    }
-
-    /** Returns the largest body that both the settings and the budget allow. */
-    public int largestBody() {
-        return largestBody;
+        return limits.config();
     }
 
     public boolean isSync() {
@@ -149,11 +133,6 @@ public final class Store {
     /** Returns why the last send was refused for lack of room, until one succeeds or retention frees some. */
     public @Nullable String refusal() {
         return refusal;
-    }
-
-    /** Returns whether the held messages are at their cap, in number or in bytes. */
-    public boolean isHeldFull() {
-        return heldFull;
     }
 
     /** Takes the append lock and starts a batch. The caller must call {@link #end()}, unless this throws. */
@@ -284,9 +263,9 @@ public final class Store {
                 upkeepAt = written + log.prepareInterval(end);
             }
             if (seenVersion != state.version()) {
-                reconfigure();
+                limits.reconfigure();
             }
-            expectHeld();
+            limits.expectHeld();
             timer = state.held.nextTimer();
             changed = seenVersion != state.version();
             seenVersion = state.version();
@@ -307,33 +286,8 @@ public final class Store {
     }
 
     private void unlock() {
-        heldReader.release();
+        held.release();
         lock.unlock();
-    }
-
-    private void reconfigure() {
-        StoreConfig next = Settings.effective(host, state);
-        boolean retentionChanged = !next.retention().equals(config.retention());
-        config = next;
-        if (retentionChanged) {
-            upkeep.wake();
-        }
-        largestBody = (int) Math.min(next.maxBodyBytes(), next.shareOfBudget());
-        files.space().configure(next.budget(), next.segmentSize());
-        log.setSegmentBytes(next.segmentSize());
-        indexes.setSegmentBytes(next.segmentSize());
-        expectHeld();
-    }
-
-    /** Brings what depends on the held messages up to date, under the append lock. */
-    void expectHeld() {
-        HeldTable held = state.held;
-        files.space().expect(held.bytes(), upkeep.checkpoints.catalogBytes() + Snapshot.heldBytes(held));
-        boolean full = held.count() >= config.maxHeldMessages() || held.bytes() >= config.shareOfBudget();
-        if (full != heldFull) {
-            heldFull = full;
-            state.touch();
-        }
     }
 
     /**
@@ -429,30 +383,6 @@ public final class Store {
     /** Forces everything written so far. */
     public void flush() {
         flusher.force(lockedEvenIfClosed(log::end));
-    }
-
-    /** Reads a held message's record, under the append lock. The result is valid until the next call. */
-    public LogRecord readHeld(int slot) {
-        long position = state.held.position(slot);
-        LogRecord record = heldReader.read(position, state.held.size(slot));
-        if (!state.held.isRecordOf(slot, record) || state.queue(record.topicId(), record.queue()) == null) {
-            Segment segment = Objects.requireNonNull(log.segmentAt(position));
-            throw new CorruptStoreException(
-                    files.disk().describe(segment.name()),
-                    position - segment.base(),
-                    "the record there is not the held message that the checkpoint names");
-        }
-        return record;
-    }
-
-    /** Copies a message out of its record. A message that is not in a queue yet gets a place that means nothing. */
-    public StoredMessage copy(LogRecord record, QueueState queue) {
-        return record.copyMessage(files.storeId(), queue.name);
-    }
-
-    /** Copies a held message out of the log, under the append lock. */
-    public StoredMessage copyHeld(LogRecord record) {
-        return copy(record, Objects.requireNonNull(state.queue(record.topicId(), record.queue())));
     }
 
     /** Returns how many bytes of records were written since the store was opened. */

@@ -167,8 +167,8 @@ abstract class DiskContract {
             write(a, 0, "A");
             a.force();
 
-            assertThat(mappedA.getInt(0)).isEqualTo(0x61616141);
-            assertThat(mappedB.getInt(0)).isEqualTo(0x62626262);
+            assertThat(Mappings.getInt(mappedA, 0)).isEqualTo(0x61616141);
+            assertThat(Mappings.getInt(mappedB, 0)).isEqualTo(0x62626262);
         }
         assertThat(disk.list("")).containsExactly("b");
         assertThat(disk.length("b")).isZero();
@@ -188,15 +188,15 @@ abstract class DiskContract {
                 mapping.putInt(at + 8, 0xFC0B0A09);
                 file.read(at, seen, 0, 12);
                 assertThat(seen).containsExactly(0x81, 2, 3, 4, 5, 6, 7, 0xF8, 9, 10, 11, 0xFC);
-                assertThat(mapping.getLong(at)).isEqualTo(0xF807060504030281L);
-                assertThat(mapping.getInt(at + 8)).isEqualTo(0xFC0B0A09);
+                assertThat(Mappings.getLong(mapping, at)).isEqualTo(0xF807060504030281L);
+                assertThat(Mappings.getInt(mapping, at + 8)).isEqualTo(0xFC0B0A09);
             }
             write(file, 8190, "across");
             mapping.get(8190, seen, 2, 6);
             assertThat(new String(seen, 2, 6, UTF_8)).isEqualTo("across");
             mapping.force(4097, 5000);
             mapping.force(10_000, 0);
-            assertThatThrownBy(() -> mapping.getLong(9_993)).isInstanceOf(IndexOutOfBoundsException.class);
+            assertThatThrownBy(() -> Mappings.getLong(mapping, 9_993)).isInstanceOf(IndexOutOfBoundsException.class);
         }
         mapping.close();
         mapping.close();
@@ -212,7 +212,7 @@ abstract class DiskContract {
         mapping.close();
 
         assertThatThrownBy(() -> write(file, 0, "x")).isInstanceOf(StorageException.class);
-        assertThatThrownBy(() -> mapping.getInt(0))
+        assertThatThrownBy(() -> Mappings.getInt(mapping, 0))
                 .isInstanceOfAny(IndexOutOfBoundsException.class, StorageException.class);
     }
 
@@ -250,7 +250,8 @@ abstract class DiskContract {
                     mapping.putInt(8 * slot, slot);
                     file.write(8L * slot + 4, new byte[] {(byte) slot}, 0, 1);
                 });
-                assertThat(IntStream.range(0, slots).filter(i -> mapping.getLong(8 * i) != ((i & 0xFFL) << 32 | i)))
+                assertThat(IntStream.range(0, slots)
+                                .filter(i -> Mappings.getLong(mapping, 8 * i) != ((i & 0xFFL) << 32 | i)))
                         .isEmpty();
             }
         }

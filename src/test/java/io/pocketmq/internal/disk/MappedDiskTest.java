@@ -67,7 +67,7 @@ class MappedDiskTest extends DiskContract {
                 mapping = file.map(4);
                 assertThatThrownBy(() -> write(file, 0, "x")).hasMessageContaining("reading only");
             }
-            assertThat(mapping.getInt(0)).isEqualTo(0x6576696c);
+            assertThat(Mappings.getInt(mapping, 0)).isEqualTo(0x6576696c);
             mapping.close();
 
             assertThatThrownBy(() -> reader.delete("a")).hasMessageContaining("reading only");
@@ -115,7 +115,7 @@ class MappedDiskTest extends DiskContract {
             FutureTask<Integer> work = new FutureTask<>(() -> {
                 for (int i = 0; i < 100; i++) {
                     try (Mapping mapping = file.map(4)) {
-                        mapping.putInt(0, mapping.getInt(0) + 1);
+                        mapping.putInt(0, Mappings.getInt(mapping, 0) + 1);
                     }
                 }
                 file.force();

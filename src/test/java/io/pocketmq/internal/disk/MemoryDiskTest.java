@@ -24,8 +24,8 @@ class MemoryDiskTest extends DiskContract {
 
             try (Mapping mapping = file.map(1 << 30)) {
                 mapping.putLong((1 << 30) - 8, 7);
-                assertThat(mapping.getLong((1 << 30) - 8)).isEqualTo(7);
-                assertThat(mapping.getLong(1 << 29)).isZero();
+                assertThat(Mappings.getLong(mapping, (1 << 30) - 8)).isEqualTo(7);
+                assertThat(Mappings.getLong(mapping, 1 << 29)).isZero();
             }
         }
     }

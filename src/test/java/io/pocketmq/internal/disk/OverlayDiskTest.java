@@ -57,12 +57,12 @@ class OverlayDiskTest extends DiskContract {
                 write(live, 4096, "\3");
                 write(live, 8192, "grown");
 
-                assertThat(mapping.getLong(0)).isEqualTo(1);
-                assertThat(mapping.getLong(4096)).isEqualTo(3);
+                assertThat(Mappings.getLong(mapping, 0)).isEqualTo(1);
+                assertThat(Mappings.getLong(mapping, 4096)).isEqualTo(3);
                 assertThat(file.length()).isEqualTo(8197);
 
                 live.setLength(0);
-                assertThat(mapping.getLong(4096)).isZero();
+                assertThat(Mappings.getLong(mapping, 4096)).isZero();
             }
         }
     }
@@ -80,7 +80,7 @@ class OverlayDiskTest extends DiskContract {
         Files.writeString(directory.resolve("late"), "late");
 
         assertThat(disk.list("")).containsExactly("held", "idle");
-        assertThat(mapping.getInt(0)).isEqualTo(0x646c6568);
+        assertThat(Mappings.getInt(mapping, 0)).isEqualTo(0x646c6568);
         assertThatThrownBy(() -> disk.open("idle")).isInstanceOf(MissingFileException.class);
         mapping.close();
         assertThatThrownBy(() -> disk.open("held")).isInstanceOf(MissingFileException.class);
@@ -101,7 +101,7 @@ class OverlayDiskTest extends DiskContract {
             }
         }
         for (int i = 0; i < 10_000; i++) {
-            assertThat(mappings.get(i).getInt(0)).isEqualTo(i);
+            assertThat(Mappings.getInt(mappings.get(i), 0)).isEqualTo(i);
         }
 
         assertThat(system.getOpenFileDescriptorCount() - before).isLessThan(BaseFiles.MAX_OPEN + 50);

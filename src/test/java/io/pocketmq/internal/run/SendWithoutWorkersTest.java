@@ -23,7 +23,8 @@ class SendWithoutWorkersTest {
                 MappedDisk.openForWriting(directory),
                 StoreConfig.DEFAULTS.withDurability(Durability.SYNC),
                 new ThreadRunner(InstantSource.system(), threads))) {
-            assertThat(engine.producer().sendAsync(Message.builder("orders").body("1").build()))
+            assertThat(engine.producer()
+                            .sendAsync(Message.builder("orders").body("1").build()))
                     .succeedsWithin(Duration.ofSeconds(20))
                     .extracting(SendResult::offset)
                     .isEqualTo(0L);

@@ -1,0 +1,51 @@
+package io.pocketmq.internal.store;
+
+import io.pocketmq.error.CorruptStoreException;
+import io.pocketmq.internal.log.CommitLog;
+import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordReader;
+import io.pocketmq.internal.log.Segment;
+import io.pocketmq.internal.space.StoreFiles;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.State;
+import io.pocketmq.message.StoredMessage;
+import java.util.Objects;
+
+/** Reads held messages from the log. It is used under the append lock, and lets go of its segment with that. */
+public final class HeldReader {
+    private final StoreFiles files;
+    private final State state;
+    private final CommitLog log;
+    private final RecordReader records;
+
+    HeldReader(StoreFiles files, State state, CommitLog log) {
+        this.files = files;
+        this.state = state;
+        this.log = log;
+        this.records = new RecordReader(log, files.disk());
+    }
+
+    /** Reads the record of a row of the held table. The result is valid until the next call. */
+    public LogRecord read(int slot) {
+        long position = state.held.position(slot);
+        LogRecord record = records.read(position, state.held.size(slot));
+        if (!state.held.isRecordOf(slot, record) || state.queue(record.topicId(), record.queue()) == null) {
+            Segment segment = Objects.requireNonNull(log.segmentAt(position));
+            throw new CorruptStoreException(
+                    files.disk().describe(segment.name()),
+                    position - segment.base(),
+                    "the record there is not the held message that the checkpoint names");
+        }
+        return record;
+    }
+
+    /** Copies the message out of a record that {@link #read} gave. */
+    public StoredMessage copy(LogRecord record) {
+        QueueState queue = Objects.requireNonNull(state.queue(record.topicId(), record.queue()));
+        return record.copyMessage(files.storeId(), queue.name);
+    }
+
+    void release() {
+        records.release();
+    }
+}
