@@ -18,8 +18,7 @@ import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.state.State;
 import io.pocketmq.store.Durability;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Arrays;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -76,7 +75,8 @@ public final class Store {
     // Guarded by lock.
     private final Batch batch = new Batch();
     private final LogRecord applying = new LogRecord();
-    private final List<QueueState> staged = new ArrayList<>();
+    private QueueState[] staged = new QueueState[1];
+    private int stagedCount;
     private Tier tier = Tier.SEND;
     private long now;
     private long written;
@@ -166,7 +166,10 @@ public final class Store {
             throw new NoRoom(e, tier, batch.length());
         }
         if (queue.staged++ == 0) {
-            staged.add(queue);
+            if (stagedCount == staged.length) {
+                staged = Arrays.copyOf(staged, 2 * stagedCount);
+            }
+            staged[stagedCount++] = queue;
         }
         return offset;
     }
@@ -210,8 +213,8 @@ public final class Store {
     }
 
     private void publish() {
-        for (int i = 0; i < staged.size(); i++) {
-            QueueState queue = staged.get(i);
+        for (int i = 0; i < stagedCount; i++) {
+            QueueState queue = staged[i];
             if (sync) {
                 flusher.hide(queue);
             } else {
@@ -222,7 +225,7 @@ public final class Store {
         flusher.written();
         if (tier != Tier.SEND) {
             upkeep.progressed();
-            if (sync && !staged.isEmpty()) {
+            if (sync && stagedCount > 0) {
                 flusher.hurry();
             }
         } else if (refusal != null) {
@@ -232,12 +235,12 @@ public final class Store {
 
     /** Drops the batch unless it was committed, gives up the append lock, and wakes whoever should know. */
     public void end() {
-        QueueState only = published && !sync && staged.size() == 1 ? staged.get(0) : null;
-        QueueState[] several = published && !sync && staged.size() > 1 ? staged.toArray(NO_QUEUES) : NO_QUEUES;
-        for (int i = 0; i < staged.size(); i++) {
-            staged.get(i).staged = 0;
+        QueueState only = published && !sync && stagedCount == 1 ? staged[0] : null;
+        QueueState[] several = published && !sync && stagedCount > 1 ? Arrays.copyOf(staged, stagedCount) : NO_QUEUES;
+        for (int i = 0; i < stagedCount; i++) {
+            staged[i].staged = 0;
         }
-        staged.clear();
+        stagedCount = 0;
         batch.reset();
         published = false;
         if (written >= upkeepAt || seenVersion != state.version() || seenHeldChanges != state.held.changes()) {
