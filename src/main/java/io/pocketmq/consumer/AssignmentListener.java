@@ -4,8 +4,9 @@ import io.pocketmq.message.MessageQueue;
 import java.util.Set;
 
 /**
- * Learns which queues a member owns. Its calls come one at a time and in order, on any thread that uses the group, so
- * keep them short. What it throws is logged.
+ * Learns which queues a member owns. A group's calls come one at a time and in order, so keep them short. They run on
+ * another thread, so the first may come after the member has started. An embedded store's close waits for them as it does
+ * for handlers. What a call throws is logged.
  */
 public interface AssignmentListener {
     /** Learns that the member has taken these queues. */

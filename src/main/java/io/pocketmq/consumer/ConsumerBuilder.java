@@ -61,7 +61,10 @@ public interface ConsumerBuilder {
     /** Reports the queues that this member gains and loses. */
     ConsumerBuilder onAssignment(AssignmentListener listener);
 
-    /** Reports each dead letter that this member makes, after it is recorded. What the callback throws is logged. */
+    /**
+     * Reports each dead letter that this member makes, after it is recorded. An embedded store calls it on a worker, and
+     * pauses the group while it is far behind. What it throws is logged.
+     */
     ConsumerBuilder onDeadLetter(Consumer<DeadLetter> callback);
 
     /** Lets later messages with a dead letter's key be handled, where by default they are parked behind it. */

@@ -46,7 +46,8 @@ public interface Producer {
 
     /**
      * Sends without waiting for the disk. One thread's messages keep their order. A bad argument is thrown at once; any
-     * other failure completes the future. What is chained to the future may run on the caller's thread or on a worker.
+     * other failure completes the future. What is chained to the future may run on the caller's thread or on a worker,
+     * which may have other futures to complete: it must not wait for another send's future.
      */
     CompletableFuture<SendResult> sendAsync(Message message);
 
