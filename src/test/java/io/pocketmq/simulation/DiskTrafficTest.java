@@ -6,9 +6,15 @@ import static io.pocketmq.simulation.Fixtures.numbers;
 import static io.pocketmq.simulation.Fixtures.range;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.store.StoreConfig;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageQueue;
+import io.pocketmq.simulation.Drive.Fault;
+import io.pocketmq.simulation.Host.Outcome;
 import io.pocketmq.simulation.Step.Kind;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -73,6 +79,35 @@ class DiskTrafficTest {
 
         assertThat(numbers(host.open())).isEqualTo(range(0, 200));
         assertThat(drive.names("index")).hasSize(1);
+    }
+
+    @Test
+    void aSpareIndexFileThatWasGivenUpHidesNoEntriesAfterACrash() {
+        Host host = hostWithASpareIndexFile();
+        host.engine
+                .store()
+                .append(
+                        new MessageQueue("other", 0),
+                        Message.builder("other").body(new byte[60_000]).build());
+        host.runner.setWallClock(Host.START.plus(Duration.ofDays(4)));
+        drive.arm(Fault.IO_ERROR, 0, step -> step.is(Kind.CREATE, "checkpoint"));
+        assertThat(host.call(host.engine.admin()::cleanUp)).isEqualTo(Outcome.REFUSED);
+        assertThat(host.engine.store().minOffset(QUEUE)).isEqualTo(200);
+
+        // The emptied queue's new file covers the offset at which the spare one starts.
+        append(host.engine, 200, 210);
+        drive.arm(
+                Fault.CRASH,
+                0,
+                step -> step.is(Kind.DELETE, "index") && step.name().endsWith("-0.idx"));
+        assertThat(host.call(host.engine.admin()::cleanUp)).isEqualTo(Outcome.UNKNOWN);
+        host.kill();
+
+        assertThat(host.open().store().read(QUEUE, 205, 100, TagFilter.all()).messages())
+                .map(Fixtures::numberOf)
+                .isEqualTo(range(205, 210));
+        append(host.engine, 210, 220);
+        assertThat(numbers(host.engine)).isEqualTo(range(200, 220));
     }
 
     private Host hostWithASpareIndexFile() {

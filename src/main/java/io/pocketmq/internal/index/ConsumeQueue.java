@@ -82,7 +82,7 @@ public final class ConsumeQueue {
         if (taken == null || !taken.claim()) {
             return null;
         } else if (taken.file.first != offset) {
-            indexes.drop(taken.file);
+            indexes.dropUnused(taken.file);
             return null;
         }
         return taken.file;
@@ -161,6 +161,9 @@ public final class ConsumeQueue {
         for (IndexFile file : files) {
             if (min < end && file.limit > min && file.first < end) {
                 kept.add(file);
+            } else if (end > 0 && file.first >= end) {
+                // It was made for a batch that was then refused.
+                indexes.dropUnused(file);
             } else {
                 indexes.drop(file);
             }

@@ -53,6 +53,10 @@ public final class Indexes {
     private final Set<IndexFile> dirty = new LinkedHashSet<>();
     private final Set<IndexFile> unforced = new LinkedHashSet<>();
     private final Set<String> dropped = new LinkedHashSet<>();
+
+    /** Those of the dropped files that never held an entry. */
+    private final Set<String> unused = new LinkedHashSet<>();
+
     private final Queue<SpareFile> ordered = new ConcurrentLinkedQueue<>();
     private int maxFileBytes = MeteredDisk.BLOCK_BYTES;
     private boolean overPinned;
@@ -137,6 +141,7 @@ public final class Indexes {
     IndexFile create(String name, long first, long entries, Tier tier) {
         IndexFile file = new IndexFile(files.mappings(), name, first, entries);
         dropped.remove(name);
+        unused.remove(name);
         file.create(files, tier);
         return file;
     }
@@ -200,8 +205,27 @@ public final class Indexes {
         dropped.add(file.name);
     }
 
+    /** Drops a file that starts at or after its queue's end, for {@link #deleteUnused()}. */
+    void dropUnused(IndexFile file) {
+        drop(file);
+        unused.add(file.name);
+    }
+
+    /**
+     * Deletes the dropped files that never held an entry, which no checkpoint needs. It must come before each checkpoint:
+     * the queue may have grown past such a file's start in another file, whose entries it would hide after a crash.
+     */
+    public void deleteUnused() {
+        for (Iterator<String> names = unused.iterator(); names.hasNext(); names.remove()) {
+            String name = names.next();
+            files.disk().delete(name);
+            dropped.remove(name);
+        }
+    }
+
     /** Deletes the files that no queue refers to any more. */
     public void deleteDropped() {
+        deleteUnused();
         for (Iterator<String> names = dropped.iterator(); names.hasNext(); names.remove()) {
             files.disk().delete(names.next());
         }

@@ -112,6 +112,7 @@ public final class Checkpoints {
     public long write(boolean twice) {
         long written = store.written();
         Snapshot snapshot = store.lockedEvenIfClosed(() -> {
+            store.indexes.deleteUnused();
             store.indexes.takeDirty();
             return new Snapshot(store.state, store.log.end());
         });
