@@ -24,6 +24,7 @@ import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;
 import io.pocketmq.store.Retention;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -87,6 +88,26 @@ class ByteBudgetTest {
             assertHolds(mq.store(), QUEUE, 0, end);
             assertWithinBudget();
             assertSound(mq);
+        }
+    }
+
+    @Test
+    void indexesThatAreRebuiltAtOpenStayWithinTheBudget() throws IOException {
+        int queues = 200;
+        try (PocketMQ mq = open(REJECT)) {
+            mq.admin().createTopic(TOPIC, queues);
+            for (int id = 0; id < queues; id++) {
+                fill(mq.store(), new MessageQueue(TOPIC, id), 210, 0);
+            }
+        }
+        long indexBytes = StoreFiles.bytes(directory.resolve("index"));
+        StoreFiles.remove(directory.resolve("index"));
+
+        try (PocketMQ mq = open(REJECT)) {
+            assertWithinBudget();
+            assertThat(StoreFiles.bytes(directory.resolve("index"))).isLessThanOrEqualTo(indexBytes);
+            fill(mq.store(), QUEUE, 1, 0);
+            assertHolds(mq.store(), QUEUE, 0, 211);
         }
     }
 

@@ -59,6 +59,7 @@ public final class Indexes {
 
     private final Queue<SpareFile> ordered = new ConcurrentLinkedQueue<>();
     private int maxFileBytes = MeteredDisk.BLOCK_BYTES;
+    private boolean budgeted;
     private boolean overPinned;
 
     public Indexes(StoreFiles files) {
@@ -77,8 +78,11 @@ public final class Indexes {
         return new ConsumeQueue(this, topicId, queue);
     }
 
-    public void setSegmentBytes(int bytes) {
-        maxFileBytes = Math.max(MeteredDisk.BLOCK_BYTES, Math.min(MAX_FILE_BYTES, Integer.highestOneBit(bytes / 16)));
+    /** Sets what the sizes of new files follow from. Recovery needs them too, before {@link Space} has a budget. */
+    public void configure(long budgetBytes, int segmentBytes) {
+        budgeted = budgetBytes != Space.UNLIMITED;
+        maxFileBytes =
+                Math.max(MeteredDisk.BLOCK_BYTES, Math.min(MAX_FILE_BYTES, Integer.highestOneBit(segmentBytes / 16)));
     }
 
     /**
@@ -132,7 +136,7 @@ public final class Indexes {
 
     long fileBytes(long retained) {
         long bytes = 2 * Long.highestOneBit(retained * IndexEntries.BYTES);
-        if (bytes >= MeteredDisk.BLOCK_BYTES && files.space().headroom(Tier.SEND) == Space.UNLIMITED) {
+        if (bytes >= MeteredDisk.BLOCK_BYTES && !budgeted) {
             bytes = Math.max(bytes, SECOND_FILE_BYTES);
         }
         return Math.max(MeteredDisk.BLOCK_BYTES, Math.min(maxFileBytes, bytes));

@@ -46,7 +46,7 @@ public final class LiveLimits {
         largestBody = (int) Math.min(next.maxBodyBytes(), next.shareOfBudget());
         store.files.space().configure(next.budget(), next.segmentSize());
         store.log.setSegmentBytes(next.segmentSize());
-        store.indexes.setSegmentBytes(next.segmentSize());
+        store.indexes.configure(next.budget(), next.segmentSize());
         expectHeld();
     }
 

@@ -107,7 +107,8 @@ final class Recovery {
         }
         files.deleteTemporaries(Segment.FOLDER, Segment.SUFFIX);
         files.deleteTemporaries(Checkpoints.FOLDER, Checkpoints.SUFFIX);
-        indexes.setSegmentBytes(config(host).segmentSize());
+        StoreConfig atCheckpoint = config(host);
+        indexes.configure(atCheckpoint.budget(), atCheckpoint.segmentSize());
         if (rebuilt) {
             notes.add(noIndexes ? NO_INDEXES : "The queue indexes were damaged, and were rebuilt from the log.");
             indexes.beginRebuild();
