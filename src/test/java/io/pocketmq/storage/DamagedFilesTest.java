@@ -36,6 +36,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Damage to files that had been forced, and other things that people do to a directory. */
 class DamagedFilesTest {
@@ -200,6 +202,15 @@ class DamagedFilesTest {
     @Test
     void aFlippedBitInAnIndexIsMendedWhenItIsRead() throws IOException {
         damageMiddle(StoreFiles.in(store, ".idx").get(0));
+
+        assertOpensWhole();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1000, 4096, 65_536})
+    void aStrayIndexFileHidesNoEntries(int length) throws IOException {
+        assertThat(store.resolve("index/1-0-0.idx")).exists();
+        Files.write(store.resolve("index/1-0-50.idx"), new byte[length]);
 
         assertOpensWhole();
     }

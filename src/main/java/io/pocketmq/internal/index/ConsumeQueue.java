@@ -94,6 +94,22 @@ public final class ConsumeQueue {
         files = all.toArray(NONE);
     }
 
+    /**
+     * Ends each loaded file where the next begins. Writers and readers then agree on every offset's file, so a rebuild
+     * mends whatever a stray file hides.
+     */
+    void endOverlaps() {
+        IndexFile[] all = files.clone();
+        for (int i = 0; i + 1 < all.length; i++) {
+            IndexFile file = all[i];
+            if (file.limit > all[i + 1].first) {
+                all[i] =
+                        new IndexFile(indexes.files().mappings(), file.name, file.first, all[i + 1].first - file.first);
+            }
+        }
+        files = all;
+    }
+
     /** Writes the entry of an offset that is secured. */
     public void put(long offset, long position, int size, int tagHash) {
         IndexFile file = tail;

@@ -115,6 +115,7 @@ public final class Indexes {
             }
         }
         for (Extent extent : all) {
+            extent.index().endOverlaps();
             whole = whole && extent.index().looksWhole(extent.min(), extent.end());
         }
         if (!whole) {
