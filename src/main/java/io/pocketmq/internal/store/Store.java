@@ -42,6 +42,7 @@ public final class Store {
     private static final LazyLogger LOG = new LazyLogger(Store.class);
     private static final QueueState[] NO_QUEUES = {};
     private static final int FIRST_UPKEEP_BYTES = 16 << 10;
+    private static final int LOCK_SPINS = 100;
 
     /** Hears of changes, outside the append lock. It must not block. */
     public interface Listener {
@@ -138,6 +139,10 @@ public final class Store {
     /** Takes the append lock and starts a batch. The caller must call {@link #end()}, unless this throws. */
     public Batch begin(Tier batchTier) {
         long time = runner.millis();
+        // A send holds the lock for far less time than it takes to park a thread and wake it.
+        for (int spins = 0; spins < LOCK_SPINS && lock.isLocked(); spins++) {
+            Thread.onSpinWait();
+        }
         lock.lock();
         if (closed || failure != null) {
             lock.unlock();
