@@ -178,6 +178,8 @@ class DamagedFilesTest {
 
     @Test
     void anyOneDeletedIndexFileIsRebuilt() throws IOException {
+        // Opening deletes any spare file that the writer left.
+        assertOpensWhole();
         for (Path index : StoreFiles.in(store, ".idx")) {
             Files.delete(index);
             assertOpensWhole();

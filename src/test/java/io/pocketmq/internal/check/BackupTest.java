@@ -62,7 +62,7 @@ class BackupTest {
                 long sentBefore = traffic.burst();
                 mq.admin().backup(copy);
 
-                // Its own clock stands at the start, so that nothing expires while it is looked at.
+                // Its retention goes by the time of its last record, so it may run while the copy is looked at.
                 try (PocketMQ restored = new Shop(copy).open()) {
                     assertThat(Traffic.assertOneMoment(restored.store(), restored.offsets(), restored.admin()))
                             .isBetween(sentBefore, mq.store().maxOffset(Traffic.IN));

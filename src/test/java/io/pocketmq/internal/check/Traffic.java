@@ -82,9 +82,15 @@ final class Traffic implements AutoCloseable {
         assertThat(end).isEven();
         assertThat(offsets.committed("copier", IN)).hasValue(store.maxOffset(OUT));
         for (MessageQueue queue : List.of(IN, OUT)) {
-            ReadResult read = store.read(queue, store.minOffset(queue), Integer.MAX_VALUE, TagFilter.all());
-            assertThat(read.nextOffset()).isEqualTo(store.maxOffset(queue));
-            assertThat(read.messages()).allMatch(Traffic::hasItsOffsetAsBody);
+            for (long next = 0; next < store.maxOffset(queue); ) {
+                ReadResult read = store.read(queue, next, Integer.MAX_VALUE, TagFilter.all());
+                assertThat(read.messages()).allMatch(Traffic::hasItsOffsetAsBody);
+                next = read.nextOffset();
+                if (next != store.maxOffset(queue)) {
+                    // A read may stop short only where retention has overtaken it.
+                    assertThat(next).isLessThan(store.minOffset(queue));
+                }
+            }
         }
         assertThat(admin.scheduled(9)).hasSizeBetween(1, 2);
         assertThat(admin.verify().problems()).isEmpty();
