@@ -689,6 +689,8 @@
               </execution>
               <execution>
                 <id>report</id>
+                <!-- Before the jar's tests, whose JVM writes the data file anew. -->
+                <phase>prepare-package</phase>
                 <goals>
                   <goal>report</goal>
                 </goals>
