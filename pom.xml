@@ -572,6 +572,18 @@
           </exclusions>
         </dependency>
         <dependency>
+          <groupId>io.aeron</groupId>
+          <artifactId>aeron-all</artifactId>
+          <version>1.47.4</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>com.lmax</groupId>
+          <artifactId>disruptor</artifactId>
+          <version>4.0.0</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
           <groupId>org.apache.rocketmq</groupId>
           <artifactId>rocketmq-store</artifactId>
           <version>${rocketmq-store.version}</version>

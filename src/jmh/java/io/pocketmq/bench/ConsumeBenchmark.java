@@ -40,6 +40,10 @@ public class ConsumeBenchmark extends Shot {
     @Param("0")
     public int blockMillis;
 
+    /** Whether the messages are stored and forced beforehand, so that the shot only starts the consumer and drains them. */
+    @Param("false")
+    public boolean backlog;
+
     private final LongAdder handled = new LongAdder();
     private final LongAdder digests = new LongAdder();
     /** Plain memory: an ordered consumer hands a key from one handler call to the next. */
@@ -55,17 +59,15 @@ public class ConsumeBenchmark extends Shot {
     @Setup(Level.Iteration)
     public void open() throws IOException {
         openStore();
-        startConsumer();
-        workload.send(sender, PRIMED);
-        Await.until("the consumer to start", () -> handled.sum() >= PRIMED);
-    }
-
-    /** Prepares for {@link #drain}, in place of {@link #open}. The backlog is forced, so no write is left to be timed. */
-    void openWithBacklog() throws IOException {
-        openStore();
-        workload.send(sender, PRIMED);
-        workload.send(sender, count);
-        mq.store().flush();
+        if (backlog) {
+            workload.send(sender, PRIMED);
+            workload.send(sender, count);
+            mq.store().flush();
+        } else {
+            startConsumer();
+            workload.send(sender, PRIMED);
+            Await.until("the consumer to start", () -> handled.sum() >= PRIMED);
+        }
     }
 
     private void openStore() throws IOException {
@@ -104,17 +106,12 @@ public class ConsumeBenchmark extends Shot {
     }
 
     @Benchmark
-    public void sendAndConsume() {
-        workload.send(sender, count);
-        finish();
-    }
-
-    void drain() {
-        startConsumer();
-        finish();
-    }
-
-    private void finish() {
+    public void consume() {
+        if (backlog) {
+            startConsumer();
+        } else {
+            workload.send(sender, count);
+        }
         Await.until("every message to be handled", () -> handled.sum() >= (long) PRIMED + count);
         consumer.close();
     }

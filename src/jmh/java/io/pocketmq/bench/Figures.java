@@ -26,6 +26,13 @@ public final class Figures implements InternalProfiler {
         PENDING.put(name, value);
     }
 
+    /** Returns the figures that have not been reported. */
+    static Map<String, Double> take() {
+        Map<String, Double> taken = Map.copyOf(PENDING);
+        PENDING.clear();
+        return taken;
+    }
+
     /** Records the nanoseconds that each of some operations took, on average, since a reading of the clock. */
     static void putElapsed(String name, long startNanos, long operations) {
         put(name, (double) (System.nanoTime() - startNanos) / operations);
@@ -49,8 +56,7 @@ public final class Figures implements InternalProfiler {
             BenchmarkParams benchmark, IterationParams iteration, IterationResult result) {
         List<ScalarResult> results = new ArrayList<>();
         if (iteration.getType() == IterationType.MEASUREMENT) {
-            PENDING.forEach((name, value) -> results.add(new ScalarResult(name, value, "", AggregationPolicy.AVG)));
-            PENDING.clear();
+            take().forEach((name, value) -> results.add(new ScalarResult(name, value, "", AggregationPolicy.AVG)));
         }
         return results;
     }

@@ -7,6 +7,9 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongConsumer;
 import net.openhft.chronicle.bytes.Bytes;
 import net.openhft.chronicle.bytes.BytesStore;
@@ -21,11 +24,13 @@ import net.openhft.chronicle.wire.DocumentContext;
 /** Chronicle Queue at its fastest: one appender a thread, raw bodies with no key or tag, and reads in place. */
 final class Chronicle implements Contender {
     private static final Memory MEMORY = OS.memory();
+    private static final int CORES = Runtime.getRuntime().availableProcessors();
+    private static final long NAP_NANOS = 1_000_000;
 
     private final Path directory;
     private final Workload workload;
     private final ChronicleQueue queue;
-    private final Poller poller = new Poller();
+    private final List<Poller> pollers = new CopyOnWriteArrayList<>();
 
     Chronicle(Path directory, Workload workload) {
         this.directory = directory;
@@ -72,11 +77,22 @@ final class Chronicle implements Contender {
     public void listen(LongConsumer digests) {
         ExcerptTailer tailer = queue.createTailer();
         tailer.singleThreadedCheckReset();
+        Poller poller = new Poller();
+        pollers.add(poller);
         poller.start(() -> {
             if (!readOne(tailer, digests)) {
-                Thread.onSpinWait();
+                idle();
             }
         });
+    }
+
+    /** A tailer spins if it can have a core to itself. More of them would starve the appender, so they nap. */
+    private void idle() {
+        if (pollers.size() < CORES) {
+            Thread.onSpinWait();
+        } else {
+            LockSupport.parkNanos(NAP_NANOS);
+        }
     }
 
     private static boolean readOne(ExcerptTailer tailer, LongConsumer digests) {
@@ -108,7 +124,7 @@ final class Chronicle implements Contender {
 
     @Override
     public void close() {
-        poller.stop();
+        pollers.forEach(Poller::stop);
         queue.close();
         BackgroundResourceReleaser.releasePendingResources();
     }

@@ -23,17 +23,22 @@ public interface Contender extends AutoCloseable {
     }
 
     /** Reads every message. */
-    void read(LongConsumer digests);
+    default void read(LongConsumer digests) {
+        throw new UnsupportedOperationException("read");
+    }
 
     /** Reads the messages that have the tag {@link Workload#RARE_TAG}. */
     default void readRare(LongConsumer digests) {
         throw new UnsupportedOperationException("tag filter");
     }
 
-    /** Delivers the messages of a store with one queue on another thread, in order, until the store is closed. */
+    /** Adds a subscriber, which is given every message on another thread, one at a time, until the store is closed. */
     default void listen(LongConsumer digests) {
         throw new UnsupportedOperationException("listen");
     }
+
+    /** Returns once the subscribers' offsets are stored, if the contender stores any. */
+    default void awaitCommitted() {}
 
     /** Stops the store as an application would. */
     @Override

@@ -24,6 +24,7 @@ public final class Pocket implements Contender {
     private final PocketMQ mq;
     private final Workload workload;
     private final Kind kind;
+    private final List<String> groups = new ArrayList<>();
 
     public Pocket(PocketMQ mq, Workload workload, Kind kind) {
         this.mq = mq;
@@ -104,12 +105,20 @@ public final class Pocket implements Contender {
 
     @Override
     public void listen(LongConsumer digests) {
-        ConsumerBuilder builder =
-                mq.consumer("listener").subscribe(Workload.TOPIC).concurrency(1);
+        String group = "listener-" + groups.size();
+        groups.add(group);
+        ConsumerBuilder builder = mq.consumer(group).subscribe(Workload.TOPIC).concurrency(1);
         if (kind == Kind.POCKETMQ_SPINNING) {
             builder.spin(Duration.ofMillis(10));
         }
         builder.start(delivery -> digests.accept(Digest.of(delivery.message().body())));
+    }
+
+    @Override
+    public void awaitCommitted() {
+        for (String group : groups) {
+            Await.until("the commits of " + group, () -> mq.admin().lag(group).total() == 0);
+        }
     }
 
     @Override

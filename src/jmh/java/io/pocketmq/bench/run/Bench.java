@@ -3,9 +3,7 @@ package io.pocketmq.bench.run;
 import io.pocketmq.bench.Scratch;
 import io.pocketmq.bench.contender.Kind;
 import java.io.IOException;
-import java.io.PrintStream;
 import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,12 +12,11 @@ import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
-import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -32,13 +29,14 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "bin/bench",
         sortOptions = false,
-        description = "Measures PocketMQ beside its peers, and prints a Markdown table.",
-        footer = "To compare two commits, or a large case with a small one, see bin/bench --paired --help.")
+        description = "Has PocketMQ and its peers take turns, and prints a Markdown table of their ratios.",
+        footer = "To run JMH by itself, see bin/bench --jmh -h.")
 public final class Bench implements Callable<Integer> {
-    private static final int SMOKE_DIVISOR = 200;
+    private static final int QUICK_ROUNDS = 5;
 
     enum Peer {
         CHRONICLE,
+        AERON,
         ROCKETMQ,
         NONE
     }
@@ -56,8 +54,11 @@ public final class Bench implements Callable<Integer> {
             description = "All by default: ${COMPLETION-CANDIDATES}.")
     List<String> names = new ArrayList<>();
 
-    @Option(names = "--quick", description = "The main rows only, once, at 128 B.")
+    @Option(names = "--quick", description = "The main rows only, at 128 B, with 5 rounds.")
     boolean quick;
+
+    @Option(names = "--against", paramLabel = "COMMIT", description = "Put this commit in the place of the peers.")
+    String against;
 
     @Option(names = "--smoke", description = "Do a tiny amount of work, only to see that the benchmarks run.")
     boolean smoke;
@@ -75,11 +76,17 @@ public final class Bench implements Callable<Integer> {
             names = "--with",
             paramLabel = "PEER",
             split = ",",
-            description = "Only these peers: chronicle, rocketmq or none.")
+            description = "Only these peers: chronicle, aeron, rocketmq or none.")
     List<Peer> peers = new ArrayList<>();
 
-    @Option(names = "--rounds", paramLabel = "N", description = "JVMs for each contender. Default: 2 for send, else 1.")
+    @Option(
+            names = "--rounds",
+            paramLabel = "N",
+            description = "Shots of each contender in a run. Default: 15, or fewer if they are long.")
     Integer rounds;
+
+    @Option(names = "--runs", paramLabel = "N", description = "Runs of each row, each in new JVMs. Default: 1.")
+    int runs = 1;
 
     @Option(names = "--minutes", paramLabel = "N", description = "Start no more rows after this long.")
     Double minutes;
@@ -90,7 +97,10 @@ public final class Bench implements Callable<Integer> {
             description = "Add a JMH profiler, such as jfr, gc or stack.")
     List<String> profilers = new ArrayList<>();
 
-    @Option(names = "--jvm", paramLabel = "FLAG", description = "Add a flag to the benchmarks' JVMs.")
+    @Option(
+            names = "--jvm",
+            paramLabel = "FLAG",
+            description = "Add a flag to the benchmarks' JVMs. {jvm} in it becomes a name for that JVM's files.")
     List<String> jvmFlags = new ArrayList<>();
 
     @Option(
@@ -113,6 +123,7 @@ public final class Bench implements Callable<Integer> {
 
     private final Path project = Path.of(System.getProperty("bench.project", "."));
     private final Path output = project.resolve("target/jmh/results");
+    private final String baseline = System.getProperty("bench.baseline", "");
     private final Results results = new Results();
 
     public static void main(String[] args) {
@@ -122,7 +133,8 @@ public final class Bench implements Callable<Integer> {
                 .execute(args));
     }
 
-    static int reportFailure(Exception e, CommandLine command, CommandLine.ParseResult parsed) throws Exception {
+    private static int reportFailure(Exception e, CommandLine command, CommandLine.ParseResult parsed)
+            throws Exception {
         if (!(e instanceof IOException)) {
             throw e;
         }
@@ -140,7 +152,7 @@ public final class Bench implements Callable<Integer> {
         for (Path file : saved) {
             results.load(file);
         }
-        System.out.print(Table.of(results));
+        System.out.print(Table.notes(results) + "\n" + Table.of(results.measurements()));
         if (results.measurements().stream().anyMatch(Chart::shows)) {
             System.err.println("Chart: " + Files.writeString(output.resolve("chart.svg"), Chart.of(results)));
         }
@@ -161,6 +173,9 @@ public final class Bench implements Callable<Integer> {
                 threads == null || (threads >= 1 && threads <= 256),
                 "--threads is " + threads + ", but must be from 1 to 256");
         require(rounds == null || rounds >= 1, "--rounds is " + rounds + ", but must be at least 1");
+        require(runs >= 1, "--runs is " + runs + ", but must be at least 1");
+        require(against == null || !baseline.isEmpty(), "--against needs a commit");
+        require(against == null || !publish, "A comparison of two commits cannot be published");
         require(
                 saved.isEmpty() || names.isEmpty(),
                 "--report runs nothing, so it takes no rows; repeat it for each file");
@@ -181,20 +196,18 @@ public final class Bench implements Callable<Integer> {
         String name =
                 DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT).format(LocalDateTime.now(ZoneOffset.UTC));
         Path file = output.resolve(name + ".tsv");
-        Path logFile = output.resolve(name + ".log");
-        System.err.println("Results: " + file + "\nJMH's output: " + logFile);
+        Path logs = Files.createDirectories(output.resolve(name));
+        System.err.println("Results: " + file + "\nJMH's output: " + logs);
         describeRun(parent);
         long start = System.nanoTime();
-        try (PrintStream log = new PrintStream(logFile.toFile(), StandardCharsets.UTF_8)) {
-            Forks forks = new Forks(scratch, log, jvmFlags, profilers);
-            for (Row row : selectedRows()) {
-                for (int size : sizesOf(row)) {
-                    if (minutes != null && System.nanoTime() - start > minutes * 60e9) {
-                        System.err.println("Out of time: skipped " + row.name() + ", " + Unit.BYTES.format(size));
-                    } else {
-                        measureRow(forks, row, size);
-                        results.save(file);
-                    }
+        Launcher launcher = new Launcher(logs, jvmFlags, profilers, smoke);
+        for (Row row : selectedRows()) {
+            for (int size : sizesOf(row)) {
+                if (minutes != null && System.nanoTime() - start > minutes * 60e9) {
+                    System.err.println("Out of time: skipped " + row.name() + ", " + Unit.BYTES.format(size));
+                } else {
+                    measureRow(launcher, scratch, row, size);
+                    results.save(file);
                 }
             }
         }
@@ -211,11 +224,8 @@ public final class Bench implements Callable<Integer> {
     }
 
     private List<Row> selectedRows() {
-        boolean oneEntryEach = quick || smoke || !sizes.isEmpty();
-        Set<String> seen = new HashSet<>();
         return Row.ALL.stream()
                 .filter(row -> names.isEmpty() ? row.quick() || !quick : names.contains(row.name()))
-                .filter(row -> seen.add(row.name()) || !oneEntryEach)
                 .toList();
     }
 
@@ -226,49 +236,57 @@ public final class Bench implements Callable<Integer> {
         return quick || smoke ? row.sizes().subList(0, 1) : row.sizes();
     }
 
-    private void measureRow(Forks forks, Row row, int size) throws IOException {
-        System.err.println(row.name() + ", " + Unit.BYTES.format(size));
-        Plan plan = new Plan(size, threads == null ? 0 : threads, smoke ? SMOKE_DIVISOR : 1);
-        List<Comparison> comparisons = row.comparisons().apply(plan).stream()
-                .map(c -> isWanted(c) ? c : Comparison.of(c.work(), c.unit(), c.ours()))
-                .toList();
-        List<Trial> trials = new ArrayList<>();
-        for (Comparison comparison : comparisons) {
-            trials.add(comparison.ours().trial());
-            comparison.other().ifPresent(other -> trials.add(other.trial()));
+    private void measureRow(Launcher launcher, Path scratch, Row row, int size) throws IOException {
+        List<Comparison> comparisons = comparisonsOf(row, size);
+        List<Trial> trials =
+                comparisons.stream().flatMap(Comparison::trials).distinct().toList();
+        List<Turns> done = new ArrayList<>();
+        for (int run = 1; run <= runs; run++) {
+            System.err.println(row.name() + ", " + Unit.BYTES.format(size) + ", run " + run + " of " + runs);
+            done.add(Turns.run(trials, launcher, row.name() + "-" + size + "-run" + run, scratch));
         }
-        int usualRounds = quick || smoke ? 1 : row.rounds();
-        forks.run(trials, rounds == null ? usualRounds : rounds, smoke);
-        List<Measurement> measured = new ArrayList<>();
-        for (Comparison c : comparisons) {
-            boolean saysNothingNew = c.other().isEmpty()
-                    && measured.stream().anyMatch(m -> m.work().equals(c.work()));
-            if (!saysNothingNew) {
-                List<Double> other = c.other().map(forks::samples).orElse(List.of());
-                measured.add(new Measurement(
+        Function<Trial.Figure, Samples> samples = figure ->
+                new Samples(done.stream().map(run -> run.samples(figure)).toList());
+        List<Measurement> measured = comparisons.stream()
+                .map(c -> new Measurement(
                         row.name(),
                         size,
                         c.work(),
                         c.unit(),
-                        forks.samples(c.ours()),
+                        samples.apply(c.ours()),
                         c.otherName(),
-                        other,
-                        c.target()));
-            }
-        }
+                        c.other().map(samples).orElse(new Samples(List.of())),
+                        c.leads()))
+                .toList();
         results.put(measured);
         System.err.print(Table.lines(measured));
+    }
+
+    private List<Comparison> comparisonsOf(Row row, int size) {
+        List<Comparison> planned = row.comparisons().apply(new Plan(size, threads == null ? 0 : threads, smoke));
+        return planned.stream()
+                .filter(c -> isWanted(c)
+                        || planned.stream().noneMatch(same -> same.work().equals(c.work()) && isWanted(same)))
+                .map(c -> against != null ? c.besideCommit(baseline) : isWanted(c) ? c : c.alone())
+                .map(c -> c.withTrials(this::withRounds))
+                .distinct()
+                .toList();
+    }
+
+    private Trial withRounds(Trial trial) {
+        int usual = quick ? Math.min(QUICK_ROUNDS, trial.shots()) : trial.shots();
+        return smoke ? trial.repeated(0, 1) : trial.repeated(trial.warmUps(), rounds == null ? usual : rounds);
     }
 
     private boolean isWanted(Comparison comparison) {
         Kind kind = comparison.other().map(other -> other.trial().kind()).orElse(Kind.POCKETMQ);
         return peers.isEmpty()
-                || kind == Kind.POCKETMQ
+                || kind.name().startsWith(Kind.POCKETMQ.name())
                 || peers.stream().anyMatch(peer -> kind.name().startsWith(peer.name()));
     }
 
     /** Runs at exit, so that an interrupted run leaves no JVM and no store behind. */
-    static void cleanUp(Path scratch) {
+    private static void cleanUp(Path scratch) {
         for (ProcessHandle child : ProcessHandle.current().descendants().toList()) {
             child.destroyForcibly();
             child.onExit().join();

@@ -8,7 +8,8 @@ import java.util.Locale;
 enum Unit {
     NANOS,
     BYTES,
-    PERCENT;
+    PERCENT,
+    COUNT;
 
     String format(double value) {
         return switch (this) {
@@ -16,6 +17,7 @@ enum Unit {
             case BYTES ->
                 value < 1 ? String.format(Locale.ROOT, "%.2f B", value) : scaled(value, 1024, "B", "KiB", "MiB", "GiB");
             case PERCENT -> String.format(Locale.ROOT, "%.1f%%", value);
+            case COUNT -> threeDigits(value);
         };
     }
 
