@@ -5,6 +5,7 @@ import io.pocketmq.error.OutcomeUnknownException;
 import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.disk.Mapping;
+import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.space.MeteredDisk;
 import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.WriteKind;
@@ -37,6 +38,7 @@ public final class CommitLog implements AutoCloseable {
     private final StoreFiles files;
     private final boolean mapped;
     private final boolean copyOnWrite;
+    private final MessageWriter messages = new MessageWriter();
 
     /** Guards the spare, and the switch from one segment to the next. */
     private final ReentrantLock rollLock = new ReentrantLock();
@@ -189,6 +191,23 @@ public final class CommitLog implements AutoCloseable {
             writer.write(position, batch, position >= mapFrom);
         }
         end = position + batch.length();
+        if (budgeted) {
+            reportUnwritten();
+        }
+        return position;
+    }
+
+    /** Returns whether a producer's messages can be {@linkplain #put put} at the end with no more ado. It needs the append lock. */
+    public boolean canPut(int bytes) {
+        return end >= mapFrom && active.canMap(end, bytes) && files.space().admitsSend(bytes);
+    }
+
+    /** Writes one of the messages that {@link #canPut} has allowed, and returns its position. */
+    public long put(int topicId, int queue, long offset, Payload payload, long time, boolean endsBatch) {
+        long position = end;
+        messages.address(topicId, queue, offset, time, endsBatch);
+        active.put(position, messages, payload);
+        end = position + LogRecord.ADDRESS_END + payload.length();
         if (budgeted) {
             reportUnwritten();
         }

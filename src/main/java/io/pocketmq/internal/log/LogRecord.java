@@ -66,6 +66,16 @@ public final class LogRecord {
         LittleEndian.putLong(target, at + ORIGIN, origin);
     }
 
+    static void putStamp(byte[] target, int at, long time, boolean endsBatch) {
+        target[at + FLAGS] = (byte) (endsBatch ? ENDS_BATCH : 0);
+        LittleEndian.putLong(target, at + TIME, time);
+    }
+
+    /** Returns a record's first eight bytes, given the checksum of the rest. */
+    static long lengthAndChecksum(int length, CRC32C computed, long logPosition) {
+        return (long) bind(computed, length, logPosition) << Integer.SIZE | length;
+    }
+
     /** Returns whether a checksum computed elsewhere is the one in the header at {@code at}. */
     static boolean matches(byte[] header, int at, long logPosition, CRC32C computed) {
         return LittleEndian.getInt(header, at + CHECKSUM)
@@ -86,8 +96,7 @@ public final class LogRecord {
 
     /** Completes the header, once the position is known. */
     void seal(long time, boolean last) {
-        bytes[start + FLAGS] = (byte) (last ? ENDS_BATCH : 0);
-        LittleEndian.putLong(bytes, start + TIME, time);
+        putStamp(bytes, start, time, last);
         LittleEndian.putInt(bytes, start + CHECKSUM, bind(compute(), length(), position));
     }
 

@@ -6,8 +6,10 @@ import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.Mapping;
+import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.space.MeteredDisk;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.IntStream;
 import org.agrona.CloseHelper;
@@ -108,6 +110,17 @@ final class SegmentWriter implements AutoCloseable {
         }
     }
 
+    /** Returns whether some bytes at a log position can be written through the mapping. */
+    boolean canMap(long position, int length) {
+        long at = position - segment.base();
+        return mapping != null && at >= mappableFrom && at + length <= mappable;
+    }
+
+    /** Writes a message where {@link #canMap} has allowed it. */
+    void put(long position, MessageWriter message, Payload payload) {
+        message.write(Objects.requireNonNull(mapping), (int) (position - segment.base()), position, payload);
+    }
+
     /**
      * Writes a sealed batch below the watermark.
      *
@@ -116,9 +129,8 @@ final class SegmentWriter implements AutoCloseable {
      */
     void write(long position, Batch batch, boolean mayMap) {
         int at = (int) (position - segment.base());
-        Mapping current = mapping;
-        if (mayMap && current != null && at >= mappableFrom && at + batch.length() <= mappable) {
-            current.put(at, batch.bytes(), 0, batch.length());
+        if (mayMap && canMap(position, batch.length())) {
+            Objects.requireNonNull(mapping).put(at, batch.bytes(), 0, batch.length());
             return;
         }
         try {

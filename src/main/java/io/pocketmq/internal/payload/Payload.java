@@ -195,6 +195,19 @@ public final class Payload {
         return length;
     }
 
+    /** Returns the array that holds the payload, which must not be changed. */
+    public byte[] array() {
+        return bytes;
+    }
+
+    public int start() {
+        return start;
+    }
+
+    public int tagHash() {
+        return tagHash(bytes, start);
+    }
+
     public void copyTo(byte[] target, int at) {
         System.arraycopy(bytes, start, target, at, length);
     }

@@ -9,6 +9,7 @@ import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.SentIds;
 import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.store.DirectWriter;
 import io.pocketmq.internal.store.NoRoom;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.Message;
@@ -17,6 +18,9 @@ import io.pocketmq.message.SendResult;
 import io.pocketmq.producer.QueueSelector;
 import java.nio.ByteBuffer;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -27,11 +31,15 @@ public final class Sender {
     private final Outbox outbox;
     private final long storeId;
 
+    /** Null in {@code SYNC}, where nothing is written through a mapping. */
+    private final @Nullable DirectWriter direct;
+
     public Sender(Store store, Topics topics, Outbox outbox) {
         this.store = store;
         this.topics = topics;
         this.outbox = outbox;
         this.storeId = store.id();
+        this.direct = store.isSync() ? null : store.direct();
     }
 
     /** Waits, in {@code SYNC}, until the batch that holds a position is forced. */
@@ -99,6 +107,13 @@ public final class Sender {
     private @Nullable SendResult write(@Nullable Topic known, Message message, int route, int pinned, int count) {
         Topic topic = known != null ? known : topics.ensure(message.topic(), WriteKind.SEND);
         Payload payload = Values.payload(message);
+        SendResult written = direct == null || payload.hasTerms()
+                ? null
+                : direct.writeOne(new PlainSend.One(topic, payload, route, pinned, count));
+        return written != null ? written : stage(topic, payload, route, pinned, count);
+    }
+
+    private @Nullable SendResult stage(Topic topic, Payload payload, int route, int pinned, int count) {
         NoRoom full;
         Batch batch = store.begin(WriteKind.SEND);
         try {
@@ -129,8 +144,29 @@ public final class Sender {
 
     /** Writes messages in one batch. Without a selector, their keys choose their queues. */
     List<SendResult> writeAll(List<Message> given, @Nullable QueueSelector selector) {
-        List<Message> messages = outbox.checkAll(given);
+        List<Message> copy = new ArrayList<>(Limits.present("list of messages", given));
+        PlainSend.Many plain = selector == null && direct != null ? asPlain(copy) : null;
+        SendResult[] written = plain == null || direct == null ? null : direct.writeAll(plain);
+        if (written != null) {
+            return Collections.unmodifiableList(Arrays.asList(written));
+        }
+        List<Message> messages = outbox.checkAll(copy);
         return messages.isEmpty() ? List.of() : writeChecked(messages, selector);
+    }
+
+    /** Checks some messages, and returns null unless they are all plain and their topics exist. */
+    private PlainSend.@Nullable Many asPlain(List<Message> messages) {
+        PlainSend.Many send = new PlainSend.Many(messages.size());
+        for (int i = 0; i < messages.size(); i++) {
+            Message message = messages.get(i);
+            Topic topic = outbox.check(message);
+            if (topic == null || !PlainSend.isPlain(message)) {
+                return null;
+            }
+            send.add(topic, Values.payload(message));
+        }
+        outbox.checkBatch(send.count(), send.weight());
+        return messages.isEmpty() ? null : send;
     }
 
     private List<SendResult> writeChecked(List<Message> messages, @Nullable QueueSelector selector) {

@@ -169,6 +169,11 @@ public final class Space {
         }
     }
 
+    /** Returns whether a producer may fill some more bytes as things stand. If not, {@link #admit} knows what to do. */
+    public boolean admitsSend(int bytes) {
+        return !reserveShort && headroom(WriteKind.SEND) >= bytes;
+    }
+
     /** Runs a step that fills {@code bytes} more, and again with more of the reserve whenever the disk is full. */
     public <T> T allocate(WriteKind kind, long bytes, Supplier<T> step) {
         if (bytes > 0) {

@@ -72,12 +72,14 @@ public final class Records {
         }
     }
 
-    /** Does what {@link #apply} does, for a batch of one message, whose queue the caller knows. */
-    public static void applyMessage(State state, QueueState queue, Batch batch, long position, long time) {
-        state.lastTime = Math.max(state.lastTime, time);
+    /** Does what {@link #apply} does, for a message whose writer knows its queue and need not read its record. */
+    public static void applyMessage(State state, QueueState queue, long position, int size, int tagHash, long time) {
+        if (time > state.lastTime) {
+            state.lastTime = time;
+        }
         long offset = queue.end;
-        enter(state, queue, batch.length());
-        queue.index.put(offset, position, batch.length(), Payload.tagHash(batch.bytes(), LogRecord.ADDRESS_END));
+        enter(state, queue, size);
+        queue.index.put(offset, position, size, tagHash);
     }
 
     /** Writes the index entry of a {@code MESSAGE} record. */

@@ -83,7 +83,12 @@ public final class State {
         if (last != null && last.name.equals(name) && !last.deleted) {
             return last;
         }
-        return topics.get(name);
+        Topic found = topics.get(name);
+        // Only a free place is taken: senders to different topics would otherwise fight over it.
+        if (last == null || last.deleted) {
+            lastByName = found;
+        }
+        return found;
     }
 
     public @Nullable Topic topic(int id) {

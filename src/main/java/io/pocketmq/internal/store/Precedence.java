@@ -15,17 +15,21 @@ final class Precedence {
 
     private final List<RoomRequest> large = new CopyOnWriteArrayList<>();
 
+    /** Spares every send a look into the list. */
+    private volatile boolean used;
+
     void add(RoomRequest request) {
         NoRoom refused = request.refused();
         if (refused.batchBytes() >= LARGE_BYTES
                 && (refused.cap() != null || (refused.kind() == WriteKind.SEND && refused.isOverBudget()))) {
             large.removeIf(other -> !other.goesFirst());
             large.add(request);
+            used = true;
         }
     }
 
     boolean isEmpty() {
-        return large.isEmpty();
+        return !used || large.isEmpty();
     }
 
     /** Refuses a producer's batch that has to go behind another. The caller holds the append lock. */

@@ -15,10 +15,8 @@ import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.run.Heap;
-import io.pocketmq.internal.run.Job;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
-import io.pocketmq.internal.run.Step;
 import io.pocketmq.internal.space.MeteredDisk;
 import io.pocketmq.internal.space.OverBudget;
 import io.pocketmq.internal.space.StoreFiles;
@@ -34,7 +32,6 @@ import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -57,8 +54,6 @@ import org.jspecify.annotations.Nullable;
 public final class Store {
     private static final LazyLogger LOG = new LazyLogger(Store.class);
     private static final QueueState[] NO_QUEUES = {};
-    private static final long REMIND_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-    private static final int FIRST_UPKEEP_BYTES = 16 << 10;
 
     /** How many holds a purge looks at before it lets sends have the lock. */
     private static final int PURGE_PIECE = 2048;
@@ -96,7 +91,8 @@ public final class Store {
     private final boolean inspecting;
     private final boolean sync;
     private final Precedence precedence = new Precedence();
-    private final Job reminder;
+    private final News news;
+    private final DirectWriter direct;
     private final AppendLock lock = new AppendLock();
 
     // Guarded by lock.
@@ -107,14 +103,9 @@ public final class Store {
     private int stagedCount;
     private WriteKind kind = WriteKind.SEND;
     private long now;
-    private long written;
     private long bookkeeping;
-    private long upkeepAt = FIRST_UPKEEP_BYTES;
     private boolean published;
-    private int seenVersion;
-    private long seenHeldChanges;
 
-    private volatile @Nullable Listener listener;
     private volatile @Nullable Throwable failure;
     private volatile boolean closed;
 
@@ -134,7 +125,8 @@ public final class Store {
         this.flusher = new Flusher(this, mark, log.end());
         this.reader = new QueueReader(this);
         this.maintenance = new Maintenance(this, new Checkpoints(this, recovered.checkpoint, report.replayedBytes()));
-        this.reminder = runner.schedule(Runner.Track.TIMER, Step.once("wake its consumers", this::remindAll));
+        this.news = new News(this, lock);
+        this.direct = new DirectWriter(this, lock, news, heap);
         limits.reconfigure();
         state.guardWith(lock::isHeld);
     }
@@ -159,6 +151,10 @@ public final class Store {
 
     public QueueReader reader() {
         return reader;
+    }
+
+    public DirectWriter direct() {
+        return direct;
     }
 
     public HeldReader held() {
@@ -212,7 +208,7 @@ public final class Store {
     }
 
     public void listen(Listener newListener) {
-        listener = newListener;
+        news.listen(newListener);
         newListener.timerDue(locked(state.held::nextTimer));
     }
 
@@ -276,7 +272,7 @@ public final class Store {
                 fail(e);
                 return;
             }
-            unlockAndNotify();
+            news.unlockAndTell();
             lock.giveWay();
             lock.lock();
         }
@@ -407,18 +403,18 @@ public final class Store {
         }
         try {
             if (stagedCount == 1 && batch.hasOneRecord()) {
-                Records.applyMessage(state, staged[0], batch, position, time);
+                int tagHash = Payload.tagHash(batch.bytes(), LogRecord.ADDRESS_END);
+                Records.applyMessage(state, staged[0], position, batch.length(), tagHash, time);
             } else {
                 applyAll(position);
             }
-            written += batch.length();
+            news.wrote(batch.length());
             publish();
         } catch (RuntimeException | Error e) {
             throw failed(e);
         }
         if (position != before) {
-            // Retention must hear of a sealed segment now, since nothing more may be written for days.
-            upkeepAt = 0;
+            news.sealed();
         }
         batch.reset();
         return position;
@@ -491,12 +487,12 @@ public final class Store {
             if (kind == WriteKind.SYSTEM) {
                 limits.expectHeld();
             }
-            hasNews = written >= upkeepAt || seenVersion != state.version() || seenHeldChanges != state.held.changes();
+            hasNews = news.hasAny();
         } catch (OutOfMemoryError e) {
             remindSoon();
         } finally {
             if (hasNews) {
-                unlockAndNotify();
+                news.unlockAndTell();
             } else {
                 unlock();
             }
@@ -513,59 +509,12 @@ public final class Store {
         }
     }
 
-    /** A full heap must not turn a write that has succeeded into a failure, so what it keeps from being told is told later. */
-    private void unlockAndNotify() {
-        boolean grown = written >= upkeepAt;
-        try {
-            long end;
-            long timer;
-            boolean changed;
-            try {
-                end = log.end();
-                if (grown) {
-                    upkeepAt = written + log.prepareInterval(end);
-                }
-                if (seenVersion != state.version()) {
-                    limits.reconfigure();
-                }
-                limits.expectHeld();
-                timer = state.held.nextTimer();
-                changed = seenVersion != state.version();
-                seenVersion = state.version();
-                seenHeldChanges = state.held.changes();
-            } finally {
-                unlock();
-            }
-            Listener current = listener;
-            if (current != null) {
-                current.timerDue(timer);
-                if (changed) {
-                    current.stateChanged();
-                }
-            }
-            if (grown) {
-                maintenance.grew(end);
-            }
-        } catch (OutOfMemoryError e) {
-            remindSoon();
-        }
-    }
-
     /** Has everyone who waits for the store look again, since some may have missed a signal. It needs no lock and no memory. */
     void remindSoon() {
-        reminder.wakeIn(REMIND_NANOS);
+        news.remindSoon();
     }
 
-    private void remindAll() {
-        lock.lock();
-        state.touch();
-        upkeepAt = 0;
-        unlockAndNotify();
-        state.queues().forEach(QueueState::signal);
-        flusher.hurry();
-    }
-
-    private void unlock() {
+    void unlock() {
         try {
             held.release();
         } finally {
@@ -714,7 +663,7 @@ public final class Store {
 
     /** Returns how many bytes of records were written since the store was opened. */
     long written() {
-        return lockedAtOnce(() -> written);
+        return lockedAtOnce(news::written);
     }
 
     /** Returns how many of those bytes were not new messages. Most such records are soon dead. */
@@ -784,7 +733,7 @@ public final class Store {
         }
     }
 
-    private OutcomeUnknownException failed(Throwable cause) {
+    OutcomeUnknownException failed(Throwable cause) {
         fail(cause);
         return new OutcomeUnknownException(
                 "A write failed part of the way, so it may or may not be stored: " + describe(cause), cause);
