@@ -23,6 +23,15 @@ public final class Limits {
 
     private static final int QUOTED_LENGTH = 200;
 
+    /** Whether a name may have each ASCII character. */
+    private static final boolean[] IN_NAMES = new boolean[128];
+
+    static {
+        for (char c = 0; c < IN_NAMES.length; c++) {
+            IN_NAMES[c] = Character.isLetterOrDigit(c) || "_-.%|".indexOf(c) >= 0;
+        }
+    }
+
     private Limits() {}
 
     public static <T> T present(String what, @Nullable T value) {
@@ -57,8 +66,7 @@ public final class Limits {
         }
         for (int i = 0; i < value.length(); i++) {
             char c = value.charAt(i);
-            boolean alphanumeric = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-            if (!alphanumeric && "_-.%|".indexOf(c) < 0) {
+            if (c >= IN_NAMES.length || !IN_NAMES[c]) {
                 throw new IllegalArgumentException("The " + what + " name " + quote(value) + " contains "
                         + quote(Character.toString(value.codePointAt(i))) + ", but may only use A-Z a-z 0-9 _ - . % |");
             }
@@ -68,6 +76,17 @@ public final class Limits {
 
     /** Checks the spelling of a tag that is not empty. Its length is checked when it is encoded. */
     public static String tag(String tag) {
+        for (int i = 0; i < tag.length(); i++) {
+            // Letters, digits and most punctuation lie between the two characters that a filter gives a meaning.
+            char c = tag.charAt(i);
+            if (c <= '*' || c >= '|') {
+                return checkUnusualTag(tag);
+            }
+        }
+        return tag;
+    }
+
+    private static String checkUnusualTag(String tag) {
         String problem = tag.equals("*") ? "is \"*\", which means every tag in a filter" : null;
         if (Character.isWhitespace(tag.charAt(0)) || Character.isWhitespace(tag.charAt(tag.length() - 1))) {
             problem = "starts or ends with a space";

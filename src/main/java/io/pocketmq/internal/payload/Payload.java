@@ -37,6 +37,9 @@ public final class Payload {
     private static final int TERMS_HEADER_BYTES = 2 * Short.BYTES + Long.BYTES;
     private static final byte[] NONE = {};
 
+    /** A larger array is too costly to make before it is known that the key and the tag are ASCII. */
+    private static final int SMALL_BODY_BYTES = 4096;
+
     private final byte[] bytes;
     private final int start;
     private final int length;
@@ -61,8 +64,67 @@ public final class Payload {
                 && LittleEndian.getUnsignedShort(bytes, propertiesStart()) == 0;
     }
 
+    private Payload(byte[] bytes, int bodyLength, @Nullable String key, int keyHash) {
+        this.bytes = bytes;
+        this.start = 0;
+        this.length = bytes.length;
+        this.bodyLength = bodyLength;
+        this.hasKey = key != null;
+        this.hasTerms = false;
+        this.key = key;
+        this.keyHash = keyHash;
+    }
+
     /** Checks the limits that hold for every store, and encodes. */
     public static Payload encode(
+            @Nullable String key,
+            @Nullable String tag,
+            Map<String, String> properties,
+            byte[] body,
+            @Nullable String deduplicationId,
+            long timeToLiveMillis) {
+        Payload plain =
+                properties.isEmpty() && deduplicationId == null && timeToLiveMillis == 0 ? encodeAscii(key, tag, body) : null;
+        return plain != null ? plain : encodeAny(key, tag, properties, body, deduplicationId, timeToLiveMillis);
+    }
+
+    /** Encodes the usual message in one pass. Returns null if the key or the tag is not ASCII, or if anything is too long. */
+    private static @Nullable Payload encodeAscii(@Nullable String key, @Nullable String tag, byte[] body) {
+        int keyLength = key == null ? 0 : key.length();
+        int tagLength = tag == null ? 0 : tag.length();
+        if (keyLength > Limits.KEY_BYTES || tagLength > Limits.TAG_BYTES || body.length > SMALL_BODY_BYTES) {
+            return null;
+        }
+        int bodyStart = HEADER_BYTES + keyLength + tagLength;
+        byte[] bytes = new byte[bodyStart + body.length];
+        if ((key != null && !putAscii(key, bytes, HEADER_BYTES))
+                || (tag != null && !putAscii(tag, bytes, HEADER_BYTES + keyLength))) {
+            return null;
+        }
+        putHeader(bytes, key == null ? -1 : keyLength, tag, tagLength, 0);
+        copy(body, bytes, bodyStart);
+        return new Payload(bytes, body.length, key, Murmur2.hash(bytes, HEADER_BYTES, keyLength));
+    }
+
+    private static boolean putAscii(String text, byte[] target, int at) {
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if (c > Byte.MAX_VALUE) {
+                return false;
+            }
+            target[at + i] = (byte) c;
+        }
+        return true;
+    }
+
+    private static void putHeader(byte[] bytes, int keyLength, @Nullable String tag, int tagLength, int propertiesLength) {
+        LittleEndian.putInt(bytes, 0, tag == null ? 0 : tag.hashCode());
+        LittleEndian.putInt(bytes, PROPERTIES_LENGTH, propertiesLength);
+        LittleEndian.putShort(bytes, KEY_LENGTH, keyLength + 1);
+        bytes[TAG_LENGTH] = (byte) tagLength;
+    }
+
+    private static Payload encodeAny(
             @Nullable String key,
             @Nullable String tag,
             Map<String, String> properties,
@@ -84,10 +146,7 @@ public final class Payload {
         }
 
         byte[] bytes = new byte[HEADER_BYTES + keyBytes.length + tagBytes.length + propertyBytes.length + body.length];
-        LittleEndian.putInt(bytes, 0, tag == null ? 0 : tag.hashCode());
-        LittleEndian.putInt(bytes, PROPERTIES_LENGTH, propertyBytes.length);
-        LittleEndian.putShort(bytes, KEY_LENGTH, key == null ? 0 : keyBytes.length + 1);
-        bytes[TAG_LENGTH] = (byte) tagBytes.length;
+        putHeader(bytes, key == null ? -1 : keyBytes.length, tag, tagBytes.length, propertyBytes.length);
         int at = copy(keyBytes, bytes, HEADER_BYTES);
         copy(body, bytes, copy(propertyBytes, bytes, copy(tagBytes, bytes, at)));
 
