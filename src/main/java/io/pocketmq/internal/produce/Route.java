@@ -1,5 +1,7 @@
 package io.pocketmq.internal.produce;
 
+import org.jspecify.annotations.Nullable;
+import io.pocketmq.internal.store.DirectWriter;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Topic;
@@ -24,6 +26,8 @@ public final class Route {
             OrderedQueueSelector.numeric(),
             OrderedQueueSelector.singleQueue());
 
+    private static final Router BY_KEY = new Router(MURMUR2, 0, 0);
+
     private Route() {}
 
     static int of(QueueSelector selector) {
@@ -35,6 +39,18 @@ public final class Route {
         return !topic.isDeleted() && (route != PINNED || topic.writeQueues() == count);
     }
 
+    /** Returns what {@link #holds} and {@link #choose} do, as one step. */
+    static DirectWriter.Router router(int route, int pinned, int count) {
+        return route == MURMUR2 ? BY_KEY : new Router(route, pinned, count);
+    }
+
+    private record Router(int route, int pinned, int count) implements DirectWriter.Router {
+        @Override
+        public @Nullable QueueState choose(Topic topic, Payload payload) {
+            return holds(topic, route, count) ? Route.choose(topic, route, pinned, payload) : null;
+        }
+    }
+
     /** Chooses a queue, under the append lock. */
     public static QueueState choose(Topic topic, int route, int pinned, Payload payload) {
         if (route == PINNED) {
@@ -42,7 +58,10 @@ public final class Route {
         } else if (!payload.hasKey()) {
             return topic.queue(route == SINGLE_QUEUE ? 0 : topic.rotate());
         } else if (route == MURMUR2) {
-            return topic.queue((payload.keyHash() & Integer.MAX_VALUE) % topic.writeQueues());
+            int hash = payload.keyHash() & Integer.MAX_VALUE;
+            int count = topic.writeQueues();
+            // The usual counts are powers of two, which need no division.
+            return topic.queue((count & (count - 1)) == 0 ? hash & (count - 1) : hash % count);
         }
         return topic.queue(
                 SELECTORS.get(route - 1).queueFor(Objects.requireNonNull(payload.key()), topic.writeQueues()));

@@ -109,7 +109,7 @@ public final class Sender {
         Payload payload = Values.payload(message);
         SendResult written = direct == null || payload.hasTerms()
                 ? null
-                : direct.writeOne(new PlainSend.One(topic, payload, route, pinned, count));
+                : direct.write(topic, payload, Route.router(route, pinned, count));
         return written != null ? written : stage(topic, payload, route, pinned, count);
     }
 
@@ -144,29 +144,37 @@ public final class Sender {
 
     /** Writes messages in one batch. Without a selector, their keys choose their queues. */
     List<SendResult> writeAll(List<Message> given, @Nullable QueueSelector selector) {
-        List<Message> copy = new ArrayList<>(Limits.present("list of messages", given));
-        PlainSend.Many plain = selector == null && direct != null ? asPlain(copy) : null;
-        SendResult[] written = plain == null || direct == null ? null : direct.writeAll(plain);
+        Object[] copy = Limits.present("list of messages", given).toArray();
+        SendResult[] written = selector == null && direct != null && copy.length > 0 ? writePlain(direct, copy) : null;
         if (written != null) {
             return Collections.unmodifiableList(Arrays.asList(written));
         }
-        List<Message> messages = outbox.checkAll(copy);
+        List<Message> messages = outbox.checkAll(Arrays.asList(Arrays.copyOf(copy, copy.length, Message[].class)));
         return messages.isEmpty() ? List.of() : writeChecked(messages, selector);
     }
 
-    /** Checks some messages, and returns null unless they are all plain and their topics exist. */
-    private PlainSend.@Nullable Many asPlain(List<Message> messages) {
-        PlainSend.Many send = new PlainSend.Many(messages.size());
-        for (int i = 0; i < messages.size(); i++) {
-            Message message = messages.get(i);
-            Topic topic = outbox.check(message);
-            if (topic == null || !PlainSend.isPlain(message)) {
+    /** Writes messages that are all of one topic and have no delay or terms. Returns null if they are not, or are declined. */
+    private SendResult @Nullable [] writePlain(DirectWriter writer, Object[] messages) {
+        Topic topic = outbox.check((Message) messages[0]);
+        if (topic == null) {
+            return null;
+        }
+        Payload[] payloads = new Payload[messages.length];
+        long bytes = 0;
+        for (int i = 0; i < messages.length; i++) {
+            if (!(messages[i] instanceof Message message) || isTimed(message) || !message.topic().equals(topic.name)) {
                 return null;
             }
-            send.add(topic, Values.payload(message));
+            Payload payload = Values.payload(message);
+            if (payload.hasTerms()) {
+                return null;
+            }
+            outbox.checkBody(payload.bodyLength());
+            payloads[i] = payload;
+            bytes += payload.length();
         }
-        outbox.checkBatch(send.count(), send.weight());
-        return messages.isEmpty() ? null : send;
+        outbox.checkBatch(payloads.length, bytes - (long) payloads.length * Payload.HEADER_BYTES);
+        return writer.writeAll(topic, payloads, (int) bytes, Route.router(Route.MURMUR2, 0, 0));
     }
 
     private List<SendResult> writeChecked(List<Message> messages, @Nullable QueueSelector selector) {

@@ -1,5 +1,6 @@
 package io.pocketmq.internal.store;
 
+import io.pocketmq.internal.state.Topic;
 import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.disk.MissingFileException;
@@ -24,18 +25,11 @@ import org.jspecify.annotations.Nullable;
  * anything is written, and is left to the store's batches. Thread-safe.
  */
 public final class DirectWriter {
-    /** A send, as the writer sees it: some messages that have no terms. */
-    public interface Send {
-        int count();
-
-        /** Returns the length of all the payloads. */
-        int payloadBytes();
-
-        Payload payload(int i);
-
-        /** Chooses a message's queue, under the append lock. Returns null if its topic has changed. */
+    /** Chooses a message's queue, under the append lock. */
+    public interface Router {
+        /** Returns null if the topic has changed since the send was checked. */
         @Nullable
-        QueueState choose(int i);
+        QueueState choose(Topic topic, Payload payload);
     }
 
     private final Store store;
@@ -58,9 +52,8 @@ public final class DirectWriter {
         this.storeId = store.id();
     }
 
-    /** Writes a send of one message, and returns null if it is declined. */
-    public @Nullable SendResult writeOne(Send send) {
-        Payload payload = send.payload(0);
+    /** Writes a message that has no terms, and returns null if it is declined. */
+    public @Nullable SendResult write(Topic topic, Payload payload, Router router) {
         int bytes = LogRecord.ADDRESS_END + payload.length();
         long now = runner.millis();
         QueueState queue;
@@ -68,7 +61,7 @@ public final class DirectWriter {
         boolean grown = false;
         lock.lock();
         try {
-            queue = takes(bytes, now) ? send.choose(0) : null;
+            queue = takes(bytes, now) ? router.choose(topic, payload) : null;
             if (queue == null || !secure(queue, queue.end())) {
                 return null;
             }
@@ -91,25 +84,28 @@ public final class DirectWriter {
         return result;
     }
 
-    /** Writes a send of any number of messages, all or none, and returns null if it is declined. */
-    public SendResult @Nullable [] writeAll(Send send) {
-        int bytes = send.count() * LogRecord.ADDRESS_END + send.payloadBytes();
-        QueueState[] queues = new QueueState[send.count()];
-        SendResult[] results = new SendResult[queues.length];
+    /**
+     * Does the same for several messages, all or none.
+     *
+     * @param payloadBytes the sum of their lengths
+     */
+    public SendResult @Nullable [] writeAll(Topic topic, Payload[] payloads, int payloadBytes, Router router) {
+        int bytes = payloads.length * LogRecord.ADDRESS_END + payloadBytes;
+        Placement placement = new Placement(payloads.length);
         long now = runner.millis();
         boolean grown = false;
         lock.lock();
         try {
-            if (!takes(bytes, now) || !place(send, queues, results)) {
+            if (!takes(bytes, now) || !placement.place(topic, payloads, router)) {
                 return null;
             }
             try {
                 long time = Math.max(now, state.lastTime());
-                for (int i = 0; i < queues.length; i++) {
-                    put(queues[i], send.payload(i), time, i == queues.length - 1);
+                for (int i = 0; i < payloads.length; i++) {
+                    put(topic.queue(placement.queueIds[i]), payloads[i], time, i == payloads.length - 1);
                 }
-                for (QueueState queue : queues) {
-                    queue.publish(queue.end());
+                for (int i = 0; i < placement.touchedCount; i++) {
+                    placement.touched[i].publish(placement.touched[i].end());
                 }
                 grown = wrote(bytes);
             } catch (RuntimeException | Error e) {
@@ -122,10 +118,10 @@ public final class DirectWriter {
                 lock.unlock();
             }
         }
-        for (QueueState queue : queues) {
-            signal(queue);
+        for (int i = 0; i < placement.touchedCount; i++) {
+            signal(placement.touched[i]);
         }
-        return results;
+        return placement.results;
     }
 
     /** Returns whether nothing is unusual about the store, and the log has mapped room for some bytes. */
@@ -138,28 +134,6 @@ public final class DirectWriter {
                 && !state.hasQuotas()
                 && store.precedence().isEmpty()
                 && log.canPut(bytes);
-    }
-
-    /** Gives each message its queue, its index entry and its result. */
-    private boolean place(Send send, QueueState[] queues, SendResult[] results) {
-        int placed = 0;
-        try {
-            for (long position = log.end(); placed < queues.length; placed++) {
-                QueueState queue = send.choose(placed);
-                if (queue == null || !secure(queue, queue.end() + queue.staged)) {
-                    return false;
-                }
-                results[placed] = Values.result(storeId, position, queue.name, queue.end() + queue.staged);
-                position += LogRecord.ADDRESS_END + send.payload(placed).length();
-                queues[placed] = queue;
-                queue.staged++;
-            }
-            return true;
-        } finally {
-            for (int i = 0; i < placed; i++) {
-                queues[i].staged = 0;
-            }
-        }
     }
 
     private static boolean secure(QueueState queue, long offset) {
@@ -189,6 +163,43 @@ public final class DirectWriter {
             queue.signal();
         } catch (OutOfMemoryError e) {
             news.remindSoon();
+        }
+    }
+
+    /** Where the messages of a batch will go. Everything that needs memory or may fail is done here, before the first is written. */
+    private final class Placement {
+        final int[] queueIds;
+        final SendResult[] results;
+        final QueueState[] touched;
+        int touchedCount;
+
+        Placement(int count) {
+            queueIds = new int[count];
+            results = new SendResult[count];
+            touched = new QueueState[count];
+        }
+
+        boolean place(Topic topic, Payload[] payloads, Router router) {
+            long position = log.end();
+            try {
+                for (int i = 0; i < payloads.length; i++) {
+                    QueueState queue = router.choose(topic, payloads[i]);
+                    if (queue == null || !secure(queue, queue.end() + queue.staged)) {
+                        return false;
+                    }
+                    queueIds[i] = queue.id;
+                    results[i] = Values.result(storeId, position, queue.name, queue.end() + queue.staged);
+                    position += LogRecord.ADDRESS_END + payloads[i].length();
+                    if (queue.staged++ == 0) {
+                        touched[touchedCount++] = queue;
+                    }
+                }
+                return true;
+            } finally {
+                for (int i = 0; i < touchedCount; i++) {
+                    touched[i].staged = 0;
+                }
+            }
         }
     }
 }
