@@ -3,11 +3,16 @@ package io.pocketmq.bench;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
+import javax.management.JMException;
+import javax.management.MBeanServer;
+import javax.management.ObjectName;
 import org.openjdk.jmh.infra.BenchmarkParams;
 import org.openjdk.jmh.infra.IterationParams;
 import org.openjdk.jmh.profile.InternalProfiler;
@@ -69,6 +74,7 @@ public final class TurnTaker implements InternalProfiler {
             BenchmarkParams benchmark, IterationParams iteration, IterationResult result) {
         // A shot that has thrown has no result, and the JVM then ends with its exception.
         if (!result.getRawPrimaryResults().isEmpty()) {
+            awaitCompiler();
             Figures.put(TIME, result.getPrimaryResult().getScore());
             Map<String, Double> figures = iteration.getType() == IterationType.WARMUP ? Map.of() : Figures.take();
             System.out.println(figures.entrySet().stream()
@@ -76,5 +82,21 @@ public final class TurnTaker implements InternalProfiler {
                     .collect(Collectors.joining(" ", REPLY, "")));
         }
         return List.of();
+    }
+
+    /** Lets the JIT compiler finish what a shot has asked of it. On two cores it would otherwise need dozens of shots to catch up. */
+    private static void awaitCompiler() {
+        try {
+            ObjectName commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
+            MBeanServer server = ManagementFactory.getPlatformMBeanServer();
+            // The answer names each method that is being compiled or waits for that, as Class::method.
+            while (server.invoke(commands, "compilerQueue", null, null)
+                    .toString()
+                    .contains("::")) {
+                LockSupport.parkNanos(20_000_000);
+            }
+        } catch (JMException e) {
+            throw new IllegalStateException("This JVM does not show its compiler's queue", e);
+        }
     }
 }

@@ -1,6 +1,7 @@
 package io.pocketmq.message;
 
 import io.pocketmq.internal.payload.Payload;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
@@ -93,6 +94,11 @@ public final class StoredMessage implements MessageContent {
     @Override
     public byte[] body() {
         return payload.body();
+    }
+
+    /** Returns the body without copying it, in a new read-only, big-endian buffer that stays valid. */
+    public ByteBuffer bodyBuffer() {
+        return payload.bodyBuffer();
     }
 
     @Override

@@ -111,7 +111,15 @@ public final class Pocket implements Contender {
         if (kind == Kind.POCKETMQ_SPINNING) {
             builder.spin(Duration.ofMillis(10));
         }
-        builder.start(delivery -> digests.accept(Digest.of(delivery.message().body())));
+        if (kind == Kind.POCKETMQ_IN_PLACE || kind == Kind.POCKETMQ_MEMORY) {
+            builder.start(delivery -> {
+                ByteBuffer body = delivery.message().bodyBuffer();
+                digests.accept(Digest.of(body, 0, body.limit()));
+            });
+        } else {
+            builder.start(
+                    delivery -> digests.accept(Digest.of(delivery.message().body())));
+        }
     }
 
     @Override

@@ -279,7 +279,7 @@ public final class Dispatcher {
         return locked(parts -> {
             long now = store.runner().nanos();
             parts.supervision().expire(lease, now);
-            if (lease.hasEnded() || lease.work(0).source().isRetired()) {
+            if (lease.hasEnded() || lease.source(0).isRetired()) {
                 // The receiver is told that it is lost, so it will not settle it.
                 parts.settlement().release(lease);
                 return false;

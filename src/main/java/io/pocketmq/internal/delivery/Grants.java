@@ -49,8 +49,12 @@ final class Grants {
             rota.remove(last);
             if (last instanceof QueueSource source) {
                 callSize = source.callSize(holder, taken.get(0));
-                works = runOfQueue(holder, source, callSize);
                 backlog = source.cursor().unread() > 4L * LeaseSource.READ_MESSAGES;
+                Run whole = wholeRun(holder, source, callSize);
+                if (whole != null) {
+                    return new Lease(holder, whole, backlog, caller);
+                }
+                works = runOfQueue(holder, source, callSize);
             } else {
                 works = takesRunsOfKeys(holder, caller) ? runOfKeys(last) : taken.toArray(new Work[0]);
                 sources.offer(last, holder.seat(), false);
@@ -136,6 +140,14 @@ final class Grants {
         if (decision == Screening.Decision.LEASE_ALONE) {
             alarm.wakeIn(SUSPECT_POLL_NANOS);
         }
+    }
+
+    /** Takes all that was read, if nothing of it needs screening. A handler's worker looks for expiry before each call. */
+    private @Nullable Run wholeRun(Holder holder, QueueSource source, int callSize) {
+        Work first = taken.get(0);
+        return callSize == 1 && screening.passesAllAfter(first)
+                ? source.takeRest(first, source.leaseSize(holder, first))
+                : null;
     }
 
     private Work[] runOfQueue(Holder holder, QueueSource source, int callSize) {

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class Lease {
     static final long NO_DEADLINE = Long.MAX_VALUE;
 
+    private static final Work[] NO_WORKS = {};
     private static final AtomicIntegerFieldUpdater<Lease> POSITION =
             AtomicIntegerFieldUpdater.newUpdater(Lease.class, "position");
     private static final AtomicLongFieldUpdater<Lease> SINCE = AtomicLongFieldUpdater.newUpdater(Lease.class, "since");
@@ -35,7 +37,12 @@ public final class Lease {
     }
 
     private final Holder holder;
+    private final int size;
+
+    /** The messages, unless they are those of the run. */
     private final Work[] works;
+
+    private final @Nullable Run run;
     private final int callSize;
     private final boolean backlog;
 
@@ -63,9 +70,21 @@ public final class Lease {
     private @Nullable Lease next;
 
     Lease(Holder holder, Work[] works, int callSize, boolean backlog, @Nullable Caller caller) {
+        this(holder, works, null, callSize, backlog, caller);
+    }
+
+    /** Makes the lease of a run, with a call for each message. */
+    Lease(Holder holder, Run run, boolean backlog, @Nullable Caller caller) {
+        this(holder, NO_WORKS, run, 1, backlog, caller);
+    }
+
+    private Lease(
+            Holder holder, Work[] works, @Nullable Run run, int callSize, boolean backlog, @Nullable Caller caller) {
         this.holder = holder;
         this.works = works;
-        this.kept = works.length;
+        this.run = run;
+        this.size = run == null ? works.length : run.size();
+        this.kept = size;
         this.callSize = callSize;
         this.backlog = backlog;
         this.caller = caller;
@@ -83,29 +102,29 @@ public final class Lease {
 
     /** Returns the index after the last message of the call that starts at an index. */
     public int callEnd(int first) {
-        return first + Math.min(callSize, works.length - first);
+        return first + Math.min(callSize, size - first);
     }
 
     public int size() {
-        return works.length;
+        return size;
     }
 
     public StoredMessage message(int index) {
-        return works[index].message();
+        return run == null ? works[index].message() : run.messages().get(index);
     }
 
     public int attempt(int index) {
-        return works[index].attempt();
+        return run == null ? works[index].attempt() : 1;
     }
 
     public boolean isHeld(int index) {
-        return works[index].isHeld();
+        return run == null && works[index].isHeld();
     }
 
     /** Returns whether a message of the call that starts at an index has expired since the lease was given. */
     public boolean hasExpiredIn(int first) {
         for (int i = callEnd(first) - 1; i >= first; i--) {
-            if (works[i].hasExpired()) {
+            if (source(i).cursor().hasExpired(message(i))) {
                 return true;
             }
         }
@@ -150,11 +169,37 @@ public final class Lease {
     }
 
     Work work(int index) {
-        return works[index];
+        return run == null ? works[index] : run.work(index);
+    }
+
+    LeaseSource source(int index) {
+        return run == null ? works[index].source() : run.source();
+    }
+
+    /** Returns the index after the messages from one on that leave no gap in their queue, up to another at most. */
+    int endOfStretch(int from, int to) {
+        int after = run == null ? from + 1 : to;
+        while (after < to && works[after].offset() == works[after - 1].end()) {
+            after++;
+        }
+        return after;
+    }
+
+    long weight(int from, int to) {
+        if (run != null) {
+            return run.weight(from, to);
+        }
+        long weight = 0;
+        for (int i = from; i < to; i++) {
+            weight += works[i].weight();
+        }
+        return weight;
     }
 
     List<Work> works(int from, int to) {
-        return Arrays.asList(works).subList(from, to);
+        return run == null
+                ? Arrays.asList(works).subList(from, to)
+                : IntStream.range(from, to).mapToObj(run::work).toList();
     }
 
     /** Returns the messages of the current call. */

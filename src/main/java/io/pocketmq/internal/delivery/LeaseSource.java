@@ -24,10 +24,11 @@ abstract class LeaseSource {
     private static final long READ_BYTES = 1 << 20;
 
     /** Offsets to read outside the lock. The result is of no use if the source has been rewound meanwhile. */
-    record Read(LeaseSource source, long from, long to, int maxMessages, long maxBytes) {
+    record Read(LeaseSource source, long from, long to, int maxMessages, long maxBytes, int callSize) {
         QueueReader.Slice run(QueueReader reader) {
             LaneCursor cursor = source.cursor();
-            return reader.read(cursor.progress().queue, from, to, cursor.filter(), maxMessages, maxBytes);
+            return reader.readForGroup(
+                    cursor.progress().queue, from, to, cursor.filter(), maxMessages, maxBytes, callSize);
         }
     }
 
@@ -41,7 +42,7 @@ abstract class LeaseSource {
     private final BusyKeys busyKeys;
     private final ReadAhead window;
     private final LiveLimits limits;
-    private final ArrayDeque<Work> fresh = new ArrayDeque<>();
+    private final FreshMessages fresh = new FreshMessages();
     private final ArrayDeque<Work> claimed = new ArrayDeque<>(1);
 
     /** This source's part of the window: what it has read, and is not leased. */
@@ -148,7 +149,7 @@ abstract class LeaseSource {
     }
 
     private boolean isFreshReady() {
-        return !fresh.isEmpty() && isFreshAllowed();
+        return fresh.size() > 0 && isFreshAllowed();
     }
 
     private boolean isHeldReady() {
@@ -173,7 +174,8 @@ abstract class LeaseSource {
                 from,
                 to,
                 Math.max(1, Math.min(messages, window.roomInMessages(spec))),
-                Math.max(1, Math.min(Math.min(bytes, Integer.MAX_VALUE), window.roomInBytes(spec))));
+                Math.max(1, Math.min(Math.min(bytes, Integer.MAX_VALUE), window.roomInBytes(spec))),
+                holder.callSize());
     }
 
     /** Ends a read, and returns whether its result is still wanted. */
@@ -196,16 +198,24 @@ abstract class LeaseSource {
 
     /** Adds a message that is already counted in the window. */
     final void addReady(Work work) {
-        fresh.addLast(work);
+        fresh.open().addLast(work);
+    }
+
+    final void addReady(Run run) {
+        fresh.addLast(run);
     }
 
     final void addReadyFirst(Work work) {
-        (work.isHeld() ? claimed : fresh).addFirst(work);
+        (work.isHeld() ? claimed : fresh.open()).addFirst(work);
     }
 
     /** Removes the message that {@link #peek} gave, and leaves it counted in the window. */
     final void removeReady(Work work) {
-        (work.isHeld() ? claimed : fresh).removeFirst();
+        if (work.isHeld()) {
+            claimed.removeFirst();
+        } else {
+            fresh.removeFirst();
+        }
     }
 
     /** Returns the message that should go next, if one can. */
@@ -239,25 +249,36 @@ abstract class LeaseSource {
     final void take(Work work) {
         removeReady(work);
         heldLast = work.isHeld();
-        leased++;
-        keptMessages--;
-        keptBytes -= work.weight();
-        window.add(-1, 0);
+        countTaken(1, work.weight());
     }
 
     /** Takes fresh messages into a run, from its second place on, and returns the length that it reaches. */
     final int takeInto(Work[] run, Predicate<Work> mayJoin) {
+        ArrayDeque<Work> line = fresh.open();
         int length = 1;
         long bytes = 0;
-        for (; length < run.length && mayJoin.test(fresh.getFirst()); length++) {
-            run[length] = fresh.removeFirst();
+        for (; length < run.length && mayJoin.test(line.getFirst()); length++) {
+            run[length] = line.removeFirst();
             bytes += run[length].weight();
         }
-        leased += length - 1;
-        keptMessages -= length - 1;
-        keptBytes -= bytes;
-        window.add(1 - length, 0);
+        countTaken(length - 1, bytes);
         return length;
+    }
+
+    /** Takes the rest of the run whose first message has just been taken, if it has one and is no longer than a most. */
+    final @Nullable Run takeRest(Work first, int most) {
+        Run run = fresh.takeRest(first, most);
+        if (run != null) {
+            countTaken(run.size() - 1, run.weight() - first.weight());
+        }
+        return run;
+    }
+
+    private void countTaken(int messages, long bytes) {
+        leased += messages;
+        keptMessages -= messages;
+        keptBytes -= bytes;
+        window.add(-messages, 0);
     }
 
     final int runLength() {
@@ -296,7 +317,7 @@ abstract class LeaseSource {
         if (next || ordering == Ordering.QUEUE) {
             addReadyFirst(work);
         } else {
-            (work.isHeld() ? claimed : fresh).addLast(work);
+            (work.isHeld() ? claimed : fresh.open()).addLast(work);
         }
     }
 

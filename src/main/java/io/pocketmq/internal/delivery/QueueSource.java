@@ -63,17 +63,16 @@ final class QueueSource extends LeaseSource {
     @Override
     void admit(Read read, QueueReader.Slice slice, MemberSpec spec, Filtered filtered) {
         List<StoredMessage> messages = slice.messages();
-        long bytes = 0;
-        for (int i = 0; i < messages.size(); i++) {
-            StoredMessage message = messages.get(i);
-            Progress.Stall stall = stallAt(message.offset());
-            int attempt = stall == null ? 1 : RetryRules.attemptAfter(stall.attempts());
-            long end = i + 1 < messages.size() ? messages.get(i + 1).offset() : slice.nextOffset();
-            Work work = new Work(this, message, null, attempt, 0, end);
-            bytes += work.weight();
-            addReady(work);
+        Run run = new Run(this, messages, slice.nextOffset(), Run.sum(messages, 0, messages.size()));
+        if (run.size() > 1 && stallAt(messages.get(0).offset()) == null) {
+            addReady(run);
+        } else {
+            for (int i = 0; i < run.size(); i++) {
+                Progress.Stall stall = stallAt(messages.get(i).offset());
+                addReady(run.work(i, stall == null ? 1 : RetryRules.attemptAfter(stall.attempts())));
+            }
         }
-        keep(messages.size(), bytes);
+        keep(run.size(), run.weight());
         filtered.add(
                 cursor(),
                 read.from() + slice.expired(),

@@ -72,16 +72,12 @@ final class Settlement {
 
     /** Passes the calls that a run has finished to the ledger. */
     private void collect(Lease lease) {
-        LeaseSource source = lease.work(0).source();
+        LeaseSource source = lease.source(0);
         int to = lease.position();
         while (lease.collected() < to) {
             int from = lease.collected();
-            int after = from;
-            long weight = 0;
-            do {
-                weight += lease.work(after++).weight();
-            } while (after < to
-                    && lease.work(after).offset() == lease.work(after - 1).end());
+            int after = lease.endOfStretch(from, to);
+            long weight = lease.weight(from, after);
             source.drop(after - from, weight);
             lease.setCollected(after);
             gather(source, lease.work(from).offset(), lease.work(after - 1).end(), weight);
@@ -98,7 +94,7 @@ final class Settlement {
     void collectRunning(Lease lease) {
         if (lease.collected() < lease.position()) {
             collect(lease);
-            sources.offer(lease.work(0).source(), null, false);
+            sources.offer(lease.source(0), null, false);
         }
     }
 
@@ -109,7 +105,7 @@ final class Settlement {
             // here.
             lease.stop();
             putBackFrom(lease, lease.callEnd(lease.position()));
-            sources.offer(lease.work(0).source(), null, false);
+            sources.offer(lease.source(0), null, false);
         }
     }
 
@@ -132,7 +128,7 @@ final class Settlement {
         Holder holder = lease.holder();
         int first = lease.position();
         int after = lease.callEnd(first);
-        LeaseSource source = lease.work(first).source();
+        LeaseSource source = lease.source(first);
         lease.countCalls(group.calls(), reported, commons.store().runner().nanos());
         collect(lease);
         putBackFrom(lease, after);
@@ -151,8 +147,8 @@ final class Settlement {
             }
         }
         for (int i = first; i < after; i++) {
-            LeaseSource touched = lease.work(i).source();
-            if (i == first || touched != lease.work(i - 1).source()) {
+            LeaseSource touched = lease.source(i);
+            if (i == first || touched != lease.source(i - 1)) {
                 sources.offer(touched, awake, false);
                 sources.afterLease(holder.seat(), touched.lane());
             }

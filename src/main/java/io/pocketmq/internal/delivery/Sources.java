@@ -104,7 +104,7 @@ final class Sources {
         rewind(byQueue.values());
         long leasedBytes = 0;
         for (Lease lease : leases.copy()) {
-            lease.fenced().forEach(lease.work(0).source().busyKeys()::add);
+            lease.fenced().forEach(lease.source(0).busyKeys()::add);
             for (Work work : lease.outstanding()) {
                 leasedBytes += work.weight();
                 if (work.key() != null) {
@@ -145,7 +145,7 @@ final class Sources {
         Set<Topic> topics = new HashSet<>();
         outdated.forEach(source -> topics.add(source.lane().queue().topic));
         for (Lease lease : open) {
-            LeaseSource source = lease.work(0).source();
+            LeaseSource source = lease.source(0);
             if (source.ordering() == Ordering.QUEUE
                     && lease.fenced().isEmpty()
                     && topics.contains(source.lane().queue().topic)) {

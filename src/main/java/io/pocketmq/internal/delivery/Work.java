@@ -26,15 +26,11 @@ record Work(
     private static final int OVERHEAD_BYTES = 128;
 
     Work(LeaseSource source, StoredMessage message, @Nullable String key, int attempt, long holdId, long end) {
-        this(
-                source,
-                message,
-                key,
-                attempt,
-                holdId,
-                end,
-                Values.payload(message).length() + OVERHEAD_BYTES,
-                Integer.MAX_VALUE);
+        this(source, message, key, attempt, holdId, end, weigh(message), Integer.MAX_VALUE);
+    }
+
+    static int weigh(StoredMessage message) {
+        return Values.payload(message).length() + OVERHEAD_BYTES;
     }
 
     boolean isHeld() {

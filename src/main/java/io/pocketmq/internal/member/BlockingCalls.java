@@ -49,15 +49,8 @@ final class BlockingCalls implements HandlerCalls {
     public int run(Lease lease, Workers.Caller caller, Pace pace, long startNanos) {
         for (int first = 0, calls = 1; ; calls++) {
             int end = lease.callEnd(first);
-            List<Attempt> attempts = attempts(lease, first, end);
-            Throwable thrown = call(attempts, caller);
-            if (thrown == null && deliverTwice.get() && !lease.hasEnded() && allDone(attempts)) {
-                // As if the process had died before the acknowledgement, which would have lost the sends too.
-                attempts = attempts(lease, first, end);
-                thrown = call(attempts, caller);
-            }
-            if (thrown != null || !areUntouched(attempts)) {
-                context.settle(lease, attempts, thrown);
+            boolean plain = single != null && hook == null && !deliverTwice.get();
+            if (!(plain ? callPlain(lease, first, caller) : callAny(lease, first, end, caller))) {
                 return calls;
             }
             // A quick handler gets through a run in no time, so only another kind is worth reading the clock for.
@@ -79,6 +72,42 @@ final class BlockingCalls implements HandlerCalls {
             }
             first = end;
         }
+    }
+
+    /** Makes one call. Returns true if it is done and has asked for nothing, and otherwise settles the lease. */
+    private boolean callAny(Lease lease, int first, int end, Workers.Caller caller) {
+        List<Attempt> attempts = attempts(lease, first, end);
+        Throwable thrown = call(attempts, caller);
+        if (thrown == null && deliverTwice.get() && !lease.hasEnded() && allDone(attempts)) {
+            // As if the process had died before the acknowledgement, which would have lost the sends too.
+            attempts = attempts(lease, first, end);
+            thrown = call(attempts, caller);
+        }
+        if (thrown == null && areUntouched(attempts)) {
+            return true;
+        }
+        context.settle(lease, attempts, thrown);
+        return false;
+    }
+
+    /** Does the same with no list, for one message and no hook. The compiler can then often do without the delivery too. */
+    private boolean callPlain(Lease lease, int index, Workers.Caller caller) {
+        Attempt attempt = new Attempt(context, lease, index, null);
+        Throwable thrown = null;
+        caller.setInHandler(true);
+        try {
+            Objects.requireNonNull(single).handle(attempt);
+        } catch (Throwable e) {
+            thrown = e;
+        }
+        caller.setInHandler(false);
+        attempt.end();
+        runner.clearInterrupt();
+        if (thrown == null && attempt.isUntouched()) {
+            return true;
+        }
+        context.settle(lease, List.of(attempt), thrown);
+        return false;
     }
 
     private List<Attempt> attempts(Lease lease, int first, int end) {

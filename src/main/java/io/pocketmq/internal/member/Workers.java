@@ -41,6 +41,9 @@ final class Workers {
 
     private static final int TURN_LEASES = 256;
 
+    /** Short turns keep the groups of one topic close together, so that they share what is in the processor's cache. */
+    private static final int CROWDED_TURN_LEASES = 8;
+
     /** Abandoned calls that ignore their interrupt keep their threads, so a member stops at this many. */
     private static final int MAX_ABANDONED = 256;
 
@@ -306,7 +309,7 @@ final class Workers {
         private boolean takeTurn() {
             long start = runner.nanos();
             long now = start;
-            for (int leases = 0; leases < TURN_LEASES && now - start < TURN_NANOS; leases++) {
+            for (int leases = 0; hasTurn(leases) && now - start < TURN_NANOS; leases++) {
                 if (gate.leaveIfOver(task.limit())) {
                     counted.set(false);
                     signal();
@@ -329,6 +332,11 @@ final class Workers {
                 }
             }
             return true;
+        }
+
+        private boolean hasTurn(int leases) {
+            return leases < CROWDED_TURN_LEASES
+                    || (leases < TURN_LEASES && (alone || executor != null || !runner.hasWaitingTurns()));
         }
 
         private boolean spin() {

@@ -83,8 +83,9 @@ public final class Payload {
             byte[] body,
             @Nullable String deduplicationId,
             long timeToLiveMillis) {
-        Payload plain =
-                properties.isEmpty() && deduplicationId == null && timeToLiveMillis == 0 ? encodeAscii(key, tag, body) : null;
+        Payload plain = properties.isEmpty() && deduplicationId == null && timeToLiveMillis == 0
+                ? encodeAscii(key, tag, body)
+                : null;
         return plain != null ? plain : encodeAny(key, tag, properties, body, deduplicationId, timeToLiveMillis);
     }
 
@@ -117,7 +118,8 @@ public final class Payload {
         return true;
     }
 
-    private static void putHeader(byte[] bytes, int keyLength, @Nullable String tag, int tagLength, int propertiesLength) {
+    private static void putHeader(
+            byte[] bytes, int keyLength, @Nullable String tag, int tagLength, int propertiesLength) {
         LittleEndian.putInt(bytes, 0, tag == null ? 0 : tag.hashCode());
         LittleEndian.putInt(bytes, PROPERTIES_LENGTH, propertiesLength);
         LittleEndian.putShort(bytes, KEY_LENGTH, keyLength + 1);
@@ -358,6 +360,12 @@ public final class Payload {
 
     public byte[] body() {
         return Arrays.copyOfRange(bytes, start + length - bodyLength, start + length);
+    }
+
+    public ByteBuffer bodyBuffer() {
+        return ByteBuffer.wrap(bytes)
+                .slice(start + length - bodyLength, bodyLength)
+                .asReadOnlyBuffer();
     }
 
     private int after(int at) {

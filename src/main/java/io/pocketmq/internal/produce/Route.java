@@ -1,14 +1,14 @@
 package io.pocketmq.internal.produce;
 
-import org.jspecify.annotations.Nullable;
-import io.pocketmq.internal.store.DirectWriter;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.store.DirectWriter;
 import io.pocketmq.producer.OrderedQueueSelector;
 import io.pocketmq.producer.QueueSelector;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** How a message chooses its queue, as a code that a held message can keep until it is released. */
 public final class Route {

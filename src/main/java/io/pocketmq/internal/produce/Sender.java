@@ -18,7 +18,6 @@ import io.pocketmq.message.SendResult;
 import io.pocketmq.producer.QueueSelector;
 import java.nio.ByteBuffer;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -162,7 +161,9 @@ public final class Sender {
         Payload[] payloads = new Payload[messages.length];
         long bytes = 0;
         for (int i = 0; i < messages.length; i++) {
-            if (!(messages[i] instanceof Message message) || isTimed(message) || !message.topic().equals(topic.name)) {
+            if (!(messages[i] instanceof Message message)
+                    || isTimed(message)
+                    || !message.topic().equals(topic.name)) {
                 return null;
             }
             Payload payload = Values.payload(message);

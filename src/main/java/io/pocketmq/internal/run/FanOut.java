@@ -33,6 +33,10 @@ public final class FanOut {
         listeners = Arrays.stream(listeners).filter(other -> other != listener).toArray(Runnable[]::new);
     }
 
+    public int count() {
+        return listeners.length;
+    }
+
     public void signal() {
         Runnable[] current = listeners;
         if (current.length <= DIRECT_LISTENERS) {

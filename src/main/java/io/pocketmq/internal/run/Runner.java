@@ -48,6 +48,11 @@ public interface Runner extends Executor {
     /** Keeps the thread busy until a condition holds, for up to the given time, unless something else needs it. */
     void spin(long nanos, BooleanSupplier until);
 
+    /** Returns whether brief turns are waiting for a thread. */
+    default boolean hasWaitingTurns() {
+        return false;
+    }
+
     /** Has an interrupt sent soon, by another thread. The caller may hold a lock. */
     void interrupt(Interruption interruption);
 

@@ -210,6 +210,11 @@ public final class ThreadRunner implements Runner {
     }
 
     @Override
+    public boolean hasWaitingTurns() {
+        return shared.hasWaiting();
+    }
+
+    @Override
     public void spin(long nanos, BooleanSupplier until) {
         long deadline = nanos() + nanos;
         while (!until.getAsBoolean() && !shared.hasWaiting() && nanos() < deadline) {

@@ -1,6 +1,8 @@
 package io.pocketmq.internal.state;
 
 import io.pocketmq.internal.index.ConsumeQueue;
+import io.pocketmq.internal.recent.RecentMessages;
+import io.pocketmq.internal.recent.RecentPool;
 import io.pocketmq.internal.run.FanOut;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.message.MessageQueue;
@@ -30,6 +32,7 @@ public final class QueueState {
 
     private volatile long visibleEnd;
     private volatile @Nullable FanOut watchers;
+    private volatile @Nullable RecentMessages recent;
 
     /** How many messages the batch being built adds. */
     public int staged;
@@ -70,6 +73,21 @@ public final class QueueState {
         if (current != null) {
             current.signal();
         }
+    }
+
+    /** Returns the ring of recent messages, if a group has read the queue. */
+    public @Nullable RecentMessages recent() {
+        return recent;
+    }
+
+    /** Makes that ring, unless it exists. */
+    public synchronized RecentMessages keepRecent(RecentPool pool, Runner runner) {
+        RecentMessages current = recent;
+        if (current == null) {
+            current = new RecentMessages(pool, watchers(runner));
+            recent = current;
+        }
+        return current;
     }
 
     /** Returns who hears of new messages, to be added to or removed from. */

@@ -1,12 +1,12 @@
 package io.pocketmq.internal.store;
 
-import io.pocketmq.internal.state.Topic;
 import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.internal.log.CommitLog;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.internal.recent.RecentMessages;
 import io.pocketmq.internal.run.Heap;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.space.WriteKind;
@@ -14,6 +14,7 @@ import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.state.Timeline;
+import io.pocketmq.internal.state.Topic;
 import io.pocketmq.message.SendResult;
 import org.jspecify.annotations.Nullable;
 
@@ -146,8 +147,17 @@ public final class DirectWriter {
     }
 
     private void put(QueueState queue, Payload payload, long time, boolean last) {
-        long position = log.put(queue.topic.id, queue.id, queue.end(), payload, time, last);
+        long offset = queue.end();
+        long position = log.put(queue.topic.id, queue.id, offset, payload, time, last);
         Records.applyMessage(state, queue, position, LogRecord.ADDRESS_END + payload.length(), payload.tagHash(), time);
+        RecentMessages ring = queue.recent();
+        try {
+            if (ring != null && ring.wants(offset)) {
+                ring.add(Values.stored(storeId, position, queue.name, offset, time, 0, payload));
+            }
+        } catch (OutOfMemoryError e) {
+            // Consumers read it from the log.
+        }
     }
 
     /** Returns whether the background work should hear of the log's growth. */

@@ -7,6 +7,8 @@ import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.recent.RecentMessages;
+import io.pocketmq.internal.recent.RecentPool;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.message.StoredMessage;
 import io.pocketmq.store.ReadResult;
@@ -25,6 +27,7 @@ public final class QueueReader {
     public record Slice(List<StoredMessage> messages, long nextOffset, long expired) implements ReadResult {}
 
     private final Store store;
+    private final RecentPool pool = new RecentPool();
 
     /** By thread id. Unlike a thread-local, it leaves nothing behind in the host's threads. */
     private final AtomicReferenceArray<@Nullable Cursor> idle = new AtomicReferenceArray<>(POOLED_CURSORS);
@@ -68,6 +71,30 @@ public final class QueueReader {
             }
             return new Slice(Collections.unmodifiableList(messages), cursor.nextOffset(), cursor.expired());
         }
+    }
+
+    /**
+     * Does what {@link #read} does for a live group, which may find the messages on the heap. It may stop early, but only after
+     * whole calls of some size.
+     */
+    public Slice readForGroup(
+            QueueState queue, long from, long to, MessageFilter filter, int max, long maxBytes, int callSize) {
+        if (from >= to || from < queue.min() || queue.topic.isDeleted() || !Selection.passesAll(filter)) {
+            return read(queue, from, to, filter, max, maxBytes);
+        }
+        store.checkOpen();
+        RecentMessages ring = queue.recent();
+        ring = ring != null ? ring : queue.keepRecent(pool, store.runner());
+        long end = Math.min(Math.min(to, from + max), callSize == 1 ? RecentMessages.endOfBlock(from) : to);
+        List<StoredMessage> kept = ring.get(from, end, maxBytes);
+        if (kept.size() == end - from || (callSize == 1 && !kept.isEmpty())) {
+            ring.read(from, from + kept.size(), List.of());
+            return new Slice(kept, from + kept.size(), 0);
+        }
+        Slice slice = read(
+                queue, from, callSize == 1 ? Math.min(to, RecentMessages.endOfBlock(from)) : to, filter, max, maxBytes);
+        ring.read(from, slice.nextOffset(), slice.messages());
+        return slice;
     }
 
     /** Counts the messages in a range that pass a filter. */

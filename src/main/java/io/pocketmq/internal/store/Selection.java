@@ -40,6 +40,10 @@ final class Selection {
         return hashes.length == 0 && filter instanceof TagFilter;
     }
 
+    static boolean passesAll(MessageFilter filter) {
+        return filter instanceof TagFilter tagFilter && tagFilter.tags().isEmpty();
+    }
+
     /** Lists the entries that may pass, and returns how many. One that is not valid could be anything, so it may. */
     int findCandidates(IndexEntries entries, int count, int[] into) {
         if (hashes.length > 0) {
