@@ -44,15 +44,15 @@ final class Grants {
                 return null;
             }
             int callSize = taken.size();
-            boolean backlog = false;
+            Lease.Lag lag = Lease.Lag.SOME;
             Work[] works;
             rota.remove(last);
             if (last instanceof QueueSource source) {
                 callSize = source.callSize(holder, taken.get(0));
-                backlog = source.cursor().unread() > 4L * LeaseSource.READ_MESSAGES;
+                lag = source.lag();
                 Run whole = wholeRun(holder, source, callSize);
                 if (whole != null) {
-                    return new Lease(holder, whole, backlog, caller);
+                    return new Lease(holder, whole, lag, caller);
                 }
                 works = runOfQueue(holder, source, callSize);
             } else {
@@ -60,7 +60,7 @@ final class Grants {
                 sources.offer(last, holder.seat(), false);
             }
             ledger.markStarted(works);
-            return new Lease(holder, works, callSize, backlog, caller);
+            return new Lease(holder, works, callSize, lag, caller);
         } finally {
             taken.clear();
         }

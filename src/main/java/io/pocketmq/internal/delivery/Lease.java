@@ -36,6 +36,16 @@ public final class Lease {
         void abandon();
     }
 
+    /** How much waited in the lease's queue behind it. */
+    public enum Lag {
+        /** Next to nothing. */
+        NONE,
+        /** Some, or that is not known. */
+        SOME,
+        /** So much that another worker is worth waking, however quick the handler is. */
+        BACKLOG
+    }
+
     private final Holder holder;
     private final int size;
 
@@ -44,7 +54,7 @@ public final class Lease {
 
     private final @Nullable Run run;
     private final int callSize;
-    private final boolean backlog;
+    private final Lag lag;
 
     /** The index of the current call's first message; or its complement, once the lease has ended. */
     private volatile int position;
@@ -69,24 +79,24 @@ public final class Lease {
     private @Nullable Lease previous;
     private @Nullable Lease next;
 
-    Lease(Holder holder, Work[] works, int callSize, boolean backlog, @Nullable Caller caller) {
-        this(holder, works, null, callSize, backlog, caller);
+    Lease(Holder holder, Work[] works, int callSize, Lag lag, @Nullable Caller caller) {
+        this(holder, works, null, callSize, lag, caller);
     }
 
     /** Makes the lease of a run, with a call for each message. */
-    Lease(Holder holder, Run run, boolean backlog, @Nullable Caller caller) {
-        this(holder, NO_WORKS, run, 1, backlog, caller);
+    Lease(Holder holder, Run run, Lag lag, @Nullable Caller caller) {
+        this(holder, NO_WORKS, run, 1, lag, caller);
     }
 
     private Lease(
-            Holder holder, Work[] works, @Nullable Run run, int callSize, boolean backlog, @Nullable Caller caller) {
+            Holder holder, Work[] works, @Nullable Run run, int callSize, Lag lag, @Nullable Caller caller) {
         this.holder = holder;
         this.works = works;
         this.run = run;
         this.size = run == null ? works.length : run.size();
         this.kept = size;
         this.callSize = callSize;
-        this.backlog = backlog;
+        this.lag = lag;
         this.caller = caller;
     }
 
@@ -131,9 +141,8 @@ public final class Lease {
         return false;
     }
 
-    /** Returns whether so much waits in its queue that another worker is worth waking, however quick the handler is. */
-    public boolean hasBacklog() {
-        return backlog;
+    public Lag lag() {
+        return lag;
     }
 
     /** Starts the clocks of a call, with a limit of 0 for none. Within a run, do this before {@link #finishCall}. */

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * the head of the queue, and is retried there.
  */
 final class QueueSource extends LeaseSource {
+    private static final int FEW = 32;
 
     /** The offsets before this are of a batch that was split. */
     private long splitUntil;
@@ -94,6 +95,11 @@ final class QueueSource extends LeaseSource {
         return holder.style() == Holder.Style.HANDLER && !first.isHeld() && first.offset() >= splitUntil
                 ? Math.max(1, runLength() / callSize) * callSize
                 : callSize;
+    }
+
+    Lease.Lag lag() {
+        long unread = cursor().unread();
+        return unread > 4L * READ_MESSAGES ? Lease.Lag.BACKLOG : unread + freshCount() < FEW ? Lease.Lag.NONE : Lease.Lag.SOME;
     }
 
     /** Hands out the offsets before one in batches of at most a size. */

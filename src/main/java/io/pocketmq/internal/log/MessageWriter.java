@@ -27,12 +27,7 @@ final class MessageWriter {
         crc.reset();
         crc.update(header, LogRecord.CHECKED_FROM, LogRecord.ADDRESS_END - LogRecord.CHECKED_FROM);
         crc.update(payload.array(), payload.start(), payload.length());
-        for (int i = LogRecord.CHECKED_FROM; i < LogRecord.ADDRESS_END - Long.BYTES; i += Long.BYTES) {
-            target.putLong(at + i, LittleEndian.getLong(header, i));
-        }
-        target.putLong(
-                at + LogRecord.ADDRESS_END - Long.BYTES,
-                LittleEndian.getLong(header, LogRecord.ADDRESS_END - Long.BYTES));
-        target.putLong(at, LogRecord.lengthAndChecksum(length, crc, position));
+        LittleEndian.putLong(header, 0, LogRecord.lengthAndChecksum(length, crc, position));
+        target.put(at, header, 0, LogRecord.ADDRESS_END);
     }
 }

@@ -70,7 +70,7 @@ final class PushMember implements PushConsumer, Registry.Joiner, Workers.Task {
         long end;
         boolean dealtWith = false;
         try {
-            if (lease.hasBacklog()) {
+            if (lease.lag() == Lease.Lag.BACKLOG) {
                 workers.addIfPending();
             }
             if (!workers.isQuick()) {
@@ -83,6 +83,7 @@ final class PushMember implements PushConsumer, Registry.Joiner, Workers.Task {
             caller.finishInterrupt();
             end = runner.nanos();
             pace.measured(made, end - start);
+            caller.finished(lease.lag() == Lease.Lag.NONE ? lease.size() : 0, end);
         } finally {
             if (!dealtWith) {
                 dispatcher.orphan(lease);

@@ -54,6 +54,9 @@ final class Workers {
 
         /** Makes sure that the interrupt of an abandoned call reaches nothing later. Call it once the lease has let the worker go. */
         void finishInterrupt();
+
+        /** See {@link Flood#finished}. */
+        void finished(int size, long nowNanos);
     }
 
     /** What the workers do. */
@@ -253,6 +256,7 @@ final class Workers {
         // Handed from thread to thread with the worker.
         boolean started;
         boolean alone;
+        private final Flood flood = new Flood();
 
         @Override
         public boolean take() {
@@ -329,6 +333,9 @@ final class Workers {
                         }
                     }
                     now = runner.nanos();
+                } else if (flood.takeFound() && spec.spinNanos() < Flood.NAP_NANOS) {
+                    runner.nap(Flood.NAP_NANOS);
+                    now = runner.nanos();
                 }
             }
             return true;
@@ -377,6 +384,11 @@ final class Workers {
         @Override
         public void setInHandler(boolean inside) {
             inHandler.lazySet(inside);
+        }
+
+        @Override
+        public void finished(int size, long nowNanos) {
+            flood.finished(size, nowNanos);
         }
 
         @Override

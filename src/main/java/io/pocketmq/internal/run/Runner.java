@@ -48,6 +48,9 @@ public interface Runner extends Executor {
     /** Keeps the thread busy until a condition holds, for up to the given time, unless something else needs it. */
     void spin(long nanos, BooleanSupplier until);
 
+    /** Gives up the core for a moment, unless other turns could use this thread. */
+    default void nap(long nanos) {}
+
     /** Returns whether brief turns are waiting for a thread. */
     default boolean hasWaitingTurns() {
         return false;

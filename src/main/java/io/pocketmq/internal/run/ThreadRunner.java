@@ -215,6 +215,13 @@ public final class ThreadRunner implements Runner {
     }
 
     @Override
+    public void nap(long nanos) {
+        if (!shared.hasWaiting()) {
+            LockSupport.parkNanos(nanos);
+        }
+    }
+
+    @Override
     public void spin(long nanos, BooleanSupplier until) {
         long deadline = nanos() + nanos;
         while (!until.getAsBoolean() && !shared.hasWaiting() && nanos() < deadline) {
