@@ -108,9 +108,17 @@ public final class LogRecord {
 
     /** Returns whether the record has the expected length, which the array must hold, and the right checksum. */
     public boolean isIntact(int expectedLength) {
-        return expectedLength >= HEADER_BYTES
-                && length() == expectedLength
-                && matches(bytes, start, position, compute());
+        return isIntact(bytes, start, expectedLength, position);
+    }
+
+    /** Does the same for another record, without moving the view. */
+    boolean isIntact(byte[] array, int at, int expectedLength, long logPosition) {
+        if (expectedLength < HEADER_BYTES) {
+            return false;
+        }
+        crc.reset();
+        crc.update(array, at + CHECKED_FROM, expectedLength - CHECKED_FROM);
+        return LittleEndian.getLong(array, at) == lengthAndChecksum(expectedLength, crc, logPosition);
     }
 
     /** Returns whether the lengths inside an intact {@code MESSAGE} or {@code HELD} record stay within it. */

@@ -124,7 +124,7 @@ public final class RecordReader {
         }
         copy(Objects.requireNonNull(mapping));
         int intact = 0;
-        while (intact < count && view(intact).isIntact(size(intact))) {
+        while (intact < count && record.isIntact(buffer, starts[intact], size(intact), positions[intact])) {
             intact++;
         }
         if (intact == 0) {

@@ -230,6 +230,11 @@ public final class Payload {
         if (end < at || end > (long) start + length) {
             return -1;
         }
+        return end == at ? at : checkedEndOfProperties(bytes, at, end);
+    }
+
+    private static int checkedEndOfProperties(byte[] bytes, int start, long end) {
+        int at = start;
         if (at + Short.BYTES <= end && LittleEndian.getUnsignedShort(bytes, at) == 0 && !areTerms(bytes, at, end)) {
             return -1;
         }

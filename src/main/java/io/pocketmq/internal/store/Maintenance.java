@@ -331,6 +331,10 @@ public final class Maintenance {
     }
 
     private boolean buildKeyIndex() {
+        if (store.config().inMemory()) {
+            // Its log is small and quick to read, so a look-up indexes what it needs.
+            return false;
+        }
         // Packed segments are most often small, and are made again when they merge, so they wait for quiet.
         List<Segment> unindexed = store.log().segments().stream()
                 .filter(segment ->
