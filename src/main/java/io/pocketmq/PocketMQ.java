@@ -1,5 +1,6 @@
 package io.pocketmq;
 
+import io.pocketmq.internal.engine.Preloader;
 import io.pocketmq.admin.Admin;
 import io.pocketmq.admin.SalvageReport;
 import io.pocketmq.consumer.ConsumerBuilder;
@@ -309,6 +310,9 @@ public final class PocketMQ implements Broker {
             ThreadRunner runner =
                     clock == null ? ThreadRunner.onSystemClock(threads) : new ThreadRunner(clock, threads);
             runner.reportErrorsTo(errorListener);
+            if (threadFactory == null) {
+                Preloader.start(runner);
+            }
             ConsumerSettings consuming = consumerSettings();
             if (directory == null) {
                 return new PocketMQ(Engine.open(new MemoryDisk(), config.forMemory(), runner, consuming));

@@ -317,6 +317,15 @@ public final class ThreadRunner implements Runner {
         }
     }
 
+    /** Runs a brief task that can be done without on a thread of its own, for which {@link #stop()} waits. */
+    public void tryStart(String role, Runnable task) {
+        try {
+            newThread(role, task).start();
+        } catch (RuntimeException | OutOfMemoryError e) {
+            // If no thread can be started, the open says so.
+        }
+    }
+
     private Thread newThread(String name, Runnable task) {
         Thread thread = platform.create(name, task);
         threads.add(thread);
