@@ -1,6 +1,5 @@
 package io.pocketmq;
 
-import io.pocketmq.internal.engine.Preloader;
 import io.pocketmq.admin.Admin;
 import io.pocketmq.admin.SalvageReport;
 import io.pocketmq.consumer.ConsumerBuilder;
@@ -18,6 +17,7 @@ import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.disk.MemoryDisk;
 import io.pocketmq.internal.disk.SocketFile;
 import io.pocketmq.internal.engine.Engine;
+import io.pocketmq.internal.engine.Preloader;
 import io.pocketmq.internal.member.ConsumerSettings;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remote.AdminServer;

@@ -47,7 +47,9 @@ enum Allocations implements AllocationStrategy {
         int share = queues.size() / members.size();
         int extras = queues.size() % members.size();
         Map<String, Integer> load = new HashMap<>();
-        members.forEach(member -> load.put(member, 0));
+        for (String member : members) {
+            load.put(member, 0);
+        }
         for (MessageQueue queue : queues) {
             String owner = current.get(queue);
             Integer owned = owner == null ? null : load.get(owner);
@@ -58,10 +60,11 @@ enum Allocations implements AllocationStrategy {
         }
         for (MessageQueue queue : queues) {
             if (!owners.containsKey(queue)) {
-                String lightest =
-                        Collections.min(members, Comparator.comparing(member -> load.getOrDefault(member, 0)));
+                String lightest = members.size() == 1
+                        ? members.get(0)
+                        : Collections.min(members, Comparator.comparing(member -> load.getOrDefault(member, 0)));
                 owners.put(queue, lightest);
-                load.merge(lightest, 1, Integer::sum);
+                load.put(lightest, load.getOrDefault(lightest, 0) + 1);
             }
         }
     }

@@ -347,7 +347,9 @@ public final class Dispatcher {
     /** Takes leases back, with no attempt counted, and abandons their calls. */
     public void revoke(List<Lease> some) {
         locked(parts -> {
-            some.forEach(parts.settlement()::release);
+            for (Lease lease : some) {
+                parts.settlement().release(lease);
+            }
             return true;
         });
     }

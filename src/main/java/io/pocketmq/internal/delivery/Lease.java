@@ -88,8 +88,7 @@ public final class Lease {
         this(holder, NO_WORKS, run, 1, lag, caller);
     }
 
-    private Lease(
-            Holder holder, Work[] works, @Nullable Run run, int callSize, Lag lag, @Nullable Caller caller) {
+    private Lease(Holder holder, Work[] works, @Nullable Run run, int callSize, Lag lag, @Nullable Caller caller) {
         this.holder = holder;
         this.works = works;
         this.run = run;

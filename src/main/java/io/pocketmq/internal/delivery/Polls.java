@@ -45,6 +45,9 @@ public final class Polls {
 
     /** Lets the lanes of members that have closed move on. What they had polled comes again. */
     static void forgetClosed(Sources sources, LiveGroup group) {
+        if (sources.polled().isEmpty()) {
+            return;
+        }
         sources.rewind(sources.polled().keySet().stream()
                 .filter(source -> {
                     Member owner = group.ownerOf(source.lane().queue());

@@ -99,7 +99,9 @@ final class QueueSource extends LeaseSource {
 
     Lease.Lag lag() {
         long unread = cursor().unread();
-        return unread > 4L * READ_MESSAGES ? Lease.Lag.BACKLOG : unread + freshCount() < FEW ? Lease.Lag.NONE : Lease.Lag.SOME;
+        return unread > 4L * READ_MESSAGES
+                ? Lease.Lag.BACKLOG
+                : unread + freshCount() < FEW ? Lease.Lag.NONE : Lease.Lag.SOME;
     }
 
     /** Hands out the offsets before one in batches of at most a size. */

@@ -117,10 +117,14 @@ final class Sources {
 
     private void follow() {
         List<Lease> open = leases.copy();
-        open.forEach(Lease::stop);
+        for (Lease lease : open) {
+            lease.stop();
+        }
         List<Lane> lanes = group.refresh();
         barriers.keySet().removeIf(Topic::isDeleted);
-        barriers.values().forEach(ResizeBarrier::restart);
+        for (ResizeBarrier barrier : barriers.values()) {
+            barrier.restart();
+        }
         barred.clear();
         sleepers.clear();
         List<LeaseSource> outdated = byQueue.values().stream()
@@ -129,10 +133,16 @@ final class Sources {
         if (!outdated.isEmpty()) {
             retireOutdated(outdated, open);
         }
-        byQueue.values().forEach(LeaseSource::resume);
-        lanes.forEach(this::reconcile);
+        for (LeaseSource source : byQueue.values()) {
+            source.resume();
+        }
+        for (Lane lane : lanes) {
+            reconcile(lane);
+        }
         Set<Seat> seats = new HashSet<>();
-        lanes.forEach(lane -> seats.add(lane.target()));
+        for (Lane lane : lanes) {
+            seats.add(lane.target());
+        }
         rotas.keySet().retainAll(seats);
         giveUpDroppedTopics();
     }

@@ -150,7 +150,9 @@ public final class Supervision {
 
     /** Writes what has been finished, also by runs that are still going on. */
     public void flush() {
-        leases.copy().forEach(settlement::collectRunning);
+        for (Lease lease : leases.copy()) {
+            settlement.collectRunning(lease);
+        }
         ledger.flush();
         sources.openBarriers();
     }

@@ -4,6 +4,7 @@ import io.pocketmq.consumer.AllocationStrategy;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.message.MessageQueue;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -36,14 +37,16 @@ final class Allocation {
             }
         }
         if (!sharing.isEmpty()) {
-            List<MessageQueue> rest =
-                    queues.stream().filter(queue -> !owners.containsKey(queue)).toList();
+            List<MessageQueue> rest = new ArrayList<>(queues);
+            rest.removeAll(owners.keySet());
             Map<MessageQueue, String> shares = ask(
                     claimants.get(0).member().spec(),
                     List.copyOf(sharing.keySet()),
-                    rest,
+                    List.copyOf(rest),
                     Collections.unmodifiableMap(current));
-            rest.forEach(queue -> owners.put(queue, sharing.get(shares.get(queue))));
+            for (MessageQueue queue : rest) {
+                owners.put(queue, sharing.get(shares.get(queue)));
+            }
         }
         return owners;
     }

@@ -194,6 +194,7 @@ public final class Callbacks {
         while (!stranded
                 && !excused
                 && !isCaller()
+                && !queue.isEmpty()
                 && queue.stream().map(Entry::member).anyMatch(members)) {
             long left = deadlineNanos - runner.nanos();
             if (left <= 0) {

@@ -197,9 +197,11 @@ public final class LiveGroup {
             for (String name : state.config().topics().keySet()) {
                 Topic topic = store.state().topic(name);
                 if (topic != null) {
-                    state.progress(topic).stream()
-                            .filter(progress -> progress.queue.id < topic.readQueues())
-                            .forEach(now::add);
+                    for (Progress progress : state.progress(topic)) {
+                        if (progress.queue.id < topic.readQueues()) {
+                            now.add(progress);
+                        }
+                    }
                 }
             }
             if (membersChanged || !now.equals(subscribed)) {
@@ -231,7 +233,9 @@ public final class LiveGroup {
         }
         Map<MessageQueue, Member> owners = Allocation.share(
                 claimants, queues.stream().map(progress -> progress.queue.name).toList(), current);
-        lanes.values().forEach(lane -> lane.setTarget(null));
+        for (Lane lane : lanes.values()) {
+            lane.setTarget(null);
+        }
         for (Progress progress : queues) {
             Member owner = owners.get(progress.queue.name);
             if (owner != null) {
@@ -297,8 +301,12 @@ public final class LiveGroup {
         }
         lock.lock();
         try {
-            places.values().forEach(place -> tellAll(place, AssignmentListener::revoked, place.revoked));
-            places.values().forEach(place -> tellAll(place, AssignmentListener::assigned, place.assigned));
+            for (Place place : places.values()) {
+                tellAll(place, AssignmentListener::revoked, place.revoked);
+            }
+            for (Place place : places.values()) {
+                tellAll(place, AssignmentListener::assigned, place.assigned);
+            }
             places.values().removeIf(place -> !place.isLive() && place.owned.isEmpty() && place.finishing.isEmpty());
             hasNews = false;
         } finally {
@@ -308,7 +316,9 @@ public final class LiveGroup {
 
     private void tellAll(
             Place place, BiConsumer<AssignmentListener, Set<MessageQueue>> event, Set<MessageQueue> queues) {
-        place.members.forEach(member -> tell(member, event, queues));
+        for (Member member : place.members) {
+            tell(member, event, queues);
+        }
         queues.clear();
     }
 
@@ -339,7 +349,9 @@ public final class LiveGroup {
 
     private static Set<MessageQueue> names(Collection<Lane> some) {
         Set<MessageQueue> names = new TreeSet<>();
-        some.forEach(lane -> names.add(lane.queue().name));
+        for (Lane lane : some) {
+            names.add(lane.queue().name);
+        }
         return Collections.unmodifiableSet(names);
     }
 

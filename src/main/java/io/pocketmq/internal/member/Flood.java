@@ -22,7 +22,9 @@ final class Flood {
         if (size > 0 && leases > 0) {
             messages += size;
             // A request and its reply are one message a lease, and must not wait for each other.
-            found = leases == LEASES && messages >= 2 * LEASES && nowNanos - sinceNanos < messages * NANOS_FOR_A_MESSAGE;
+            found = leases == LEASES
+                    && messages >= 2 * LEASES
+                    && nowNanos - sinceNanos < messages * NANOS_FOR_A_MESSAGE;
         } else {
             messages = 0;
             sinceNanos = nowNanos;

@@ -14,6 +14,7 @@ import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.store.Store;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -95,12 +96,16 @@ final class Registry {
 
     /** Returns the live members that were started with a group's name, broadcast ones too. */
     List<Holder> holders(String group) {
-        return groups.values().stream()
-                .filter(running -> !isPlainSubscriber(running.live().state()))
-                .flatMap(running -> running.holders().stream()
-                        .filter(holder -> holder.spec().group().equals(group)
-                                || running.live().state().name.equals(group)))
-                .toList();
+        List<Holder> found = new ArrayList<>();
+        for (RunningGroup running : groups.values()) {
+            Group state = running.live().state();
+            for (Holder holder : running.holders()) {
+                if (!isPlainSubscriber(state) && (holder.spec().group().equals(group) || state.name.equals(group))) {
+                    found.add(holder);
+                }
+            }
+        }
+        return found;
     }
 
     private List<Member> peers(String group) {
@@ -194,14 +199,26 @@ final class Registry {
         try {
             closed = true;
             all = List.copyOf(groups.values());
-            all.forEach(group -> group.holders().forEach(holder -> holder.setPaused(true)));
-            all.forEach(group -> group.remove(List.copyOf(group.holders())));
+            for (RunningGroup group : all) {
+                for (Holder holder : group.holders()) {
+                    holder.setPaused(true);
+                }
+            }
+            for (RunningGroup group : all) {
+                group.remove(List.copyOf(group.holders()));
+            }
         } finally {
             lock.unlock();
         }
-        all.forEach(RunningGroup::followUp);
+        for (RunningGroup group : all) {
+            group.followUp();
+        }
         long deadline = store.runner().nanos() + closeNanos;
-        all.forEach(group -> group.awaitLeases(holder -> true, deadline));
-        all.forEach(group -> group.live().callbacks().await(member -> true, deadline));
+        for (RunningGroup group : all) {
+            group.awaitLeases(holder -> true, deadline);
+        }
+        for (RunningGroup group : all) {
+            group.live().callbacks().await(member -> true, deadline);
+        }
     }
 }

@@ -100,7 +100,9 @@ final class RunningGroup {
                 }
             }
         });
-        leaving.forEach(holder -> holder.seat().wake());
+        for (Holder holder : leaving) {
+            holder.seat().wake();
+        }
         receivers.signalAll();
     }
 

@@ -46,7 +46,8 @@ public final class ThreadRunner implements Runner {
     private final long origin = System.nanoTime();
     private final Map<Track, Loop> loops = new EnumMap<>(Track.class);
     private final Loop timer = new Loop(Track.TIMER);
-    private final Job starter = new Job(this, Step.once("start a background thread", this::startMissing), timer::alert);
+    private final Runnable alertTimer = timer::alert;
+    private final Job starter = new Job(this, Step.once("start a background thread", this::startMissing), alertTimer);
     private final Threads factory;
     private final PlatformThreads platform;
 
@@ -61,16 +62,16 @@ public final class ThreadRunner implements Runner {
             TimeUnit.SECONDS,
             new SynchronousQueue<>(),
             task -> newThread("worker-" + workerNumber.incrementAndGet(), task));
-    private final Job supervisor = new Job(this, Step.once("supervise the workers", this::supervise), timer::alert);
+    private final Job supervisor = new Job(this, Step.once("supervise the workers", this::supervise), alertTimer);
     private final SharedPool shared = new SharedPool(workers, supervisor);
     private final Job rescuer =
-            new Job(this, Step.once("supervise the virtual threads", this::superviseVirtual), timer::alert);
+            new Job(this, Step.once("supervise the virtual threads", this::superviseVirtual), alertTimer);
     private final VirtualWorkers virtualWorkers = new VirtualWorkers(this::startVirtual, workers, rescuer);
 
     /** The interrupts for which no thread could be started. */
     private final Queue<Interruption> unsent = new ConcurrentLinkedQueue<>();
 
-    private final Job interrupter = new Job(this, Step.once("interrupt a handler", this::sendUnsent), timer::alert);
+    private final Job interrupter = new Job(this, Step.once("interrupt a handler", this::sendUnsent), alertTimer);
     private volatile boolean stopped;
     private volatile @Nullable Consumer<Error> errorListener;
 

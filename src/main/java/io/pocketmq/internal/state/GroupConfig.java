@@ -76,7 +76,9 @@ public record GroupConfig(
                 .putBoolean(broadcastAllowed);
         long[] delays = retry == null ? new long[0] : Values.delays(retry);
         out.putInt(delays.length);
-        Arrays.stream(delays).forEach(out::putLong);
+        for (long delay : delays) {
+            out.putLong(delay);
+        }
         out.putInt(retry == null ? 0 : retry.maxRetries());
     }
 

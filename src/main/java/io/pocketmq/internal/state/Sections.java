@@ -29,21 +29,34 @@ record Sections(List<Segment.Extent> segments, int sentIds) {
     /** Writes all of the sections, and returns where those start that follow from the log alone. */
     static int encode(Encoder out, State state, List<Segment.Extent> segments) {
         out.putInt(COUNT);
-        section(out, SEGMENTS, () -> {
-            out.putInt(segments.size());
-            segments.forEach(one -> out.putLong(one.base()).putLong(one.end()).putLong(one.lastTime()));
-        });
+        int lengthAt = begin(out, SEGMENTS);
+        out.putInt(segments.size());
+        for (Segment.Extent one : segments) {
+            out.putLong(one.base()).putLong(one.end()).putLong(one.lastTime());
+        }
+        end(out, lengthAt);
         int stateStart = out.length();
-        section(out, CLOCK, () -> state.timeline.encode(out));
-        section(out, SENT_IDS, () -> out.putInt(state.sentIds.size()));
-        section(out, RETENTIONS, () -> {
-            out.putInt(state.topicsWithRetention().size());
-            state.topicsWithRetention()
-                    .forEach(topic -> TopicRetention.encode(
-                            out.putInt(topic.id),
-                            Objects.requireNonNull(topic.retention).retention()));
-        });
-        section(out, EXPIRED, () -> encodeExpired(out, state));
+
+        lengthAt = begin(out, CLOCK);
+        state.timeline.encode(out);
+        end(out, lengthAt);
+
+        lengthAt = begin(out, SENT_IDS);
+        out.putInt(state.sentIds.size());
+        end(out, lengthAt);
+
+        lengthAt = begin(out, RETENTIONS);
+        out.putInt(state.topicsWithRetention().size());
+        for (Topic topic : state.topicsWithRetention()) {
+            TopicRetention.encode(
+                    out.putInt(topic.id),
+                    Objects.requireNonNull(topic.retention).retention());
+        }
+        end(out, lengthAt);
+
+        lengthAt = begin(out, EXPIRED);
+        encodeExpired(out, state);
+        end(out, lengthAt);
         return stateStart;
     }
 
@@ -64,9 +77,12 @@ record Sections(List<Segment.Extent> segments, int sentIds) {
         LittleEndian.putInt(out.bytes(), countAt, count);
     }
 
-    private static void section(Encoder out, int tag, Runnable content) {
-        int lengthAt = out.putInt(tag).claim(Integer.BYTES);
-        content.run();
+    /** Starts a section, and returns where its length goes. */
+    private static int begin(Encoder out, int tag) {
+        return out.putInt(tag).claim(Integer.BYTES);
+    }
+
+    private static void end(Encoder out, int lengthAt) {
         LittleEndian.putInt(out.bytes(), lengthAt, out.length() - lengthAt - Integer.BYTES);
     }
 

@@ -65,11 +65,19 @@ public final class Snapshot {
                 .putInt(state.lastTopicId)
                 .putInt(state.lastGroupId);
         catalog.putInt(state.topicsById.size());
-        state.topics().forEach(this::encode);
+        for (Topic topic : state.topics()) {
+            encode(topic);
+        }
         catalog.putInt(state.groupsById.size());
-        state.groups().forEach(this::encode);
+        for (Group group : state.groups()) {
+            encode(group);
+        }
         state.transactions.encode(catalog);
-        catalog.putInt(state.values.values().stream().mapToInt(Map::size).sum());
+        int values = 0;
+        for (Map<String, String> namespace : state.values.values()) {
+            values += namespace.size();
+        }
+        catalog.putInt(values);
         state.values.forEach((namespace, map) -> map.forEach(
                 (key, value) -> catalog.putText(namespace).putText(key).putText(value)));
         this.stateLength = catalog.length();

@@ -147,7 +147,9 @@ public final class State {
 
     public List<QueueState> queues() {
         List<QueueState> queues = new ArrayList<>();
-        topics().forEach(topic -> queues.addAll(Arrays.asList(topic.queues)));
+        for (Topic topic : topics()) {
+            queues.addAll(Arrays.asList(topic.queues));
+        }
         return queues;
     }
 
@@ -225,8 +227,12 @@ public final class State {
 
     /** Ends recovery: makes every message visible, and starts the counters. */
     public void start() {
-        queues().forEach(queue -> queue.publish(queue.end));
-        groups.values().forEach(group -> group.consumed.set(0));
+        for (QueueState queue : queues()) {
+            queue.publish(queue.end);
+        }
+        for (Group group : groups.values()) {
+            group.consumed.set(0);
+        }
         appended = 0;
     }
 
@@ -255,7 +261,7 @@ public final class State {
     }
 
     private static <T> void checkIdentity(int id, String name, @Nullable T byId, @Nullable T byName) {
-        Limits.between("id of " + Limits.quote(name), id, 1, Integer.MAX_VALUE - 2);
+        Limits.between("id of a topic or group", id, 1, Integer.MAX_VALUE - 2);
         if (!Objects.equals(byId, byName)) {
             throw new IllegalArgumentException("the name " + Limits.quote(name) + " does not go with the id " + id);
         }

@@ -108,7 +108,9 @@ final class Recovery {
                 extents);
 
         Disk disk = files.disk();
-        FOLDERS.subList(1, FOLDERS.size()).forEach(disk::createFolder);
+        for (String folder : FOLDERS.subList(1, FOLDERS.size())) {
+            disk.createFolder(folder);
+        }
         if (!mark.clean() && checkpoint.number() >= 0) {
             // The checkpoint's name may be only in the page cache, and the one before it needs files that go below.
             disk.forceFolder(Checkpoints.FOLDER);
@@ -147,10 +149,10 @@ final class Recovery {
         } else {
             discarded = mendTail(config, inspecting);
         }
-        if (!inspecting) {
-            notes.stream()
-                    .filter(note -> !note.equals(NO_INDEXES))
-                    .forEach(note -> LOG.warn("Opening {}: {}", disk.describe(""), note));
+        for (String note : notes) {
+            if (!inspecting && !note.equals(NO_INDEXES)) {
+                LOG.warn("Opening {}: {}", disk.describe(""), note);
+            }
         }
         return new Report(clean || mark.position() == 0, replayed, discarded, List.copyOf(notes));
     }

@@ -12,6 +12,7 @@ import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.run.Step;
 import io.pocketmq.internal.space.WriteKind;
+import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.store.Durability;
 import java.util.concurrent.TimeUnit;
@@ -66,9 +67,11 @@ public final class StoreLifecycle {
     private static void settleIn(Store store, StoreConfig host, boolean rebuilt) {
         try {
             store.update(WriteKind.SYSTEM, batch -> {
-                store.state().groups().stream()
-                        .filter(group -> group.config().ephemeral())
-                        .forEach(group -> Records.deleteGroup(batch, group));
+                for (Group group : store.state().groups()) {
+                    if (group.config().ephemeral()) {
+                        Records.deleteGroup(batch, group);
+                    }
+                }
                 if (!host.useStored()) {
                     Settings.record(batch, host, store.state());
                 }

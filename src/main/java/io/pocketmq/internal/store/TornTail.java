@@ -35,9 +35,15 @@ final class TornTail {
     /** Copies up to {@code maxBytes} of what lies beyond the end to a file of its own, and returns how much there is. */
     long setAside(long maxBytes, List<String> notes) {
         List<Segment> segments = new ArrayList<>(log.kept.subList(Math.max(0, log.kept.size() - 1), log.kept.size()));
-        log.beyond.forEach(found -> segments.add(found.segment()));
-        long[] lengths = segments.stream().mapToLong(this::writtenBeyondEnd).toArray();
-        long total = Arrays.stream(lengths).sum();
+        for (Segment.Found found : log.beyond) {
+            segments.add(found.segment());
+        }
+        long[] lengths = new long[segments.size()];
+        long total = 0;
+        for (int i = 0; i < lengths.length; i++) {
+            lengths[i] = writtenBeyondEnd(segments.get(i));
+            total += lengths[i];
+        }
         if (total == 0) {
             return 0;
         }
