@@ -21,7 +21,10 @@ public final class Scratch {
      * pages that were freed just now, so that much is first written and deleted, whoever ran before.
      */
     static Path create(long bytes) throws IOException {
-        Path parent = Path.of(System.getProperty(PROPERTY, System.getProperty("java.io.tmpdir")));
+        return create(Path.of(System.getProperty(PROPERTY, System.getProperty("java.io.tmpdir"))), bytes);
+    }
+
+    static Path create(Path parent, long bytes) throws IOException {
         long needed = bytes + bytes / 2 + 256L * MIB;
         long free = Files.getFileStore(parent).getUsableSpace();
         if (free < needed) {

@@ -20,6 +20,8 @@ import org.openjdk.jmh.infra.Blackhole;
 
 /** Sends into a fresh store, from the first call until the last thread is done and every message can be read. */
 public class SendBenchmark extends Shot {
+    private static final String USUAL = "usual";
+
     @Param("POCKETMQ")
     public Kind kind;
 
@@ -36,6 +38,10 @@ public class SendBenchmark extends Shot {
     @Param("false")
     public boolean force;
 
+    /** A directory in which to make the stores, in place of the usual one. */
+    @Param(USUAL)
+    public String volume;
+
     private record Lane(ExecutorService thread, Contender.Sender sender) {}
 
     private final List<Lane> lanes = new ArrayList<>();
@@ -48,7 +54,8 @@ public class SendBenchmark extends Shot {
     public void open() throws Exception {
         workload = new Workload(size, queues, keys);
         primed = Math.max(64, 8 * queues);
-        directory = Scratch.create(count * Workload.footprint(size));
+        long bytes = count * Workload.footprint(size);
+        directory = volume.equals(USUAL) ? Scratch.create(bytes) : Scratch.create(Path.of(volume), bytes);
         contender = kind.open(directory, workload, primed + count);
         for (int i = 0; i < threads; i++) {
             ExecutorService thread = Executors.newSingleThreadExecutor();

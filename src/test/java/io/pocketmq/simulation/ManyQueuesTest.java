@@ -102,6 +102,8 @@ class ManyQueuesTest {
             append(host.engine, LAST);
         }
         host.drive.arm(fault, 0, step -> step.is(Kind.WRITE, "index"));
+        // A send that finds no space on the direct path tries once more as a staged batch.
+        host.drive.alsoFail(fault == Fault.NO_SPACE ? 1 : 0);
 
         assertThat(host.call(() -> append(host.engine, LAST))).isEqualTo(Outcome.REFUSED);
 

@@ -51,6 +51,12 @@ final class SimulatedDisk implements Disk {
         return drive.isCopyOnWrite();
     }
 
+    /** A copy-on-write volume has room to spare until it is limited, which happens at a stroke. */
+    @Override
+    public long freeBytes() {
+        return drive.isCopyOnWrite() && drive.freeBytes() == Long.MAX_VALUE ? 1L << 40 : Long.MAX_VALUE;
+    }
+
     @Override
     public boolean mayHaveBeenCopied() {
         return drive.wasCopied();
@@ -358,6 +364,17 @@ final class SimulatedDisk implements Disk {
         public void put(int position, byte[] source, int offset, int length) {
             Objects.checkFromIndexSize(position, length, mappedBytes);
             store(Kind.PUT, position, source, offset, length);
+        }
+
+        @Override
+        public boolean tryPut(int position, byte[] source, int offset, int length) {
+            Objects.checkFromIndexSize(position, length, mappedBytes);
+            synchronized (drive) {
+                checkOpen();
+                long fits = file.writable(position, length, drive.freeBytes(), drive.isCopyOnWrite());
+                file.write(position, source, offset, fits);
+                return fits == length;
+            }
         }
 
         @Override

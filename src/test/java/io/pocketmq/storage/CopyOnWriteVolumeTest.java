@@ -1,11 +1,26 @@
 package io.pocketmq.storage;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.pocketmq.PocketMQ;
+import io.pocketmq.admin.Health;
+import io.pocketmq.error.StoreFullException;
+import io.pocketmq.filter.TagFilter;
+import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageQueue;
 import io.pocketmq.store.Durability;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -42,6 +57,68 @@ class CopyOnWriteVolumeTest {
             new VolumeFill(volume.root(), Durability.ASYNC, 64 << 20)
                     .run(scenario, scenario == VolumeFill.Scenario.REOPENED_WITH_TIMERS ? 24 << 20 : 12 << 20);
         }
+    }
+
+    @Test
+    void aVolumeThatIsFilledAtAStrokeRefusesMappedSendsAndLosesNone(@TempDir Path folder) throws Exception {
+        assumeTrue(canMount("btrfs", folder), "needs Linux, mkfs.btrfs and permission to mount an image");
+
+        try (ChildJvm child = ChildJvm.startUnder(
+                List.of("unshare", "--mount"), CopyOnWriteVolumeTest.class, "fillAtAStroke", folder)) {
+            child.succeed();
+        }
+    }
+
+    /** The clock stands still, so the store goes on believing that it has room until a mapped write fails. */
+    static void fillAtAStroke(Path folder) throws IOException {
+        MessageQueue queue = new MessageQueue("orders", 0);
+        try (LoopVolume volume = LoopVolume.create("btrfs", folder)) {
+            Path ballast = volume.root().resolve("ballast");
+            PocketMQ.Builder builder = PocketMQ.builder()
+                    .directory(volume.root().resolve("mq"))
+                    .clock(Clock.fixed(Instant.parse("2030-01-01T00:00:00Z"), ZoneOffset.UTC));
+            int[] sent = {0};
+            try (PocketMQ mq = builder.open()) {
+                Runnable send = () -> {
+                    mq.store()
+                            .append(
+                                    queue,
+                                    Message.builder("orders")
+                                            .body(body(sent[0]))
+                                            .build());
+                    sent[0]++;
+                };
+                for (int round = 0; round < 3; round++) {
+                    IntStream.range(0, 5000).forEach(i -> send.run());
+                    mq.store().flush();
+                    LoopVolume.run("sh", "-c", "cat /dev/zero > \"$0\" 2>/dev/null; true", ballast);
+
+                    assertThatThrownBy(() -> IntStream.range(0, 100_000).forEach(i -> send.run()))
+                            .isInstanceOf(StoreFullException.class);
+                    assertThat(mq.admin().status().health()).isNotEqualTo(Health.FAILED);
+                    Files.delete(ballast);
+                    LoopVolume.run("sync", "-f", volume.root());
+                    LoopVolume.run("btrfs", "filesystem", "sync", volume.root());
+                }
+            }
+            try (PocketMQ mq = builder.open()) {
+                assertThat(mq.store().maxOffset(queue)).isEqualTo(sent[0]);
+                mq.store()
+                        .read(
+                                queue,
+                                0,
+                                sent[0],
+                                TagFilter.all(),
+                                message -> assertThat(message.body()).isEqualTo(body((int) message.offset())));
+            }
+        }
+    }
+
+    /** Every other body ends in zeros, which look the same whether or not they were written. */
+    private static byte[] body(int number) {
+        byte[] body = new byte[1000];
+        Arrays.fill(body, 0, number % 2 == 0 ? body.length : 10, (byte) (number | 1));
+        return body;
     }
 
     private static boolean canMount(String type, Path folder) {

@@ -196,7 +196,7 @@ class DeadSpaceTest extends OnVirtualStore {
 
     @Test
     void theKeyIndexOfASteadilyBusyStoreIsAtMostAFewSegmentsBehind() {
-        open(Medium.MEMORY, StoreConfig.DEFAULTS.withSegmentBytes(64 << 10));
+        open(Medium.DISK, StoreConfig.DEFAULTS.withSegmentBytes(64 << 10));
 
         runTraffic(3000, 1000, i -> {
             if (i % 50 == 1) {

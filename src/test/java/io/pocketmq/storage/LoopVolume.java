@@ -14,6 +14,9 @@ final class LoopVolume implements AutoCloseable {
     /** The least that mkfs.xfs accepts. */
     private static final String SIZE = "300M";
 
+    /** Enough for a store to find room to spare, and so to write through its mapping. */
+    private static final String BTRFS_SIZE = "500M";
+
     private final Path image;
     private final Path snapshot;
     private final Path root;
@@ -29,7 +32,7 @@ final class LoopVolume implements AutoCloseable {
         LoopVolume volume = new LoopVolume(folder);
         Files.createFile(volume.image);
         try {
-            run("truncate", "-s", SIZE, volume.image);
+            run("truncate", "-s", type.equals("btrfs") ? BTRFS_SIZE : SIZE, volume.image);
             if (type.equals("ext4")) {
                 run("mkfs.ext4", "-q", "-b", 4096, "-m", 0, "-E", "lazy_itable_init=0", volume.image);
             } else {

@@ -66,6 +66,12 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--dir", paramLabel = "DIR", description = "Where stores are made. Default: target/jmh/data.")
     Path directory;
 
+    @Option(
+            names = "--other-dir",
+            paramLabel = "DIR",
+            description = "A directory on a second volume, for the row volume.")
+    Path otherDirectory;
+
     @Option(names = "--size", paramLabel = "BYTES", split = ",", description = "Body sizes, from 16 to 65536.")
     List<Integer> sizes = new ArrayList<>();
 
@@ -173,6 +179,10 @@ public final class Bench implements Callable<Integer> {
                 threads == null || (threads >= 1 && threads <= 256),
                 "--threads is " + threads + ", but must be from 1 to 256");
         require(rounds == null || rounds >= 1, "--rounds is " + rounds + ", but must be at least 1");
+        require(otherDirectory != null || !names.contains("volume"), "The row volume needs --other-dir");
+        require(
+                otherDirectory == null || Files.isDirectory(otherDirectory),
+                "--other-dir " + otherDirectory + " is not a directory");
         require(runs >= 1, "--runs is " + runs + ", but must be at least 1");
         require(against == null || !baseline.isEmpty(), "--against needs a commit");
         require(against == null || !publish, "A comparison of two commits cannot be published");
@@ -263,7 +273,8 @@ public final class Bench implements Callable<Integer> {
     }
 
     private List<Comparison> comparisonsOf(Row row, int size) {
-        List<Comparison> planned = row.comparisons().apply(new Plan(size, threads == null ? 0 : threads, smoke));
+        List<Comparison> planned =
+                row.comparisons().apply(new Plan(size, threads == null ? 0 : threads, smoke, otherDirectory));
         return planned.stream()
                 .filter(c -> isWanted(c)
                         || planned.stream().noneMatch(same -> same.work().equals(c.work()) && isWanted(same)))

@@ -2,6 +2,7 @@ package io.pocketmq.bench.run;
 
 import com.sun.management.OperatingSystemMXBean;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,9 +15,17 @@ final class Machine {
         OperatingSystemMXBean system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
         return system.getAvailableProcessors() + " cores of " + processor() + ", "
                 + Unit.BYTES.format((double) system.getTotalMemorySize()) + " of memory, "
-                + Files.getFileStore(directory).type() + ", "
+                + fileSystem(directory) + ", "
                 + system.getName() + " " + system.getVersion().replaceAll("-.*", "") + ", "
                 + System.getProperty("java.vm.name") + " " + System.getProperty("java.version") + ".";
+    }
+
+    static String fileSystem(Path directory) {
+        try {
+            return Files.getFileStore(directory).type();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private static String processor() throws IOException {

@@ -14,6 +14,7 @@ import io.pocketmq.bench.TestKitBenchmark;
 import io.pocketmq.bench.contender.Kind;
 import io.pocketmq.bench.contender.Workload;
 import io.pocketmq.consumer.Ordering;
+import java.nio.file.Path;
 import java.util.List;
 
 /**
@@ -21,8 +22,9 @@ import java.util.List;
  *
  * @param threads the number of senders in every send row, or 0 for each row's own
  * @param isSmoke whether the work is cut down to almost nothing
+ * @param otherDirectory a directory on a second volume, or null
  */
-record Plan(int size, int threads, boolean isSmoke) {
+record Plan(int size, int threads, boolean isSmoke, Path otherDirectory) {
     private static final String CHRONICLE = "Chronicle Queue";
     private static final String AERON = "Aeron Archive";
     private static final String ROCKETMQ = "RocketMQ store";
@@ -60,7 +62,7 @@ record Plan(int size, int threads, boolean isSmoke) {
     }
 
     List<Comparison> baselines() {
-        Trial ours = new Plan(size, 1, isSmoke).sends(1);
+        Trial ours = new Plan(size, 1, isSmoke, null).sends(1);
         Comparison send = Comparison.of("`send`, 1 thread", NANOS, ours.time());
         return List.of(
                 send.beside("Bare mapped copy", ours.on(Kind.MAPPED_COPY).time()),
@@ -70,6 +72,17 @@ record Plan(int size, int threads, boolean isSmoke) {
                                 NANOS,
                                 ours.on(Kind.POCKETMQ_BUFFER).time())
                         .beside("`send`", ours.time()));
+    }
+
+    List<Comparison> otherVolume() {
+        Trial send = sends(1);
+        return otherDirectory == null
+                ? List.of()
+                : List.of(Comparison.of(
+                                "`send` on " + Machine.fileSystem(otherDirectory),
+                                NANOS,
+                                send.with("volume", otherDirectory).time())
+                        .beside("The usual volume", send.time()));
     }
 
     List<Comparison> sendFrom(int usualThreads) {

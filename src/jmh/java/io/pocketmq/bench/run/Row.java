@@ -26,6 +26,7 @@ record Row(String name, List<Integer> sizes, boolean quick, Function<Plan, List<
             new Row("read", SMALL, true, Plan::read),
             new Row("spinning", SMALL, true, Plan::spinning),
             new Row("new-jvm", SMALL, true, Plan::newJvm),
+            new Row("volume", SMALL, false, Plan::otherVolume),
             new Row("send-2", SMALL, false, plan -> plan.sendFrom(2)),
             new Row("baselines", SMALL, false, Plan::baselines),
             new Row("allocation", SMALL, false, Plan::allocation),

@@ -1,5 +1,6 @@
 package io.pocketmq.internal.delivery;
 
+import io.pocketmq.internal.delivery.Work.Run;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,7 @@
 package io.pocketmq.internal.delivery;
 
 import io.pocketmq.error.PocketMQException;
+import io.pocketmq.internal.delivery.Work.Run;
 import io.pocketmq.internal.run.Job;
 import java.util.ArrayList;
 import java.util.Arrays;

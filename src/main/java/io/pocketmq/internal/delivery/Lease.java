@@ -1,5 +1,6 @@
 package io.pocketmq.internal.delivery;
 
+import io.pocketmq.internal.delivery.Work.Run;
 import io.pocketmq.internal.state.CallCounts;
 import io.pocketmq.message.StoredMessage;
 import java.util.ArrayList;

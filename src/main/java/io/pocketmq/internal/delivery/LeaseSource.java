@@ -1,6 +1,7 @@
 package io.pocketmq.internal.delivery;
 
 import io.pocketmq.consumer.Ordering;
+import io.pocketmq.internal.delivery.Work.Run;
 import io.pocketmq.internal.group.Lane;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.internal.state.Ranges;

@@ -37,7 +37,7 @@ public interface Disk extends AutoCloseable {
 
     void forceFolder(String folder);
 
-    /** Returns whether writing over allocated bytes can need new space, so that nothing is written through a mapping. */
+    /** Returns whether writing over allocated bytes can need new space, so that a write through a mapping may fail. */
     default boolean isCopyOnWrite() {
         return false;
     }

@@ -5,6 +5,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.MappedByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
@@ -21,6 +22,9 @@ final class RealMapping implements Mapping {
     private final Mapper.Region region;
     private final MappedByteBuffer buffer;
     private final AtomicBoolean closed = new AtomicBoolean();
+
+    /** Only keeps the compiler from dropping the making of a nested array, which is a call into the JVM. */
+    int[][] drawn = {};
 
     private RealMapping(Path path, Mapper.Region region) {
         this.path = path;
@@ -58,6 +62,25 @@ final class RealMapping implements Mapping {
     @Override
     public void put(int position, byte[] source, int offset, int length) {
         buffer.put(position, source, offset, length);
+    }
+
+    /**
+     * The JVM skips a write for which the kernel has no block, and throws {@link InternalError}. JDK 17 does that only when the
+     * thread next calls into the JVM, which could be in the user's code. So the bytes are read back, and the error is drawn out.
+     */
+    @Override
+    public boolean tryPut(int position, byte[] source, int offset, int length) {
+        try {
+            buffer.put(position, source, offset, length);
+            boolean written = buffer.slice(position, length).mismatch(ByteBuffer.wrap(source, offset, length)) < 0;
+            // Zeros at the end look written even if they were skipped.
+            if (!written || source[offset + length - 1] == 0) {
+                drawn = new int[drawn.length][0];
+            }
+            return written;
+        } catch (InternalError e) {
+            return false;
+        }
     }
 
     @Override

@@ -88,7 +88,7 @@ public final class Engine implements AutoCloseable {
         SendHook hook = settings.sendHook();
         this.consumers = groups;
         this.room = waits;
-        GuardedProducer guarded = new GuardedProducer(hook == null ? plain : new HookedProducer(plain, hook));
+        GuardedProducer guarded = new GuardedProducer(store, hook == null ? plain : new HookedProducer(plain, hook));
         this.producer = guarded;
         this.messages = new LocalMessageStore(store, topics, sender, waits, guarded);
         this.offsets = new LocalOffsetStore(store, topics, groups);

@@ -18,6 +18,9 @@ final class IndexBuffer {
     /** Spreads the cost of opening the file thinly, for about as much heap as the rest of a queue takes. */
     private static final int FULL_ENTRIES = 32;
 
+    /** On a copy-on-write disk even the busiest queues have buffers. These take a few more blocks at a checkpoint. */
+    private static final int ROOMY_ENTRIES = 512;
+
     private static final int FIRST_ENTRIES = 4;
     private static final byte[] EMPTY = {};
 
@@ -42,10 +45,10 @@ final class IndexBuffer {
         if (startsAnew) {
             write(kind);
         }
-        if (startsAnew || (offset == end && end - first >= FULL_ENTRIES && writeUnlessFull(kind))) {
+        if (startsAnew || (offset == end && end - first >= fullEntries() && writeUnlessFull(kind))) {
             first = offset;
             end = offset;
-            if (bytes.length > FULL_ENTRIES * IndexEntries.BYTES) {
+            if (bytes.length > fullEntries() * IndexEntries.BYTES) {
                 bytes = EMPTY;
             }
         }
@@ -54,6 +57,10 @@ final class IndexBuffer {
             bytes = Arrays.copyOf(bytes, Math.max(FIRST_ENTRIES * IndexEntries.BYTES, 2 * bytes.length));
         }
         reservedEnd++;
+    }
+
+    private int fullEntries() {
+        return files.space().spareRoom().isThere() ? ROOMY_ENTRIES : FULL_ENTRIES;
     }
 
     /** Forgets what was reserved, since those entries will go through a mapping and leave a gap here. */

@@ -7,6 +7,7 @@ import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.disk.Mapping;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.space.MeteredDisk;
+import io.pocketmq.internal.space.SpareRoom;
 import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.WriteKind;
 import java.util.ArrayList;
@@ -31,6 +32,9 @@ public final class CommitLog implements AutoCloseable {
     private static final int MAX_FILL_BYTES = 1 << 20;
     private static final int WHOLE_UNITS_AFTER_BYTES = 64 << 10;
     private static final int MAX_AHEAD_BYTES = 32 << 20;
+
+    /** There a force also writes the pages that were touched ahead. */
+    private static final int COPY_ON_WRITE_AHEAD_BYTES = 8 << 20;
 
     /** Less than this from one force to the next is a trickle, unless segments, and so folios, are small. */
     private static final int TRICKLE_BYTES = 32 << 10;
@@ -186,7 +190,7 @@ public final class CommitLog implements AutoCloseable {
         long position = end;
         batch.seal(position, time);
         if (copyOnWrite) {
-            writeWithReserve(writer, position, batch, kind);
+            writeCopyOnWrite(writer, position, batch, kind, time);
         } else {
             writer.write(position, batch, position >= mapFrom);
         }
@@ -199,7 +203,10 @@ public final class CommitLog implements AutoCloseable {
 
     /** Returns whether a producer's messages can be {@linkplain #put put} at the end with no more ado. It needs the append lock. */
     public boolean canPut(int bytes) {
-        return end >= mapFrom && active.canMap(end, bytes) && files.space().admitsSend(bytes);
+        return !copyOnWrite
+                && end >= mapFrom
+                && active.canMap(end, bytes)
+                && files.space().admitsSend(bytes);
     }
 
     /** Writes one of the messages that {@link #canPut} has allowed, and returns its position. */
@@ -214,8 +221,22 @@ public final class CommitLog implements AutoCloseable {
         return position;
     }
 
-    private void writeWithReserve(SegmentWriter writer, long position, Batch batch, WriteKind kind) {
+    private void writeCopyOnWrite(SegmentWriter writer, long position, Batch batch, WriteKind kind, long time) {
+        SpareRoom room = files.space().spareRoom();
+        room.follow(time, position);
+        if (mayMap() && position >= mapFrom && writer.canMap(position, batch.length())) {
+            if (writer.tryMapped(position, batch)) {
+                return;
+            }
+            room.deny();
+        }
         files.space().run(kind, () -> writer.write(position, batch, false));
+    }
+
+    /** Returns whether pages may be dirtied through the mapping. */
+    private boolean mayMap() {
+        return !copyOnWrite
+                || (files.space().spareRoom().isThere() && !files.space().isReserveShort());
     }
 
     private SegmentWriter secure(int length, WriteKind kind, long previousTime) {
@@ -323,7 +344,8 @@ public final class CommitLog implements AutoCloseable {
      * segment. Returns whether there may be more.
      */
     public boolean prepareAhead(long position) {
-        long target = position + Math.min(MAX_AHEAD_BYTES, position - openedAt);
+        long target =
+                position + Math.min(copyOnWrite ? COPY_ON_WRITE_AHEAD_BYTES : MAX_AHEAD_BYTES, position - openedAt);
         SegmentWriter writer = active;
         Segment segment = writer.segment();
         if (closed || files.space().isReserveShort()) {
@@ -356,7 +378,7 @@ public final class CommitLog implements AutoCloseable {
         long before = writer.filled();
         long step = Long.highestOneBit(fillBytes(position));
         long base = writer.segment().base();
-        return writer.fill(fillTarget(writer, base + ((before - base + step) & -step), position), true) > before;
+        return writer.fill(fillTarget(writer, base + ((before - base + step) & -step), position), mayMap()) > before;
     }
 
     /** Returns how many segments hold a descriptor because they are not yet forced. */

@@ -19,11 +19,13 @@ import org.jspecify.annotations.Nullable;
  * The writing end of a segment. Its file is sparse, and a write through a mapping into a hole kills the JVM when the disk
  * is full, so zeros are written through the file first and appends stay below that watermark. A hole anywhere in the
  * same {@linkplain Disk#mappingUnitBytes() unit} is as bad, so in a unit that is partly filled they go through the file.
- * On a copy-on-write disk zeros reserve nothing, so none are written, and it is the append that may find the disk full.
+ * On a copy-on-write disk zeros reserve nothing, so none are written, and it is the append that may find the disk full: there
+ * it tries the mapping only while the volume has room to spare.
  * Appends come under the store's append lock; filling and forcing may come from other threads.
  */
 final class SegmentWriter implements AutoCloseable {
     private static final int REMAP_BYTES = 4 << 20;
+    private static final byte[] ZERO = {0};
 
     private final Segment segment;
     private final DiskFile file;
@@ -49,6 +51,10 @@ final class SegmentWriter implements AutoCloseable {
     private final long mappableFrom;
 
     private final boolean copyOnWrite;
+
+    /** On a copy-on-write disk, the log position from which nothing has gone through the mapping. A force reads it after the lock. */
+    private long mappedUpTo;
+
     private boolean closed;
 
     SegmentWriter(Disk disk, Segment segment, long end, boolean mapped) {
@@ -96,10 +102,8 @@ final class SegmentWriter implements AutoCloseable {
                 }
                 long whole = to == segment.length() ? to : to & -unitBytes;
                 Mapping current = mapping;
-                for (long page = Math.max(mappableFrom, MeteredDisk.blocks(from));
-                        touch && current != null && page + Integer.BYTES <= whole;
-                        page += MeteredDisk.BLOCK_BYTES) {
-                    current.putInt((int) page, 0);
+                if (touch && current != null) {
+                    touch(current, Math.max(mappableFrom, MeteredDisk.blocks(from)), copyOnWrite ? to : whole);
                 }
                 mappable = whole;
                 filled = segment.base() + to;
@@ -108,6 +112,23 @@ final class SegmentWriter implements AutoCloseable {
         } finally {
             fillLock.unlock();
         }
+    }
+
+    private void touch(Mapping current, long from, long to) {
+        for (long page = from; page + Integer.BYTES <= to; page += MeteredDisk.BLOCK_BYTES) {
+            if (!copyOnWrite) {
+                current.putInt((int) page, 0);
+            } else if (!current.tryPut((int) page, ZERO, 0, ZERO.length)) {
+                return;
+            }
+        }
+    }
+
+    /** Writes a sealed batch through the mapping of a copy-on-write disk. Returns false if it must be written through the file. */
+    boolean tryMapped(long position, Batch batch) {
+        mappedUpTo = position + batch.length();
+        return Objects.requireNonNull(mapping)
+                .tryPut((int) (position - segment.base()), batch.bytes(), 0, batch.length());
     }
 
     /** Returns whether some bytes at a log position can be written through the mapping. */
@@ -215,10 +236,12 @@ final class SegmentWriter implements AutoCloseable {
             return;
         }
         Mapping current = mapping;
-        if (current == null) {
-            file.force();
-        } else {
+        if (current != null && (!copyOnWrite || mappedUpTo > from)) {
             current.force((int) start, (int) (end - start));
+        }
+        // On macOS only the force of a file can get past the drive's cache.
+        if (current == null || copyOnWrite) {
+            file.force();
         }
     }
 

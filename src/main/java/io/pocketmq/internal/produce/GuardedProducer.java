@@ -1,6 +1,7 @@
 package io.pocketmq.internal.produce;
 
 import io.pocketmq.error.OutcomeUnknownException;
+import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.message.SendResult;
@@ -20,17 +21,20 @@ public final class GuardedProducer implements Producer {
             "The JVM ran out of heap or stack during a write, so it may or may not be stored."
                     + " The store goes on, unless its health says that it has failed.";
 
+    private final Store store;
     private final Producer producer;
 
     /** For when there is no memory even for the exception. */
     private final OutcomeUnknownException spare = new OutcomeUnknownException(UNKNOWN);
 
-    public GuardedProducer(Producer producer) {
+    public GuardedProducer(Store store, Producer producer) {
+        this.store = store;
         this.producer = producer;
     }
 
     OutcomeUnknownException unknown(VirtualMachineError cause) {
         try {
+            store.failIfLeftLocked(cause);
             return new OutcomeUnknownException(UNKNOWN, cause);
         } catch (VirtualMachineError e) {
             return spare;

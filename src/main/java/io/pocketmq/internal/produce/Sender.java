@@ -29,8 +29,6 @@ public final class Sender {
     private final Topics topics;
     private final Outbox outbox;
     private final long storeId;
-
-    /** Null in {@code SYNC}, where nothing is written through a mapping. */
     private final @Nullable DirectWriter direct;
 
     public Sender(Store store, Topics topics, Outbox outbox) {
@@ -38,7 +36,7 @@ public final class Sender {
         this.topics = topics;
         this.outbox = outbox;
         this.storeId = store.id();
-        this.direct = store.isSync() ? null : store.direct();
+        this.direct = store.direct();
     }
 
     /** Waits, in {@code SYNC}, until the batch that holds a position is forced. */

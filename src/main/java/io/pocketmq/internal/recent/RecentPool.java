@@ -66,7 +66,7 @@ public final class RecentPool {
         }
     }
 
-    /** Drops every block. */
+    /** Drops every block, so that a store which is closed but still referred to keeps none. */
     public synchronized void clear() {
         while (oldest != null) {
             drop(oldest);

@@ -32,6 +32,7 @@ public final class Space {
     private static final long ROOMY_BYTES = 64 << 20;
 
     private final MeteredDisk disk;
+    private final SpareRoom spareRoom;
 
     private final AtomicLong unwritten = new AtomicLong();
     private volatile @Nullable Budget budget;
@@ -45,6 +46,11 @@ public final class Space {
 
     public Space(MeteredDisk disk) {
         this.disk = disk;
+        this.spareRoom = new SpareRoom(disk);
+    }
+
+    public SpareRoom spareRoom() {
+        return spareRoom;
     }
 
     /** Takes new settings. One thread at a time calls it and {@link #expectCheckpoint}. */

@@ -76,6 +76,12 @@ final class AppendLock {
         }
     }
 
+    /** Lets go however often the caller has taken it, with no call. Waiters notice at their next look. */
+    void unlockAll() {
+        nested = 0;
+        owner = null;
+    }
+
     boolean isHeld() {
         return owner == Thread.currentThread();
     }

@@ -49,6 +49,10 @@ public final class QueueReader {
         return cursor;
     }
 
+    void forgetRecent() {
+        pool.clear();
+    }
+
     void recycle(Cursor cursor) {
         idle.lazySet(poolSlot(), cursor);
     }

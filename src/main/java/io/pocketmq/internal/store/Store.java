@@ -153,8 +153,9 @@ public final class Store {
         return reader;
     }
 
-    public DirectWriter direct() {
-        return direct;
+    /** Returns null if this store never writes straight into a mapping. */
+    public @Nullable DirectWriter direct() {
+        return sync || files.disk().isCopyOnWrite() ? null : direct;
     }
 
     public HeldReader held() {
@@ -717,6 +718,20 @@ public final class Store {
         }
     }
 
+    /**
+     * Gives up the append lock for a send whose stack was too full to do so. Its batch is then in doubt, so the store fails. The
+     * caller is further up that stack, where this fits.
+     */
+    public void failIfLeftLocked(VirtualMachineError cause) {
+        if (lock.isHeld()) {
+            if (failure == null) {
+                failure = cause;
+            }
+            lock.unlockAll();
+            remindSoon();
+        }
+    }
+
     /** Stops all writing for good. It throws nothing. */
     public void fail(Throwable cause) {
         if (failure == null) {
@@ -744,6 +759,7 @@ public final class Store {
         return lockedEvenIfClosed(() -> {
             boolean wasOpen = !closed;
             closed = true;
+            reader.forgetRecent();
             return wasOpen;
         });
     }

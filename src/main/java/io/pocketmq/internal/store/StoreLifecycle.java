@@ -43,7 +43,7 @@ public final class StoreLifecycle {
             mark = found;
             recovery.files.space().run(WriteKind.SYSTEM, () -> found.secure(recovery.mark));
             recovery.files.space().run(WriteKind.SYSTEM, () -> found.fix(recovery.log.end, false));
-            boolean mapped = config.durability() == Durability.ASYNC && !disk.isCopyOnWrite();
+            boolean mapped = config.durability() == Durability.ASYNC;
             log = new CommitLog(recovery.files, recovery.log.kept, recovery.log.end, mapped, config.segmentSize());
             Store store = new Store(recovery, report, log, mark, host, runner);
             if (recovery.isFormat2()) {

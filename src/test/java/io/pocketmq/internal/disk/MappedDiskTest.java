@@ -59,6 +59,27 @@ class MappedDiskTest extends DiskContract {
                 .hasMessageContaining("absent does not exist");
     }
 
+    /** A page beyond the end of a file faults just as one for which a full disk has no block. */
+    @Test
+    @NeedsPosix("Windows cannot shorten a mapped file")
+    void aMappedWriteThatFaultsIsReportedAtOnceAndNeverLater() {
+        byte[] bytes = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
+        try (DiskFile file = disk.create("a")) {
+            file.setLength(1 << 20);
+            try (Mapping mapping = file.map(1 << 20)) {
+                file.setLength(1 << 16);
+                for (int i = 0; i < 30_000; i++) {
+                    assertThat(mapping.tryPut(i, bytes, 0, bytes.length)).isTrue();
+                    if (i % 100 == 0) {
+                        assertThat(mapping.tryPut((1 << 16) - 4, bytes, 0, bytes.length))
+                                .isFalse();
+                        assertThat(mapping.tryPut(1 << 17, new byte[1], 0, 1)).isFalse();
+                    }
+                }
+            }
+        }
+    }
+
     @Test
     void aReaderSeesALiveWriterAndChangesNothing() {
         put(disk, "a", "live");
