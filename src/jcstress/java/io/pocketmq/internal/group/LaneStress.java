@@ -108,4 +108,34 @@ public final class LaneStress {
             watched.report(result);
         }
     }
+
+    @JCStressTest
+    @Outcome(id = {"true, true, true", "false, true, true"}, expect = ACCEPTABLE, desc = "The sender or the lookout woke the reader")
+    @Outcome(expect = FORBIDDEN, desc = "The message waits, and nobody will look")
+    @State
+    public static class ASendIsNotMissedWhileALookoutComesAndGoes {
+        private final WatchedLane watched = new WatchedLane();
+        private final Lookout lookout = new Lookout();
+
+        public ASendIsNotMissedWhileALookoutComesAndGoes() {
+            watched.lane.endOrListen(0);
+        }
+
+        @Actor
+        public void sender() {
+            watched.send(1);
+        }
+
+        @Actor
+        public void spinner(ZZZ_Result result) {
+            lookout.begin(new Lane[] {watched.lane}, watched.lane.target());
+            result.r1 = lookout.seesMessage();
+            lookout.end();
+        }
+
+        @Arbiter
+        public void afterwards(ZZZ_Result result) {
+            watched.report(result);
+        }
+    }
 }

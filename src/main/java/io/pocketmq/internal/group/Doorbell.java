@@ -11,6 +11,7 @@ final class Doorbell {
     private static final int AWAKE = 0;
     private static final int ARMED = 1;
     private static final int RUNG = 2;
+    private static final int MUTED = 3;
 
     private final AtomicInteger state = new AtomicInteger(AWAKE);
 
@@ -24,6 +25,16 @@ final class Doorbell {
     /** Returns whether the caller must wake the reader. */
     boolean ring() {
         return state.get() == ARMED && state.compareAndSet(ARMED, RUNG);
+    }
+
+    /** Keeps senders from ringing an armed bell, and returns whether it was armed. The caller must {@link #unmute()} it. */
+    boolean mute() {
+        return state.get() == ARMED && state.compareAndSet(ARMED, MUTED);
+    }
+
+    /** Arms the bell again. The caller then looks at the queue, as after {@link #arm()}. */
+    void unmute() {
+        state.set(ARMED);
     }
 
     /** Notes that the wake-up has reached the reader, which looks at the queue next. */

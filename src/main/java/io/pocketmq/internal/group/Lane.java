@@ -17,6 +17,7 @@ public final class Lane {
     private final Runnable onSend = this::messagesArrived;
     private volatile @Nullable Seat target;
     private @Nullable Seat owner;
+    private volatile long awaitedEnd;
 
     /** The next lane in {@link Rung}. The doorbell keeps a lane from being there twice. */
     private @Nullable Lane nextRung;
@@ -60,8 +61,26 @@ public final class Lane {
         if (end > offset) {
             return end;
         }
+        awaitedEnd = end;
         bell.arm();
         return progress.queue.visibleEnd();
+    }
+
+    boolean mute() {
+        return bell.mute();
+    }
+
+    /** Returns whether the queue has grown since a reader last found nothing in it. */
+    boolean hasGrown() {
+        return progress.queue.visibleEnd() > awaitedEnd;
+    }
+
+    /** Does for the senders what they did not do while the lane was muted. */
+    void unmute() {
+        bell.unmute();
+        if (hasGrown()) {
+            messagesArrived();
+        }
     }
 
     private void messagesArrived() {

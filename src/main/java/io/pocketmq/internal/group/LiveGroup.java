@@ -67,6 +67,9 @@ public final class LiveGroup {
     @GuardedBy("lock")
     private final Map<Progress, Lane> lanes = new LinkedHashMap<>();
 
+    /** The lanes as of the last rebalance, or none if there are too many for a lookout. */
+    private volatile Lane[] fewLanes = {};
+
     @GuardedBy("lock")
     private List<Progress> subscribed = List.of();
 
@@ -206,6 +209,7 @@ public final class LiveGroup {
             }
             if (membersChanged || !now.equals(subscribed)) {
                 rebalance(now);
+                fewLanes = lanes.size() <= Lookout.MOST_LANES ? lanes.values().toArray(new Lane[0]) : new Lane[0];
                 subscribed = now;
                 membersChanged = false;
                 hasNews = true;
@@ -242,6 +246,11 @@ public final class LiveGroup {
                 lanes.computeIfAbsent(progress, this::openLane).setTarget(owner.seat());
             }
         }
+    }
+
+    /** Has a lookout begin to watch a seat's lanes. It takes no lock. */
+    public void post(Lookout lookout, Seat seat) {
+        lookout.begin(fewLanes, seat);
     }
 
     private Lane openLane(Progress progress) {

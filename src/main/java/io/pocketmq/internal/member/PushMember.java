@@ -1,5 +1,6 @@
 package io.pocketmq.internal.member;
 
+import io.pocketmq.internal.group.Lookout;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.internal.delivery.Dispatcher;
 import io.pocketmq.internal.delivery.Holder;
@@ -91,6 +92,11 @@ final class PushMember implements PushConsumer, Registry.Joiner, Workers.Task {
         }
         group.afterLease(holder);
         return end;
+    }
+
+    @Override
+    public void post(Lookout lookout) {
+        group.live().post(lookout, holder.seat());
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.pocketmq.internal.member;
 
+import io.pocketmq.internal.group.Lookout;
 import io.pocketmq.internal.delivery.Lease;
 import io.pocketmq.internal.run.ContextLoader;
 import io.pocketmq.internal.run.Interruption;
@@ -67,6 +68,9 @@ final class Workers {
         /** Works through one lease. Returns when that ended, or -1 if there was none. */
         long runNext(Caller caller, long nowNanos);
 
+        /** Has a lookout begin to watch for work, for a worker that spins. */
+        default void post(Lookout lookout) {}
+
         /** Hears that a worker has found nothing, and is about to leave. */
         void idle();
 
@@ -80,6 +84,10 @@ final class Workers {
     private final Task task;
     private final @Nullable Executor executor;
     private final WorkerGate gate = new WorkerGate();
+
+    /** Used by the one worker that spins. */
+    private final Lookout lookout = new Lookout();
+
     private final BooleanSupplier worthLooking;
     private final Job restarter;
 
@@ -101,7 +109,7 @@ final class Workers {
         this.pace = pace;
         this.task = task;
         this.executor = spec.executor() == null ? null : runner.inPlaceOf(spec.executor());
-        this.worthLooking = () -> gate.isPending() || task.limit() == 0;
+        this.worthLooking = () -> lookout.seesMessage() || gate.isPending() || task.limit() == 0;
         this.restarter = runner.schedule(Runner.Track.TIMER, Step.once("start a consumer's worker", this::signal));
     }
 
@@ -349,8 +357,10 @@ final class Workers {
         private boolean spin() {
             if (spec.spinNanos() > 0 && !gate.isPending() && gate.trySpin()) {
                 try {
+                    task.post(lookout);
                     runner.spin(spec.spinNanos(), worthLooking);
                 } finally {
+                    lookout.end();
                     gate.endSpin();
                 }
             }
