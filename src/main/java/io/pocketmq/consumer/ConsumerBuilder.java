@@ -83,7 +83,10 @@ public interface ConsumerBuilder {
      */
     ConsumerBuilder executor(Executor executor);
 
-    /** Sets how long an idle worker spins before it sleeps: more CPU for less latency. The default is 20 microseconds. */
+    /**
+     * Sets how long an idle worker spins before it sleeps: more CPU for less latency. The default is 20 microseconds. From 50
+     * on, a worker also never naps to let a flood of messages gather.
+     */
     ConsumerBuilder spin(Duration duration);
 
     /** Sets how long a handler call, a stage or a receiver's lease may last before it is reported as stuck. The default is a minute. */

@@ -4,21 +4,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.pocketmq.PocketMQ;
 import io.pocketmq.admin.Health;
 import io.pocketmq.error.StoreFullException;
 import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.disk.MappedDisk;
+import io.pocketmq.internal.engine.Engine;
+import io.pocketmq.internal.run.VirtualRunner;
+import io.pocketmq.internal.store.StoreConfig;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.store.Durability;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.time.Instant;
-import java.time.ZoneOffset;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -69,16 +71,17 @@ class CopyOnWriteVolumeTest {
         }
     }
 
-    /** The clock stands still, so the store goes on believing that it has room until a mapped write fails. */
+    /** In virtual time no force comes by itself, so the store believes that it has room until a mapped write fails. */
     static void fillAtAStroke(Path folder) throws IOException {
         MessageQueue queue = new MessageQueue("orders", 0);
         try (LoopVolume volume = LoopVolume.create("btrfs", folder)) {
             Path ballast = volume.root().resolve("ballast");
-            PocketMQ.Builder builder = PocketMQ.builder()
-                    .directory(volume.root().resolve("mq"))
-                    .clock(Clock.fixed(Instant.parse("2030-01-01T00:00:00Z"), ZoneOffset.UTC));
+            Supplier<Engine> open = () -> Engine.open(
+                    MappedDisk.openForWriting(volume.root().resolve("mq")),
+                    StoreConfig.DEFAULTS,
+                    new VirtualRunner(Instant.EPOCH));
             int[] sent = {0};
-            try (PocketMQ mq = builder.open()) {
+            try (Engine mq = open.get()) {
                 Runnable send = () -> {
                     mq.store()
                             .append(
@@ -89,9 +92,14 @@ class CopyOnWriteVolumeTest {
                     sent[0]++;
                 };
                 for (int round = 0; round < 3; round++) {
-                    IntStream.range(0, 5000).forEach(i -> send.run());
                     mq.store().flush();
-                    LoopVolume.run("sh", "-c", "cat /dev/zero > \"$0\" 2>/dev/null; true", ballast);
+                    IntStream.range(0, 5000).forEach(i -> send.run());
+                    LoopVolume.run(
+                            "sh",
+                            "-c",
+                            "sync -f \"$1\"; cat /dev/zero > \"$0\" 2>/dev/null; true",
+                            ballast,
+                            volume.root());
 
                     assertThatThrownBy(() -> IntStream.range(0, 100_000).forEach(i -> send.run()))
                             .isInstanceOf(StoreFullException.class);
@@ -101,7 +109,7 @@ class CopyOnWriteVolumeTest {
                     LoopVolume.run("btrfs", "filesystem", "sync", volume.root());
                 }
             }
-            try (PocketMQ mq = builder.open()) {
+            try (Engine mq = open.get()) {
                 assertThat(mq.store().maxOffset(queue)).isEqualTo(sent[0]);
                 mq.store()
                         .read(

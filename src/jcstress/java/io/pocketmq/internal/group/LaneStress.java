@@ -110,7 +110,10 @@ public final class LaneStress {
     }
 
     @JCStressTest
-    @Outcome(id = {"true, true, true", "false, true, true"}, expect = ACCEPTABLE, desc = "The sender or the lookout woke the reader")
+    @Outcome(
+            id = {"true, true, true", "false, true, true"},
+            expect = ACCEPTABLE,
+            desc = "The sender or the lookout woke the reader")
     @Outcome(expect = FORBIDDEN, desc = "The message waits, and nobody will look")
     @State
     public static class ASendIsNotMissedWhileALookoutComesAndGoes {

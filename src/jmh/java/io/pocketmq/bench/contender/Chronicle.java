@@ -27,12 +27,14 @@ final class Chronicle implements Contender {
     private static final int CORES = Runtime.getRuntime().availableProcessors();
     private static final long NAP_NANOS = 1_000_000;
 
+    private final boolean alwaysSpins;
     private final Path directory;
     private final Workload workload;
     private final ChronicleQueue queue;
     private final List<Poller> pollers = new CopyOnWriteArrayList<>();
 
-    Chronicle(Path directory, Workload workload) {
+    Chronicle(Path directory, Workload workload, boolean alwaysSpins) {
+        this.alwaysSpins = alwaysSpins;
         this.directory = directory;
         this.workload = workload;
         queue = ChronicleQueue.singleBuilder(directory).build();
@@ -88,7 +90,7 @@ final class Chronicle implements Contender {
 
     /** A tailer spins if it can have a core to itself. More of them would starve the appender, so they nap. */
     private void idle() {
-        if (pollers.size() < CORES) {
+        if (alwaysSpins || pollers.size() < CORES) {
             Thread.onSpinWait();
         } else {
             LockSupport.parkNanos(NAP_NANOS);

@@ -19,6 +19,7 @@ public enum Kind {
     POCKETMQ_IN_PLACE,
     POCKETMQ_MEMORY,
     CHRONICLE,
+    CHRONICLE_SPINNING,
     AERON,
     ROCKETMQ,
     ROCKETMQ_SYNC,
@@ -30,7 +31,7 @@ public enum Kind {
     /** Opens a store in an empty directory, with room for at least {@code capacity} messages. */
     public Contender open(Path directory, Workload workload, int capacity) throws Exception {
         return switch (this) {
-            case CHRONICLE -> new Chronicle(directory, workload);
+            case CHRONICLE, CHRONICLE_SPINNING -> new Chronicle(directory, workload, this == CHRONICLE_SPINNING);
             case ROCKETMQ, ROCKETMQ_SYNC -> new Rocket(directory, workload, this == ROCKETMQ_SYNC);
             case MAPPED_COPY -> new MappedCopy(directory, workload, capacity);
             case BLOCKING_QUEUE -> new HeapQueue(workload, capacity);
@@ -69,7 +70,7 @@ public enum Kind {
                     "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
                     "--add-opens=java.base/java.util.zip=ALL-UNNAMED");
         }
-        return this != CHRONICLE
+        return this != CHRONICLE && this != CHRONICLE_SPINNING
                 ? List.of()
                 : List.of(
                         "-Dchronicle.analytics.disable=true",

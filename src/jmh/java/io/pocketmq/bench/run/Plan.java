@@ -103,9 +103,12 @@ record Plan(int size, int threads, boolean isSmoke, Path otherDirectory) {
     List<Comparison> deliverTo(int groups) {
         Trial ours = deliveries(groups).on(Kind.POCKETMQ_IN_PLACE);
         String work = groups == 1 ? "Send to a `QUEUE` handler" : "Send to " + groups + " groups, for each delivery";
-        return List.of(Comparison.of(work, NANOS, ours.time())
-                .beside(CHRONICLE, ours.on(Kind.CHRONICLE).time())
-                .leadingIf(true));
+        Comparison line = Comparison.of(work, NANOS, ours.time());
+        Comparison best = line.beside(CHRONICLE, ours.on(Kind.CHRONICLE).time()).leadingIf(true);
+        Trial spinning = ours.on(Kind.CHRONICLE_SPINNING).repeated(2, 5);
+        return groups == 1
+                ? List.of(best)
+                : List.of(best, line.beside(CHRONICLE + ", all tailers spinning", spinning.time()));
     }
 
     List<Comparison> inMemory() {

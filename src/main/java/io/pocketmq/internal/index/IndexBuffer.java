@@ -40,15 +40,16 @@ final class IndexBuffer {
     }
 
     /** Makes sure that {@link #put} cannot fail for an offset. A batch reserves its offsets in order, and then puts them. */
-    synchronized void reserve(long offset, WriteKind kind) {
+    synchronized void reserve(long offset, WriteKind kind, boolean roomy) {
+        int fullEntries = roomy ? ROOMY_ENTRIES : FULL_ENTRIES;
         boolean startsAnew = offset < end || offset > reservedEnd;
         if (startsAnew) {
             write(kind);
         }
-        if (startsAnew || (offset == end && end - first >= fullEntries() && writeUnlessFull(kind))) {
+        if (startsAnew || (offset == end && end - first >= fullEntries && writeUnlessFull(kind))) {
             first = offset;
             end = offset;
-            if (bytes.length > fullEntries() * IndexEntries.BYTES) {
+            if (bytes.length > fullEntries * IndexEntries.BYTES) {
                 bytes = EMPTY;
             }
         }
@@ -57,10 +58,6 @@ final class IndexBuffer {
             bytes = Arrays.copyOf(bytes, Math.max(FIRST_ENTRIES * IndexEntries.BYTES, 2 * bytes.length));
         }
         reservedEnd++;
-    }
-
-    private int fullEntries() {
-        return files.space().spareRoom().isThere() ? ROOMY_ENTRIES : FULL_ENTRIES;
     }
 
     /** Forgets what was reserved, since those entries will go through a mapping and leave a gap here. */

@@ -40,6 +40,9 @@ public final class Indexes {
 
     private static final int MAX_PINNED = 4096;
 
+    /** With more files than this written since a checkpoint, the reserve might not cover large buffers for them all. */
+    private static final int MAX_ROOMY_BUFFERS = 64;
+
     /** Small segments bring frequent checkpoints, and a mapping has to take enough entries between two to be worth making. */
     private static final int SEGMENT_BYTES_FOR_EACH_PIN = 1024;
 
@@ -211,7 +214,10 @@ public final class Indexes {
             buffer = new IndexBuffer(files, file);
             file.buffer = buffer;
         }
-        buffer.reserve(offset, kind);
+        buffer.reserve(
+                offset,
+                kind,
+                dirty.size() <= MAX_ROOMY_BUFFERS && files.space().spareRoom().isThere());
     }
 
     /** A checkpoint may be writing the file's buffer, which the rewriting must not undo. */

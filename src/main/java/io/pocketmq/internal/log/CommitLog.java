@@ -190,7 +190,7 @@ public final class CommitLog implements AutoCloseable {
         long position = end;
         batch.seal(position, time);
         if (copyOnWrite) {
-            writeCopyOnWrite(writer, position, batch, kind, time);
+            writeCopyOnWrite(writer, position, batch, kind);
         } else {
             writer.write(position, batch, position >= mapFrom);
         }
@@ -221,9 +221,11 @@ public final class CommitLog implements AutoCloseable {
         return position;
     }
 
-    private void writeCopyOnWrite(SegmentWriter writer, long position, Batch batch, WriteKind kind, long time) {
+    private void writeCopyOnWrite(SegmentWriter writer, long position, Batch batch, WriteKind kind) {
         SpareRoom room = files.space().spareRoom();
-        room.follow(time, position);
+        if (mapped) {
+            room.follow(position);
+        }
         if (mayMap() && position >= mapFrom && writer.canMap(position, batch.length())) {
             if (writer.tryMapped(position, batch)) {
                 return;
@@ -415,6 +417,7 @@ public final class CommitLog implements AutoCloseable {
     public void force(long from, long to, Object[] writers) {
         int trickle = Math.min(TRICKLE_BYTES, segmentBytes / 32);
         mapFrom = to - from < trickle ? to + trickle : 0;
+        files.space().spareRoom().forced();
         for (Object each : writers) {
             SegmentWriter writer = (SegmentWriter) each;
             writer.force(from, to);

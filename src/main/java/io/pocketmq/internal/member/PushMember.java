@@ -1,10 +1,10 @@
 package io.pocketmq.internal.member;
 
-import io.pocketmq.internal.group.Lookout;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.internal.delivery.Dispatcher;
 import io.pocketmq.internal.delivery.Holder;
 import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.group.Lookout;
 import io.pocketmq.internal.group.Member;
 import io.pocketmq.internal.group.Seat;
 import io.pocketmq.internal.run.Runner;

@@ -1,7 +1,7 @@
 package io.pocketmq.internal.member;
 
-import io.pocketmq.internal.group.Lookout;
 import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.group.Lookout;
 import io.pocketmq.internal.run.ContextLoader;
 import io.pocketmq.internal.run.Interruption;
 import io.pocketmq.internal.run.Job;

@@ -35,6 +35,7 @@ public final class Payload {
     private static final int KEY_LENGTH = 8;
     private static final int TAG_LENGTH = 10;
     private static final int TERMS_HEADER_BYTES = 2 * Short.BYTES + Long.BYTES;
+    private static final int OBJECT_BYTES = 128;
     private static final byte[] NONE = {};
 
     /** A larger array is too costly to make before it is known that the key and the tag are ASCII. */
@@ -259,6 +260,15 @@ public final class Payload {
 
     public int length() {
         return length;
+    }
+
+    /** Returns about the most heap that it takes, once its key and properties have been decoded. A small property grows most. */
+    public int mostHeapBytes() {
+        int propertyBytes = LittleEndian.getInt(bytes, start + PROPERTIES_LENGTH);
+        return OBJECT_BYTES
+                + length
+                + 2 * keyLength(bytes, start)
+                + (propertyBytes == 0 ? 0 : OBJECT_BYTES + 32 * propertyBytes);
     }
 
     /** Returns the array that holds the payload, which must not be changed. */

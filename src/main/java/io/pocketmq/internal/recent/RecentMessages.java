@@ -5,6 +5,7 @@ import io.pocketmq.internal.run.FanOut;
 import io.pocketmq.message.StoredMessage;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,17 +19,20 @@ public final class RecentMessages {
     /** A group keeps up if it is at most this many offsets behind. */
     private static final int NEAR = 16 * Block.SIZE;
 
-    /** What a message's objects take at most, besides its bytes, once its key is decoded. */
-    private static final int OBJECT_BYTES = 192;
+    /** What a message takes besides its payload. */
+    private static final int MESSAGE_BYTES = 64;
 
-    private static final int BLOCK_BYTES = 2048;
+    /** A block's slots, and the ring's table in case it is the only block. */
+    private static final int BLOCK_BYTES = 2304;
+
     private static final int MOST_CREDIT = 16 << 10;
 
     private final RecentPool pool;
     private final FanOut groups;
 
-    /** Changed under the pool's lock. */
-    private final @Nullable Block[] blocks = new Block[BLOCKS];
+    // Changed under the pool's lock. A ring with no block has no table.
+    private @Nullable Block @Nullable [] table;
+    private int blockCount;
 
     /** The start of the block in which the foremost group is. */
     private volatile long reached;
@@ -46,11 +50,27 @@ public final class RecentMessages {
 
     @Nullable
     Block inPlaceOf(long offset) {
-        return blocks[(int) (offset / Block.SIZE) & (BLOCKS - 1)];
+        @Nullable Block[] blocks = table;
+        return blocks == null ? null : blocks[placeOf(offset)];
     }
 
-    void set(long offset, @Nullable Block block) {
-        blocks[(int) (offset / Block.SIZE) & (BLOCKS - 1)] = block;
+    private static int placeOf(long offset) {
+        return (int) (offset / Block.SIZE) & (BLOCKS - 1);
+    }
+
+    /** Puts a block in a place that is free. */
+    void insert(Block block) {
+        @Nullable Block[] blocks = table == null ? new Block[BLOCKS] : table;
+        blocks[placeOf(block.first)] = block;
+        table = blocks;
+        blockCount++;
+    }
+
+    void remove(Block block) {
+        Objects.requireNonNull(table)[placeOf(block.first)] = null;
+        if (--blockCount == 0) {
+            table = null;
+        }
     }
 
     private @Nullable Block find(long offset) {
@@ -91,7 +111,7 @@ public final class RecentMessages {
     }
 
     private static int weight(StoredMessage message) {
-        return Values.payload(message).length() + OBJECT_BYTES;
+        return Values.payload(message).mostHeapBytes() + MESSAGE_BYTES;
     }
 
     /** Returns the offset at which a group's read should stop, so that its next one begins a block. */

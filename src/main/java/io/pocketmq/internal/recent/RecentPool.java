@@ -2,7 +2,7 @@ package io.pocketmq.internal.recent;
 
 import org.jspecify.annotations.Nullable;
 
-/** Bounds the heap that all of a store's rings take, by dropping the oldest blocks. It allocates nothing. Thread-safe. */
+/** Bounds the heap that all of a store's rings take, by dropping the oldest blocks. Thread-safe. */
 public final class RecentPool {
     private static final long MOST_BYTES = 16 << 20;
 
@@ -32,6 +32,7 @@ public final class RecentPool {
         if (replaced != null) {
             drop(replaced);
         }
+        block.ring.insert(block);
         block.older = newest;
         if (newest == null) {
             oldest = block;
@@ -39,7 +40,6 @@ public final class RecentPool {
             newest.newer = block;
         }
         newest = block;
-        block.ring.set(block.first, block);
         return grow(block, bytes);
     }
 
@@ -77,7 +77,7 @@ public final class RecentPool {
         if (block.dropped) {
             return;
         }
-        block.ring.set(block.first, null);
+        block.ring.remove(block);
         block.dropped = true;
         used -= block.bytes;
         if (block.older == null) {

@@ -8,15 +8,14 @@ import io.pocketmq.internal.disk.Disk;
  */
 public final class SpareRoom {
     private static final long LEAST_BYTES = 256 << 20;
-    private static final long LOOK_MILLIS = 100;
     private static final long LOOK_BYTES = 4 << 20;
 
     private final Disk disk;
     private volatile boolean there;
+    private volatile boolean stale = true;
 
-    // Guarded by the append lock.
-    private long lookedAtMillis;
-    private long lookedAtPosition = -LOOK_BYTES;
+    /** Guarded by the append lock. */
+    private long lookedAtPosition;
 
     SpareRoom(Disk disk) {
         this.disk = disk;
@@ -26,10 +25,15 @@ public final class SpareRoom {
         return there;
     }
 
-    /** Looks again if the last look is old by an append's time or position. The caller holds the append lock. */
-    public void follow(long millis, long position) {
-        if (Math.abs(millis - lookedAtMillis) >= LOOK_MILLIS || position - lookedAtPosition >= LOOK_BYTES) {
-            lookedAtMillis = millis;
+    /** Hears of a force, which follows every write within a moment whatever the clock says. The next append looks again. */
+    public void forced() {
+        stale = true;
+    }
+
+    /** Looks again if the last look is old, for an append at a position. The caller holds the append lock. */
+    public void follow(long position) {
+        if (stale || position - lookedAtPosition >= LOOK_BYTES) {
+            stale = false;
             lookedAtPosition = position;
             long free = disk.freeBytes();
             there = free >= LEAST_BYTES && free != Long.MAX_VALUE;

@@ -73,6 +73,20 @@ class RecentMessagesTest {
         assertThat(mostKept).isGreaterThan(LIMIT / 4);
     }
 
+    /** A decoded property takes about 140 bytes, and a handler that asks for one leaves them all in the payload. */
+    @Test
+    void aMessageIsChargedForPropertiesThatAHandlerMayDecode() {
+        Message.Builder content = Message.builder("orders");
+        IntStream.range(0, 26).forEach(i -> content.property(Character.toString('a' + i), ""));
+        RecentMessages ring = ring(1);
+
+        assertThat(ring.wants(0)).isTrue();
+        long empty = pool.used();
+        ring.add(Values.stored(1, 100, QUEUE, 0, 0, 0, Values.payload(content.build())));
+
+        assertThat(pool.used() - empty).isGreaterThan(26 * 140);
+    }
+
     @Test
     void aBlockGoesWhenTheLastGroupHasReadPastIt() {
         RecentMessages ring = ring(2);
