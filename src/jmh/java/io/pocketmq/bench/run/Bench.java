@@ -30,7 +30,7 @@ import picocli.CommandLine.Spec;
         name = "bin/bench",
         sortOptions = false,
         description = "Has PocketMQ and its peers take turns, and prints a Markdown table of their ratios.",
-        footer = "To run JMH by itself, see bin/bench --jmh -h.")
+        footer = "To run JMH by itself, give --jmh first: see bin/bench --jmh -h.")
 public final class Bench implements Callable<Integer> {
     private static final int QUICK_ROUNDS = 5;
 
