@@ -84,7 +84,12 @@ class RaceTest extends OnThreads {
         }
 
         try (PocketMQ reopened = PocketMQ.open(store)) {
-            reopened.consumer(GROUP).subscribe(TOPIC).ordering(ordering).start(this::note);
+            // The last kill may count as an attempt, which under the default policy would be one too many.
+            reopened.consumer(GROUP)
+                    .subscribe(TOPIC)
+                    .ordering(ordering)
+                    .retry(RetryPolicy.fixed(Duration.ZERO, Integer.MAX_VALUE))
+                    .start(this::note);
             await().until(() -> seen.contains("failing")
                     && reopened.admin().lag(GROUP).total() == 0
                     && reopened.admin().status().held() == 0);

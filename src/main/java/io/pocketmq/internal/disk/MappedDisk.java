@@ -22,6 +22,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -185,7 +186,7 @@ public final class MappedDisk implements Disk {
                 return ReadOnlyFile.open(path, Platform.IS_WINDOWS && name.equals(DirectoryLock.ANCHOR));
             }
             synchronized (handles) {
-                return register(RealFile.open(this, path));
+                return stillOurs(register(RealFile.open(this, path)));
             }
         } catch (IOException e) {
             throw Failures.of("open", path, e);
@@ -330,7 +331,18 @@ public final class MappedDisk implements Disk {
         synchronized (handles) {
             Path path = file.currentPath();
             Objects.requireNonNull(lock).checkQuickly();
-            return mapper.map(() -> RealMapping.map(path, length));
+            return stillOurs(mapper.map(() -> RealMapping.map(path, length)));
+        }
+    }
+
+    /** The directory may have been replaced since its path was checked, and what was opened is then another store's. */
+    private <T extends AutoCloseable> T stillOurs(T opened) {
+        try {
+            Objects.requireNonNull(lock).checkQuickly();
+            return opened;
+        } catch (RuntimeException | Error e) {
+            CloseHelper.quietClose(opened);
+            throw e;
         }
     }
 
