@@ -22,7 +22,8 @@ import org.agrona.CloseHelper;
 public final class StoreLifecycle {
     private static final LazyLogger LOG = new LazyLogger(StoreLifecycle.class);
 
-    private static final long WATCH_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+    /** A lost directory must show within a second. Each look wakes an idle store, so it is not much more often. */
+    private static final long WATCH_NANOS = TimeUnit.MILLISECONDS.toNanos(750);
 
     private StoreLifecycle() {}
 
