@@ -91,6 +91,12 @@ public final class Bench implements Callable<Integer> {
             description = "Shots of each contender in a run. Default: 15, or fewer if they are long.")
     Integer rounds;
 
+    @Option(
+            names = "--shorter",
+            paramLabel = "N",
+            description = "Make the shots of a million messages N times shorter. Add --rounds to take more of them.")
+    int shorter = 1;
+
     @Option(names = "--runs", paramLabel = "N", description = "Runs of each row, each in new JVMs. Default: 1.")
     int runs = 1;
 
@@ -183,6 +189,7 @@ public final class Bench implements Callable<Integer> {
         require(
                 otherDirectory == null || Files.isDirectory(otherDirectory),
                 "--other-dir " + otherDirectory + " is not a directory");
+        require(shorter >= 1 && shorter <= 100, "--shorter is " + shorter + ", but must be from 1 to 100");
         require(runs >= 1, "--runs is " + runs + ", but must be at least 1");
         require(against == null || !baseline.isEmpty(), "--against needs a commit");
         require(against == null || !publish, "A comparison of two commits cannot be published");
@@ -274,7 +281,7 @@ public final class Bench implements Callable<Integer> {
 
     private List<Comparison> comparisonsOf(Row row, int size) {
         List<Comparison> planned =
-                row.comparisons().apply(new Plan(size, threads == null ? 0 : threads, smoke, otherDirectory));
+                row.comparisons().apply(new Plan(size, threads == null ? 0 : threads, shorter, smoke, otherDirectory));
         return planned.stream()
                 .filter(c -> isWanted(c)
                         || planned.stream().noneMatch(same -> same.work().equals(c.work()) && isWanted(same)))
@@ -286,7 +293,7 @@ public final class Bench implements Callable<Integer> {
 
     private Trial withRounds(Trial trial) {
         int usual = quick ? Math.min(QUICK_ROUNDS, trial.shots()) : trial.shots();
-        return smoke ? trial.repeated(0, 1) : trial.repeated(trial.warmUps(), rounds == null ? usual : rounds);
+        return smoke ? trial.repeated(0, 1) : trial.repeated(shorter * trial.warmUps(), rounds == null ? usual : rounds);
     }
 
     private boolean isWanted(Comparison comparison) {

@@ -21,10 +21,11 @@ import java.util.List;
  * What each row measures at one body size, and what it is compared with.
  *
  * @param threads the number of senders in every send row, or 0 for each row's own
+ * @param shorter by how many times a shot of the usual volume is shortened
  * @param isSmoke whether the work is cut down to almost nothing
  * @param otherDirectory a directory on a second volume, or null
  */
-record Plan(int size, int threads, boolean isSmoke, Path otherDirectory) {
+record Plan(int size, int threads, int shorter, boolean isSmoke, Path otherDirectory) {
     private static final String CHRONICLE = "Chronicle Queue";
     private static final String AERON = "Aeron Archive";
     private static final String ROCKETMQ = "RocketMQ store";
@@ -62,7 +63,7 @@ record Plan(int size, int threads, boolean isSmoke, Path otherDirectory) {
     }
 
     List<Comparison> baselines() {
-        Trial ours = new Plan(size, 1, isSmoke, null).sends(1);
+        Trial ours = new Plan(size, 1, shorter, isSmoke, null).sends(1);
         Comparison send = Comparison.of("`send`, 1 thread", NANOS, ours.time());
         return List.of(
                 send.beside("Bare mapped copy", ours.on(Kind.MAPPED_COPY).time()),
@@ -257,7 +258,7 @@ record Plan(int size, int threads, boolean isSmoke, Path otherDirectory) {
     }
 
     private long volume() {
-        return VOLUME / Workload.footprint(size);
+        return VOLUME / shorter / Workload.footprint(size);
     }
 
     int cut(long count) {
