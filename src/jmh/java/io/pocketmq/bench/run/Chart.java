@@ -5,10 +5,10 @@ import java.util.Locale;
 
 /** Draws the leading lines as SVG: a bar for each ratio, to the right where PocketMQ wins and to the left where it loses. */
 final class Chart {
-    private static final int WIDTH = 860;
+    private static final int WIDTH = 880;
     private static final int MARGIN = 20;
     private static final int PEER_X = 350;
-    private static final int LEVEL_X = 660;
+    private static final int LEVEL_X = 680;
     private static final int LINE = 24;
 
     /** The scale is logarithmic, so that twice as fast and half as fast are bars of one length. */
