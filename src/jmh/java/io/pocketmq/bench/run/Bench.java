@@ -293,7 +293,9 @@ public final class Bench implements Callable<Integer> {
 
     private Trial withRounds(Trial trial) {
         int usual = quick ? Math.min(QUICK_ROUNDS, trial.shots()) : trial.shots();
-        return smoke ? trial.repeated(0, 1) : trial.repeated(shorter * trial.warmUps(), rounds == null ? usual : rounds);
+        return smoke
+                ? trial.repeated(0, 1)
+                : trial.repeated(shorter * trial.warmUps(), rounds == null ? usual : rounds);
     }
 
     private boolean isWanted(Comparison comparison) {
