@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Manages topics, groups and held messages, and reports on the store. Thread-safe. A change has been forced to the disk
@@ -38,6 +39,19 @@ public interface Admin {
      *     done, and has never been resized
      */
     void createTopic(String topic, int queues);
+
+    /**
+     * States what a topic should be like, for an application that reads that from its configuration at every start. The topic is
+     * created if need be. Otherwise its number of queues and its retention each follow the declaration, unless they were last
+     * changed in another way, as by an operator. Clearing the retention, or setting either to the declared value, ends that.
+     *
+     * @param retention null for none of its own
+     * @return the topic as it is now, which shows where an operator's change still stands
+     * @throws IllegalArgumentException if the quota is over the store's byte budget
+     */
+    default TopicInfo declareTopic(String topic, int queues, @Nullable Retention retention) {
+        throw new UnsupportedOperationException(getClass().getName() + " does not implement declareTopic");
+    }
 
     /**
      * Changes the number of queues that are written to, from 1 to 4,096. Ordered groups finish everything from before
@@ -225,6 +239,19 @@ public interface Admin {
 
     /** Returns the store's health and counters. It is cheap. */
     StoreStatus status();
+
+    /** Returns the store's id, of 16 hexadecimal digits. It never changes, and a backup has the same one. */
+    default String storeId() {
+        throw new UnsupportedOperationException(getClass().getName() + " does not implement storeId");
+    }
+
+    /**
+     * Returns the stored settings that override the application's own, as text for people to read, sorted by name. The store's have
+     * the names that {@code mqadmin updateBrokerConfig} takes. A group's are {@code <group>.retry} and {@code <group>.consume}.
+     */
+    default Map<String, String> overrides() {
+        throw new UnsupportedOperationException(getClass().getName() + " does not implement overrides");
+    }
 
     /** Returns the retention in force: the one that was last set here or by {@code mqadmin}, or else the builder's. */
     default Retention retention() {

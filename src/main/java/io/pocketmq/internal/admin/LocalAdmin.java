@@ -313,6 +313,16 @@ public final class LocalAdmin implements Operator {
     }
 
     @Override
+    public TopicInfo declareTopic(String topic, int queues, @Nullable Retention retention) {
+        return topicAdmin.declare(topic, queues, retention);
+    }
+
+    @Override
+    public Map<String, String> overrides() {
+        return storeAdmin.overrides();
+    }
+
+    @Override
     public void clearRetention(String topic) {
         topicAdmin.setRetention(topic, null);
     }

@@ -40,6 +40,7 @@ public interface Operator extends Admin {
     Maintenance.Packing packing();
 
     /** Returns the store's id, which is the first half of its messages' ids. */
+    @Override
     String storeId();
 
     /** Creates a topic or sets its counts. Queues at or above the read count are not consumed until it is raised again. */

@@ -9,6 +9,8 @@ import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.produce.Deduplicator;
 import io.pocketmq.internal.space.WriteKind;
+import io.pocketmq.internal.state.Group;
+import io.pocketmq.internal.state.GroupConfig;
 import io.pocketmq.internal.state.HeldTable;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Records;
@@ -19,7 +21,9 @@ import io.pocketmq.store.Retention;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
@@ -103,6 +107,21 @@ final class StoreAdmin {
     void setRetention(@Nullable Retention retention) {
         store.update(WriteKind.SYSTEM, batch -> Settings.overrideRetention(batch, store.config(), retention));
         store.flush();
+    }
+
+    Map<String, String> overrides() {
+        SortedMap<String, String> overrides =
+                store.readDurably(() -> store.state().values(Settings.OVERRIDES));
+        for (Group group : store.state().groups()) {
+            GroupConfig config = group.config();
+            if (!config.retriesEnabled() || config.retry() != null) {
+                overrides.put(group.name + ".retry", config.retriesEnabled() ? "" + config.retry() : "off");
+            }
+            if (!config.consumeEnabled()) {
+                overrides.put(group.name + ".consume", "off");
+            }
+        }
+        return Collections.unmodifiableMap(overrides);
     }
 
     List<Operator.ClockStep> clockSteps() {

@@ -11,6 +11,7 @@ import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.state.TopicRetention;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.store.Retention;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -19,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Creates, changes and deletes topics. Each change is forced before it returns. */
 final class TopicAdmin {
+    /** The namespace that has what the application last declared, by which an operator's later change is told from it. */
+    private static final String DECLARED = "@declared";
+
     private record Info(
             String name,
             int queues,
@@ -59,6 +63,48 @@ final class TopicAdmin {
         });
     }
 
+    TopicInfo declare(String name, int queues, @Nullable Retention retention) {
+        Limits.name("topic", name);
+        checkCount(queues);
+        // An application must be able to start on a full store, in order to drain it.
+        store.update(WriteKind.SYSTEM, batch -> {
+            checkQuota(name, retention);
+            Topic topic = store.state().topic(name);
+            String oldQueues = redeclare(batch, name + "/queues", Integer.toString(queues));
+            String oldRetention = redeclare(batch, name + "/retention", retention == null ? null : text(retention));
+            int id = topic == null ? store.state().nextTopicId() : topic.id;
+            if (topic == null) {
+                Records.topic(batch, id, name, queues, queues, Permission.READ_WRITE);
+            } else if (topic.writeQueues() != queues
+                    && (!topic.wasResized()
+                            || Integer.toString(topic.writeQueues()).equals(oldQueues))) {
+                Records.topic(batch, id, name, Math.max(queues, topic.readQueues()), queues, topic.permission());
+            }
+            Retention current = topic == null ? null : ownRetention(topic).orElse(null);
+            if (!Objects.equals(current, retention)
+                    && (current == null || text(current).equals(oldRetention))) {
+                Records.retention(batch, id, retention);
+            }
+        });
+        store.flush();
+        return store.locked(() -> describe(topics.require(name)));
+    }
+
+    /** Adds the record of a declared value, and returns the one that it replaces. */
+    private @Nullable String redeclare(Batch batch, String key, @Nullable String value) {
+        String old = store.state().value(DECLARED, key);
+        if (!Objects.equals(old, value)) {
+            Records.value(batch, DECLARED, key, value);
+        }
+        return old;
+    }
+
+    /** This is stored, so it must not change. */
+    private static String text(Retention retention) {
+        return retention.age() + " " + retention.maxBytes().orElse(0) + " "
+                + retention.whenFull().name() + " " + retention.timeToLive().orElse(Duration.ZERO);
+    }
+
     void put(String name, int readQueues, int writeQueues, Permission permission) {
         Limits.name("topic", name);
         checkCount(readQueues);
@@ -96,18 +142,35 @@ final class TopicAdmin {
     void setRetention(String name, @Nullable Retention retention) {
         store.update(WriteKind.SYSTEM, batch -> {
             Topic topic = topics.require(name);
-            long quota = retention == null ? 0 : retention.maxBytes().orElse(0);
-            if (quota > store.config().budget()) {
-                throw new IllegalArgumentException(
-                        "The quota of topic " + name + " is " + quota + " bytes, over the store's byte budget of "
-                                + store.config().budget());
-            }
-            TopicRetention old = topic.retention();
-            if (!Objects.equals(retention, old == null ? null : old.retention())) {
+            checkQuota(name, retention);
+            if (!Objects.equals(retention, ownRetention(topic).orElse(null))) {
                 Records.retention(batch, topic.id, retention);
             }
         });
         store.flush();
+    }
+
+    private void checkQuota(String name, @Nullable Retention retention) {
+        long quota = retention == null ? 0 : retention.maxBytes().orElse(0);
+        if (quota > store.config().budget()) {
+            throw new IllegalArgumentException(
+                    "The quota of topic " + name + " is " + quota + " bytes, over the store's byte budget of "
+                            + store.config().budget());
+        }
+    }
+
+    private static Optional<Retention> ownRetention(Topic topic) {
+        return Optional.ofNullable(topic.retention()).map(TopicRetention::retention);
+    }
+
+    private static TopicInfo describe(Topic topic) {
+        return new Info(
+                topic.name,
+                topic.writeQueues(),
+                topic.readQueues(),
+                topic.permission(),
+                ownRetention(topic),
+                topic.duplicates());
     }
 
     long bytes(String name) {
@@ -125,16 +188,7 @@ final class TopicAdmin {
     }
 
     List<TopicInfo> list() {
-        List<TopicInfo> infos = Pieces.map(
-                store,
-                store.state().topics(),
-                topic -> new Info(
-                        topic.name,
-                        topic.writeQueues(),
-                        topic.readQueues(),
-                        topic.permission(),
-                        Optional.ofNullable(topic.retention()).map(TopicRetention::retention),
-                        topic.duplicates()));
+        List<TopicInfo> infos = Pieces.map(store, store.state().topics(), TopicAdmin::describe);
         store.forceIfSync();
         return List.copyOf(infos);
     }

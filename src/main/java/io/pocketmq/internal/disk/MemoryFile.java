@@ -107,7 +107,7 @@ final class MemoryFile implements DiskFile {
         }
 
         private int checked(int position, int length) {
-            return Objects.checkFromIndexSize(position, length, size);
+            return Objects.checkFromIndexSize(position, /* size= */ length, /* length= */ size);
         }
     }
 }

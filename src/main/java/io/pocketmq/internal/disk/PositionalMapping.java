@@ -19,14 +19,14 @@ final class PositionalMapping implements Mapping {
 
     @Override
     public void get(int position, byte[] target, int offset, int length) {
-        Objects.checkFromIndexSize(position, length, size);
+        Objects.checkFromIndexSize(position, /* size= */ length, /* length= */ size);
         int count = file.read(position, target, offset, length);
         Arrays.fill(target, offset + count, offset + length, (byte) 0);
     }
 
     @Override
     public void put(int position, byte[] source, int offset, int length) {
-        Objects.checkFromIndexSize(position, length, size);
+        Objects.checkFromIndexSize(position, /* size= */ length, /* length= */ size);
         file.write(position, source, offset, length);
     }
 
