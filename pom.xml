@@ -29,6 +29,8 @@
     <slf4j.version>2.0.20</slf4j.version>
     <rocketmq.version>5.3.3</rocketmq.version>
     <kafka.version>4.4.0</kafka.version>
+    <spring-boot.version>4.2.0</spring-boot.version>
+    <spring.version>7.1.0</spring.version>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-.*sources/.* -XepOpt:NullAway:OnlyNullMarked=true</errorprone.flags>
   </properties>
 
@@ -130,6 +132,55 @@
           <artifactId>rocketmq-shaded-slf4j-api-bridge</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-autoconfigure</artifactId>
+      <version>${spring-boot.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-health</artifactId>
+      <version>${spring-boot.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <!-- Boot 3 has its health classes here. -->
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-actuator</artifactId>
+      <version>3.5.16</version>
+      <optional>true</optional>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-jdbc</artifactId>
+      <version>${spring.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-test</artifactId>
+      <version>${spring.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.23.0</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>3.1.8</version>
+      <optional>true</optional>
     </dependency>
 
     <dependency>
@@ -236,6 +287,14 @@
               <compilerArgs combine.children="append">
                 <arg>${errorprone.flags} -Xep:NullAway:ERROR</arg>
               </compilerArgs>
+              <annotationProcessorPaths combine.children="append">
+                <path>
+                  <!-- Writes the metadata from which IDEs complete the pocketmq.* properties. -->
+                  <groupId>org.springframework.boot</groupId>
+                  <artifactId>spring-boot-configuration-processor</artifactId>
+                  <version>${spring-boot.version}</version>
+                </path>
+              </annotationProcessorPaths>
             </configuration>
           </execution>
           <execution>
@@ -380,6 +439,7 @@
             <includes>
               <include>src/*/java/**/*.java</include>
               <include>examples/**/*.java</include>
+              <include>spring/*/src/**/*.java</include>
             </includes>
             <palantirJavaFormat>
               <version>2.103.0</version>

@@ -9,9 +9,12 @@ module io.pocketmq {
     requires org.agrona;
     requires org.slf4j;
     requires static com.fasterxml.jackson.core;
+    requires static com.fasterxml.jackson.databind;
     requires static info.picocli;
+    requires static java.sql;
     requires static org.jspecify;
     requires static org.junit.jupiter.api;
+    requires static tools.jackson.databind;
 
     exports io.pocketmq;
     exports io.pocketmq.admin;
@@ -27,9 +30,11 @@ module io.pocketmq {
     exports io.pocketmq.micrometer;
     exports io.pocketmq.producer;
     exports io.pocketmq.rocketmq;
+    exports io.pocketmq.spring;
     exports io.pocketmq.store;
     exports io.pocketmq.testing;
 
     opens io.pocketmq.cli to
             info.picocli;
+    opens io.pocketmq.spring;
 }

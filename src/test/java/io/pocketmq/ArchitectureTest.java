@@ -28,10 +28,14 @@ class ArchitectureTest {
     private static final JavaClasses MAIN = new ClassFileImporter()
             .importUrl(PocketMQ.class.getProtectionDomain().getCodeSource().getLocation());
 
-    /** Each optional library, and the one package that may load it. */
+    private static final String SPRING = "io.pocketmq.spring..";
+
+    /** Each optional library, and the one package that may load it. The Spring support may load any, since it wires them together. */
     private static final Map<String, String> OPTIONAL = Map.of(
             "picocli..", "io.pocketmq.cli..",
             "com.fasterxml..", "io.pocketmq.cli..",
+            "org.springframework..", SPRING,
+            "tools.jackson..", SPRING,
             "org.junit..", "io.pocketmq.junit..",
             "net.openhft..", "io.pocketmq.chronicle..",
             "io.micrometer..", "io.pocketmq.micrometer..",
@@ -121,11 +125,22 @@ class ArchitectureTest {
     void eachOptionalLibraryIsUsedOnlyByItsOwnEdge() {
         OPTIONAL.forEach((library, edge) -> noClasses()
                 .that()
-                .resideOutsideOfPackage(edge)
+                .resideOutsideOfPackages(edge, SPRING)
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(library, edge)
                 .check(MAIN));
+    }
+
+    @Test
+    void theSpringSupportUsesOnlyThePublicApi() {
+        noClasses()
+                .that()
+                .resideInAPackage(SPRING)
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.pocketmq.internal..", "io.pocketmq.cli..")
+                .check(MAIN);
     }
 
     @Test

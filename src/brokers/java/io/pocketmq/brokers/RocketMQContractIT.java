@@ -44,6 +44,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import javax.sql.DataSource;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.MQVersion;
 import org.apache.rocketmq.common.constant.PermName;
@@ -51,6 +52,7 @@ import org.apache.rocketmq.remoting.RPCHook;
 import org.apache.rocketmq.remoting.protocol.RemotingCommand;
 import org.apache.rocketmq.remoting.protocol.RequestCode;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -61,6 +63,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.Banner;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /** The contract of a broker on real RocketMQ, and what is particular to RocketMQ. */
 @Execution(ExecutionMode.CONCURRENT)
@@ -87,6 +94,37 @@ final class RocketMQContractIT extends BrokerContract {
 
     private static void assertRefused(String reason, ThrowingCallable call) {
         assertThatIllegalArgumentException().isThrownBy(call).withMessageContaining(reason);
+    }
+
+    @Test
+    void onePropertyMovesASpringApplicationToTheCluster(@TempDir Path unused) throws Exception {
+        server.createTopic("spring-orders");
+        server.createTopic("spring-invoices");
+        try (ConfigurableApplicationContext context = new SpringApplicationBuilder(SpringShop.class)
+                .registerShutdownHook(false)
+                .bannerMode(Banner.Mode.OFF)
+                .properties(
+                        "spring.application.name=shop", "pocketmq.directory=" + unused, "pocketmq.rocketmq.timeout=2m")
+                .run("--pocketmq.rocketmq.name-servers=" + server.address())) {
+            SpringShop shop = context.getBean(SpringShop.class);
+            TransactionTemplate transaction =
+                    new TransactionTemplate(new DataSourceTransactionManager(context.getBean(DataSource.class)));
+
+            shop.template.send("spring-orders", "key", "not JSON");
+            transaction.executeWithoutResult(status -> {
+                shop.template.send("spring-orders", "key", new SpringShop.Order("rolled back"));
+                status.setRollbackOnly();
+            });
+            transaction.executeWithoutResult(status -> {
+                shop.template.send("spring-orders", "key", new SpringShop.Order("tea"));
+                shop.template.send("spring-orders", "key", new SpringShop.Order("coffee"));
+            });
+
+            Awaitility.await().atMost(Duration.ofMinutes(3)).until(() -> shop.shipped.size() >= 2);
+            assertThat(shop.shipped).containsExactlyInAnyOrder("tea", "coffee");
+            assertThat(server.count("spring-invoices")).isEqualTo(2);
+            assertThat(unused).isEmptyDirectory();
+        }
     }
 
     @Test

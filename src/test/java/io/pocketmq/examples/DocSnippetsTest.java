@@ -24,7 +24,7 @@ class DocSnippetsTest {
     @Test
     void everyJavaBlockInTheManualComesFromCompiledCode() throws IOException {
         List<List<String>> sources = new ArrayList<>();
-        for (Path source : files(".java", "examples", "src")) {
+        for (Path source : files(".java", "examples", "src", "spring")) {
             sources.add(codeLines(Files.readString(source)));
         }
         List<String> strays = new ArrayList<>();

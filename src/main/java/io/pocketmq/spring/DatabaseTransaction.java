@@ -1,0 +1,154 @@
+package io.pocketmq.spring;
+
+import io.pocketmq.Broker;
+import io.pocketmq.PocketMQ;
+import io.pocketmq.message.Message;
+import io.pocketmq.producer.Transaction;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.core.Ordered;
+import org.springframework.transaction.support.TransactionSynchronization;
+
+/**
+ * The sends and cancellations of one database transaction. Used by that transaction's thread only.
+ *
+ * <p>Each step is prepared at its call, and not gathered for the commit. A call can come after Spring's callbacks for the commit have
+ * begun, as from an event listener or a JPA flush, and it must be as safe there.
+ */
+final class DatabaseTransaction implements Outlet, TransactionSynchronization {
+    private static final Logger LOG = LoggerFactory.getLogger(DatabaseTransaction.class);
+
+    /** Keeps a cancellation's message from being delivered, should an operator commit it by hand. */
+    private static final Duration NEVER = Duration.ofDays(3650);
+
+    private record Step(StepId id, List<Message> messages, Transaction prepared) {}
+
+    private final String name = UUID.randomUUID().toString();
+    private final Broker broker;
+    private final String group;
+    private final CommitTable table;
+    private final CommitOrder order;
+    private final List<Step> steps = new ArrayList<>();
+    private final Set<Integer> undone = new HashSet<>();
+    private int numbered;
+    private CommitOrder.@Nullable Ticket ticket;
+
+    DatabaseTransaction(Broker broker, String group, CommitTable table, CommitOrder order) {
+        this.broker = broker;
+        this.group = group;
+        this.table = table;
+        this.order = order;
+    }
+
+    boolean uses(CommitTable other) {
+        return table.equals(other);
+    }
+
+    @Override
+    public void send(List<Message> messages) {
+        if (broker instanceof PocketMQ) {
+            prepare(messages, false);
+        } else {
+            // RocketMQ prepares one message at a time.
+            messages.forEach(message -> prepare(List.of(message), false));
+        }
+    }
+
+    @Override
+    public void cancelByKey(String topic, String key) {
+        if (broker instanceof PocketMQ) {
+            prepare(List.of(Message.builder(topic).key(key).delay(NEVER).build()), true);
+        } else {
+            throw new IllegalArgumentException("RocketMQ cannot cancel by key");
+        }
+    }
+
+    private void prepare(List<Message> messages, boolean cancels) {
+        StepId id = new StepId(name, numbered++, cancels);
+        table.insert(id);
+        steps.add(new Step(id, messages, broker.producer().prepare(group, id.text(), messages)));
+    }
+
+    /**
+     * Finds the steps that a rollback to a savepoint has undone. The query also fails in a transaction that PostgreSQL has aborted,
+     * whose commit would roll back and yet report success.
+     */
+    @Override
+    public void beforeCommit(boolean readOnly) {
+        Set<Integer> kept = table.stepsOf(name);
+        steps.stream()
+                .map(step -> step.id().number())
+                .filter(number -> !kept.contains(number))
+                .forEach(undone::add);
+    }
+
+    @Override
+    public void beforeCompletion() {
+        ticket = order.enter(keys());
+    }
+
+    private Set<CommitOrder.TopicKey> keys() {
+        Set<CommitOrder.TopicKey> keys = new HashSet<>();
+        for (Step step : steps) {
+            for (Message message : step.messages()) {
+                String key = message.key();
+                if (key != null) {
+                    keys.add(new CommitOrder.TopicKey(message.topic(), key));
+                }
+            }
+        }
+        return keys;
+    }
+
+    /** Publishes before the application's own callbacks run, so that what they send comes later. */
+    @Override
+    public void afterCommit() {
+        afterCompletion(STATUS_COMMITTED);
+    }
+
+    /** Whatever is not decided here is closed, and so left to the {@link Reconciler}. */
+    @Override
+    public void afterCompletion(int status) {
+        CommitOrder.Ticket place = ticket != null ? ticket : order.enter(keys());
+        try {
+            if (status == STATUS_COMMITTED) {
+                place.awaitTurn();
+                steps.forEach(this::publish);
+            } else if (status == STATUS_ROLLED_BACK) {
+                steps.forEach(step -> step.prepared().rollback());
+            }
+        } catch (RuntimeException e) {
+            LOG.warn(
+                    "The database transaction has ended, but its messages cannot be settled yet. They will be checked back",
+                    e);
+        } finally {
+            place.leave();
+            ticket = null;
+            steps.forEach(step -> step.prepared().close());
+            steps.clear();
+        }
+    }
+
+    private void publish(Step step) {
+        if (undone.contains(step.id().number())) {
+            step.prepared().rollback();
+        } else if (step.id().cancels()) {
+            Reconciler.cancel(broker.producer(), step.messages());
+            step.prepared().rollback();
+        } else {
+            step.prepared().commit();
+        }
+    }
+
+    @Override
+    public int getOrder() {
+        return Ordered.HIGHEST_PRECEDENCE;
+    }
+}

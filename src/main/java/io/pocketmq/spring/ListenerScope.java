@@ -1,0 +1,30 @@
+package io.pocketmq.spring;
+
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+
+/** Knows whether the current thread is in a listener, and where that call's sends go. */
+final class ListenerScope {
+    @SuppressWarnings("ThreadLocalUsage") // Each context has its own, so that one store's listener can send to another.
+    private final ThreadLocal<@Nullable Outlet> current = new ThreadLocal<>();
+
+    Optional<Outlet> outlet() {
+        return Optional.ofNullable(current.get());
+    }
+
+    /** Calls can nest in virtual time, where a listener that waits runs other listeners. */
+    <T> T call(Outlet outlet, Callable<T> listener) throws Exception {
+        Outlet outer = current.get();
+        current.set(outlet);
+        try {
+            return listener.call();
+        } finally {
+            if (outer == null) {
+                current.remove();
+            } else {
+                current.set(outer);
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+package io.pocketmq.spring;
+
+/** What the listeners and the template of one context share. */
+record MessagingSupport(Payloads payloads, Tracing tracing, ListenerScope scope) {}
