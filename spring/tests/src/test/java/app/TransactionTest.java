@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.pocketmq.PocketMQ;
 import io.pocketmq.consumer.Delivery;
+import io.pocketmq.error.StoreFullException;
 import io.pocketmq.producer.TransactionState;
 import io.pocketmq.spring.PocketListener;
 import io.pocketmq.spring.PocketTemplate;
@@ -19,6 +20,8 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
@@ -416,6 +419,44 @@ class TransactionTest {
         assertThat(mq.admin().awaitCaughtUp("billing", Duration.ofMinutes(1))).isTrue();
         assertThat(mq.admin().group("billing").calls()).isEqualTo(2);
         assertThat(events()).containsExactly("tea");
+    }
+
+    static class Pipeline {
+        static volatile CountDownLatch filled;
+
+        @Autowired
+        PocketTemplate template;
+
+        @PocketListener(group = "first", topic = "raw", retries = 0)
+        @Transactional
+        void first(byte[] body) throws InterruptedException {
+            filled.await();
+            template.send("cooked", body);
+        }
+
+        @PocketListener(group = "second", topic = "cooked", retries = 0)
+        void second(byte[] body) {}
+    }
+
+    @Test
+    void aFullStoreDrainsThroughATransactionalListener() {
+        Pipeline.filled = new CountDownLatch(1);
+        start(Database.H2);
+        context.close();
+        restart("pocketmq.retention.max-bytes=8MB", Pipeline.class);
+        AtomicInteger sent = new AtomicInteger();
+        assertThatThrownBy(() -> {
+                    for (; ; sent.incrementAndGet()) {
+                        template.send("raw", new byte[32 << 10]);
+                    }
+                })
+                .isInstanceOf(StoreFullException.class);
+
+        Pipeline.filled.countDown();
+
+        await().atMost(Duration.ofMinutes(1))
+                .until(() -> mq.admin().group("second").calls() == sent.get());
+        assertThat(mq.admin().deadLetters("first", 1)).isEmpty();
     }
 
     @Test

@@ -2,7 +2,9 @@ package io.pocketmq.consumer;
 
 import io.pocketmq.message.Message;
 import io.pocketmq.message.StoredMessage;
+import io.pocketmq.producer.Transaction;
 import java.time.Duration;
+import java.util.List;
 
 /**
  * One attempt at one message. Its methods that change something must be called before the handler returns, or before
@@ -30,6 +32,17 @@ public interface Delivery {
      * would. A message whose de-duplication id the topic already has is left out.
      */
     void send(Message message);
+
+    /**
+     * Does what {@link io.pocketmq.producer.Producer#prepare(String, String, List)} does, for a handler whose sends must follow its
+     * database's commit and not the acknowledgement. Like a {@link #send}, it counts a hop and may use the room that a full store keeps
+     * for draining. If there is no room even so, let the exception end the handler: the message then waits for room, at no cost in attempts.
+     *
+     * @throws IllegalStateException if it would pass the hop limit; the message being handled then becomes a dead letter
+     */
+    default Transaction prepare(String group, String transactionId, List<Message> messages) {
+        throw new UnsupportedOperationException(getClass().getName() + " does not implement prepare");
+    }
 
     /**
      * Cancels the scheduled messages of a topic that have a key, in one atomic step with the acknowledgement; if the attempt

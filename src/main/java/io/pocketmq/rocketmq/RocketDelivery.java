@@ -11,7 +11,9 @@ import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.StoredMessage;
+import io.pocketmq.producer.Transaction;
 import java.time.Duration;
+import java.util.List;
 import org.apache.rocketmq.common.message.MessageExt;
 import org.jspecify.annotations.Nullable;
 
@@ -73,6 +75,12 @@ final class RocketDelivery implements Delivery {
     public void send(Message next) {
         throw new IllegalStateException("RocketMQ cannot publish in one atomic step with an acknowledgement: send"
                 + " through the producer, and let the receiver drop duplicates");
+    }
+
+    @Override
+    public Transaction prepare(String group, String transactionId, List<Message> messages) {
+        throw new IllegalStateException(
+                "RocketMQ counts no hops, and keeps no room for handlers: prepare through the producer");
     }
 
     @Override

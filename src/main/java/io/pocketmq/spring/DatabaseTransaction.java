@@ -22,7 +22,7 @@ import org.springframework.transaction.support.TransactionSynchronization;
  * <p>Each step is prepared at its call, and not gathered for the commit. A call can come after Spring's callbacks for the commit have
  * begun, as from an event listener or a JPA flush, and it must be as safe there.
  */
-final class DatabaseTransaction implements Outlet, TransactionSynchronization {
+final class DatabaseTransaction implements TransactionSynchronization {
     private static final Logger LOG = LoggerFactory.getLogger(DatabaseTransaction.class);
 
     /** Keeps a cancellation's message from being delivered, should an operator commit it by hand. */
@@ -51,29 +51,35 @@ final class DatabaseTransaction implements Outlet, TransactionSynchronization {
         return table.equals(other);
     }
 
-    @Override
-    public void send(List<Message> messages) {
-        if (broker instanceof PocketMQ) {
-            prepare(messages, false);
-        } else {
-            // RocketMQ prepares one message at a time.
-            messages.forEach(message -> prepare(List.of(message), false));
-        }
+    Outlet outlet(CallSite.Preparer preparer) {
+        return new Outlet() {
+            @Override
+            public void send(List<Message> messages) {
+                if (broker instanceof PocketMQ) {
+                    prepare(preparer, messages, false);
+                } else {
+                    // RocketMQ prepares one message at a time.
+                    messages.forEach(message -> prepare(preparer, List.of(message), false));
+                }
+            }
+
+            @Override
+            public void cancelByKey(String topic, String key) {
+                if (!(broker instanceof PocketMQ)) {
+                    throw new IllegalArgumentException("RocketMQ cannot cancel by key");
+                }
+                prepare(
+                        preparer,
+                        List.of(Message.builder(topic).key(key).delay(NEVER).build()),
+                        true);
+            }
+        };
     }
 
-    @Override
-    public void cancelByKey(String topic, String key) {
-        if (broker instanceof PocketMQ) {
-            prepare(List.of(Message.builder(topic).key(key).delay(NEVER).build()), true);
-        } else {
-            throw new IllegalArgumentException("RocketMQ cannot cancel by key");
-        }
-    }
-
-    private void prepare(List<Message> messages, boolean cancels) {
+    private void prepare(CallSite.Preparer preparer, List<Message> messages, boolean cancels) {
         StepId id = new StepId(name, numbered++, cancels);
         table.insert(id);
-        steps.add(new Step(id, messages, broker.producer().prepare(group, id.text(), messages)));
+        steps.add(new Step(id, messages, preparer.prepare(group, id.text(), messages)));
     }
 
     /**

@@ -128,7 +128,7 @@ final class ListenerContainer
         // Virtual time has one thread. And a listener that closes the context is not waited for only if its own thread
         // asks.
         boolean here = context.containsBean(TestBeans.TEST_MQ)
-                || support.scope().outlet().isPresent();
+                || support.scope().site().isPresent();
         return CompletableFuture.allOf(closing.stream()
                 .map(consumer -> CompletableFuture.runAsync(
                         () -> close(consumer), here ? Runnable::run : task -> startThread("pocketmq-stop", task)))

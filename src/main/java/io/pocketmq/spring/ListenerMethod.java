@@ -145,7 +145,10 @@ final class ListenerMethod {
         Observation observation = support.tracing().startCall(settings.group(), delivery.message());
         CompletionStage<?> result;
         try (Observation.Scope ignored = observation.openScope()) {
-            result = support.scope().call(outlet, () -> invoke(arguments));
+            result = support.scope()
+                    .call(
+                            new CallSite(outlet, isEmbedded() ? delivery::prepare : broker.producer()::prepare),
+                            () -> invoke(arguments));
         } catch (Exception | Error e) {
             observation.error(e).stop();
             throw e;

@@ -7,16 +7,16 @@ import org.jspecify.annotations.Nullable;
 /** Knows whether the current thread is in a listener, and where that call's sends go. */
 final class ListenerScope {
     @SuppressWarnings("ThreadLocalUsage") // Each context has its own, so that one store's listener can send to another.
-    private final ThreadLocal<@Nullable Outlet> current = new ThreadLocal<>();
+    private final ThreadLocal<@Nullable CallSite> current = new ThreadLocal<>();
 
-    Optional<Outlet> outlet() {
+    Optional<CallSite> site() {
         return Optional.ofNullable(current.get());
     }
 
     /** Calls can nest in virtual time, where a listener that waits runs other listeners. */
-    <T> T call(Outlet outlet, Callable<T> listener) throws Exception {
-        Outlet outer = current.get();
-        current.set(outlet);
+    <T> T call(CallSite site, Callable<T> listener) throws Exception {
+        CallSite outer = current.get();
+        current.set(site);
         try {
             return listener.call();
         } finally {

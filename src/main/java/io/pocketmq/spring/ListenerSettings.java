@@ -31,6 +31,7 @@ record ListenerSettings(
         int batchSize,
         @Nullable Duration timeout,
         Duration stuckAfter,
+        int maxHops,
         boolean continueAfterDeadLetter) {
     /** What the members of a group must agree on. */
     record Subscription(Set<String> topics, MessageFilter filter, Ordering ordering) {
@@ -74,6 +75,7 @@ record ListenerSettings(
                 given.batchSize(),
                 duration.apply(given.timeout()),
                 Objects.requireNonNullElse(duration.apply(given.stuckAfter()), Duration.ofMinutes(1)),
+                given.maxHops(),
                 given.continueAfterDeadLetter());
     }
 
@@ -102,6 +104,7 @@ record ListenerSettings(
                 batchSize,
                 timeout,
                 stuckAfter,
+                maxHops,
                 continueAfterDeadLetter || ordering == Ordering.QUEUE);
     }
 
@@ -110,6 +113,7 @@ record ListenerSettings(
         ConsumerBuilder builder = broker.consumer(group)
                 .ordering(subscription.ordering())
                 .concurrency(concurrency)
+                .maxHops(maxHops)
                 .stuckAfter(stuckAfter);
         subscription.topics().forEach(topic -> builder.subscribe(topic, subscription.filter()));
         if (retry != null) {

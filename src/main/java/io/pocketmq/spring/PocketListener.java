@@ -68,6 +68,9 @@ public @interface PocketListener {
     /** How long a call may take before the application's health shows it as stuck. */
     String stuckAfter() default "1m";
 
+    /** How many listeners' sends may lead to a message, as in {@link ConsumerBuilder#maxHops}. It ends a loop with a dead letter. */
+    int maxHops() default 64;
+
     /** Whether later messages with a dead letter's key are handled. By default they are parked behind it. */
     boolean continueAfterDeadLetter() default false;
 }

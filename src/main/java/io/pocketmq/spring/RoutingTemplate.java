@@ -10,12 +10,12 @@ import org.springframework.util.Assert;
 
 /** The template: it chooses the {@link Outlet} that fits the work around each call. */
 final class RoutingTemplate implements PocketTemplate {
-    private final Outlet direct;
+    private final CallSite direct;
     private final MessagingSupport support;
     private final TransactionLifecycle transactions;
 
     RoutingTemplate(Broker broker, MessagingSupport support, TransactionLifecycle transactions) {
-        this.direct = Outlet.of(broker.producer());
+        this.direct = new CallSite(Outlet.of(broker.producer()), broker.producer()::prepare);
         this.support = support;
         this.transactions = transactions;
     }
@@ -65,7 +65,6 @@ final class RoutingTemplate implements PocketTemplate {
      * may skip the work, and a send that had waited for the acknowledgement would be lost with it.
      */
     private Outlet outlet() {
-        Outlet outside = support.scope().outlet().orElse(direct);
-        return transactions.outlet(outside);
+        return transactions.outlet(support.scope().site().orElse(direct));
     }
 }

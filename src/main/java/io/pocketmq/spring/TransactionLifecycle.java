@@ -46,14 +46,14 @@ final class TransactionLifecycle implements SmartLifecycle {
         }
     }
 
-    /** Returns the outlet of the current transaction, or the given one if there is none. */
-    Outlet outlet(Outlet outside) {
+    /** Returns the outlet of the current transaction, or the call site's own if there is none. */
+    Outlet outlet(CallSite site) {
         if (!hasTransactions
                 || !TransactionSynchronizationManager.isActualTransactionActive()
                 || !TransactionSynchronizationManager.isSynchronizationActive()) {
-            return outside;
+            return site.outlet();
         } else if (TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
-            return ReadOnlySends.current(this, outside);
+            return ReadOnlySends.current(this, site.outlet());
         }
         TransactionalSends known = sends;
         TransactionalSends found = known != null ? known : open();
@@ -62,7 +62,7 @@ final class TransactionLifecycle implements SmartLifecycle {
                     "A send in a transaction needs spring-jdbc and one DataSource, or a primary one, in which"
                             + " to record the commit. To send whatever becomes of the transaction, use the broker's Producer");
         }
-        return found.current();
+        return found.current().outlet(site.preparer());
     }
 
     /** Returns null if there is no database. */

@@ -58,8 +58,8 @@ final class TransactionalSends {
         return sends;
     }
 
-    /** Returns the outlet of the current thread's transaction. */
-    Outlet current() {
+    /** Returns the current thread's transaction. */
+    DatabaseTransaction current() {
         for (TransactionSynchronization other : TransactionSynchronizationManager.getSynchronizations()) {
             if (other instanceof DatabaseTransaction known && known.uses(table)) {
                 return known;

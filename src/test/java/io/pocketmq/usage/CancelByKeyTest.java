@@ -20,6 +20,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.utils.Utils;
 import org.junit.jupiter.api.Test;
@@ -181,5 +182,24 @@ class CancelByKeyTest extends OnVirtualTime {
         send("a1");
 
         assertThat(released()).containsExactly("replacement");
+    }
+
+    @Test
+    void anAsynchronousHandlerCanCancelUnderAHook() {
+        startOver(1, builder -> builder.handleHook((delivery, handler) -> handler.handle(delivery)));
+        mq().producer()
+                .send(Message.builder("timeouts")
+                        .key("k")
+                        .delay(Duration.ofHours(1))
+                        .build());
+        member().startAsync(delivery -> {
+            delivery.cancelByKey("timeouts", "k");
+            return CompletableFuture.completedFuture(null);
+        });
+        send("a1");
+
+        run();
+
+        assertThat(mq().admin().scheduled(1)).isEmpty();
     }
 }

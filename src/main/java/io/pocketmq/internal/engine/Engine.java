@@ -83,7 +83,7 @@ public final class Engine implements AutoCloseable {
         Sender sender = new Sender(store, topics, outbox);
         Timers timers = new Timers(store, outbox);
         TransactionManager transactions = new TransactionManager(store, topics, outbox);
-        Consumers groups = new Consumers(store, topics, outbox, settings);
+        Consumers groups = new Consumers(store, topics, outbox, transactions, settings);
         Producer plain = new LocalProducer(store, sender, waits, timers, transactions);
         SendHook hook = settings.sendHook();
         this.consumers = groups;

@@ -12,11 +12,14 @@ import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.StoredMessage;
 import io.pocketmq.producer.SendHook;
+import io.pocketmq.producer.Transaction;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One try at one message, as a handler sees it. It only notes what the handler asks for. Not thread-safe. */
+/** One try at one message, as a handler sees it. It notes what the handler asks for, and writes only what that prepares. Not thread-safe. */
 class Attempt implements Delivery {
     /** What one call has sent, through all of its deliveries. */
     static final class Sent {
@@ -85,9 +88,8 @@ class Attempt implements Delivery {
         sent = total;
         outbox.check(outgoing);
         outbox.checkBatch(total.count + 1, total.bytes + Outbox.weight(outgoing));
-        if (Values.hops(message) >= context.spec().maxHops()) {
-            asked.deadLetter("Sending to " + outgoing.topic() + " would pass the hop limit of "
-                    + context.spec().maxHops() + ": the messages may be going round in a loop");
+        if (isAtHopLimit()) {
+            asked.deadLetter(pastHopLimit("Sending to " + outgoing.topic()));
             return false;
         }
         if (outbox.isDelayed(outgoing)) {
@@ -104,6 +106,38 @@ class Attempt implements Delivery {
         total.bytes += Outbox.weight(outgoing);
         asked.send(outgoing);
         return true;
+    }
+
+    private boolean isAtHopLimit() {
+        return Values.hops(message) >= context.spec().maxHops();
+    }
+
+    private String pastHopLimit(String action) {
+        return action + " would pass the hop limit of " + context.spec().maxHops()
+                + ": the messages may be going round in a loop";
+    }
+
+    @Override
+    public final Transaction prepare(String group, String transactionId, List<Message> messages) {
+        checkNotOver();
+        if (isAtHopLimit()) {
+            String why = pastHopLimit("Preparing messages");
+            deadLetter(why);
+            throw new IllegalStateException(why);
+        }
+        SendHook hook = context.settings().sendHook();
+        Function<List<Message>, Transaction> prepare =
+                all -> context.transactions().prepareAfter(message, group, transactionId, all);
+        try {
+            return hook == null ? prepare.apply(messages) : HookedProducer.around(hook, messages, prepare);
+        } catch (StoreFullException e) {
+            foundNoRoom(e);
+            throw e;
+        }
+    }
+
+    void foundNoRoom(StoreFullException refusal) {
+        noRoom = refusal;
     }
 
     @Override

@@ -7,6 +7,7 @@ import io.pocketmq.internal.delivery.Lease;
 import io.pocketmq.internal.delivery.Outcome;
 import io.pocketmq.internal.delivery.Verdict;
 import io.pocketmq.internal.produce.Outbox;
+import io.pocketmq.internal.produce.TransactionManager;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.spec.MemberSpec;
@@ -15,7 +16,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What one member's calls need, and the ways in which such a call ends. Thread-safe. */
-record CallContext(Runner runner, Outbox outbox, ConsumerSettings settings, RunningGroup group, Holder holder) {
+record CallContext(
+        Runner runner,
+        Outbox outbox,
+        TransactionManager transactions,
+        ConsumerSettings settings,
+        RunningGroup group,
+        Holder holder) {
     private static final LazyLogger LOG = new LazyLogger(CallContext.class);
 
     Dispatcher dispatcher() {

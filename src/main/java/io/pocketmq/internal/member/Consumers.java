@@ -12,6 +12,7 @@ import io.pocketmq.internal.delivery.Supervision;
 import io.pocketmq.internal.group.Member;
 import io.pocketmq.internal.produce.Outbox;
 import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.produce.TransactionManager;
 import io.pocketmq.internal.spec.AbstractConsumerBuilder;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Progress;
@@ -30,12 +31,13 @@ public final class Consumers {
     private final Registry registry;
     private final MemberContext context;
 
-    public Consumers(Store store, Topics topics, Outbox outbox, ConsumerSettings settings) {
+    public Consumers(
+            Store store, Topics topics, Outbox outbox, TransactionManager transactions, ConsumerSettings settings) {
         this.store = store;
         Commons commons = Commons.of(store, outbox, settings.offsetBytes());
         this.holdExpiry = commons.holdExpiry();
         this.registry = new Registry(commons, settings.closeNanos());
-        this.context = new MemberContext(store, topics, outbox, settings, registry);
+        this.context = new MemberContext(store, topics, outbox, transactions, settings, registry);
     }
 
     /** Returns whether a group only keeps the place of a plain subscriber. */

@@ -2,7 +2,9 @@ package io.pocketmq.internal.member;
 
 import io.pocketmq.consumer.AsyncHandler;
 import io.pocketmq.consumer.Delivery;
+import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.message.Message;
 import java.time.Duration;
 import java.util.concurrent.CompletionStage;
@@ -74,6 +76,16 @@ final class HookedAsyncHandler implements AsyncHandler {
         @Override
         boolean accept(Message outgoing) {
             return attempt.locked(() -> current().accept(outgoing));
+        }
+
+        @Override
+        void cancel(TimerKey timers, int stored) {
+            attempt.change(() -> current().cancel(timers, stored));
+        }
+
+        @Override
+        void foundNoRoom(StoreFullException refusal) {
+            attempt.change(() -> current().foundNoRoom(refusal));
         }
 
         @Override

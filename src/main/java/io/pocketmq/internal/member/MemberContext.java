@@ -2,7 +2,14 @@ package io.pocketmq.internal.member;
 
 import io.pocketmq.internal.produce.Outbox;
 import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.produce.TransactionManager;
 import io.pocketmq.internal.store.Store;
 
 /** What every member of one store is made from. */
-record MemberContext(Store store, Topics topics, Outbox outbox, ConsumerSettings settings, Registry registry) {}
+record MemberContext(
+        Store store,
+        Topics topics,
+        Outbox outbox,
+        TransactionManager transactions,
+        ConsumerSettings settings,
+        Registry registry) {}

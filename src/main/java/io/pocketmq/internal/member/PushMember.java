@@ -44,7 +44,8 @@ final class PushMember implements PushConsumer, Registry.Joiner, Workers.Task {
         Seat.Kind kind = style == Holder.Style.SUBSCRIBER ? Seat.Kind.LEASES_IN_SEND_ORDER : Seat.Kind.LEASES;
         Member member = new Member(id, spec, new Seat(kind, spec, workers::signal));
         this.holder = new Holder(member, style, batchSize, this::trouble);
-        this.calls = calls.apply(new CallContext(runner, context.outbox(), context.settings(), group, holder));
+        this.calls = calls.apply(
+                new CallContext(runner, context.outbox(), context.transactions(), context.settings(), group, holder));
     }
 
     private Optional<String> trouble() {

@@ -28,7 +28,8 @@ final class ReceiverMember implements Receiver, Registry.Joiner {
         this.store = context.store();
         this.holder =
                 new Holder(new Member(id, spec, group.receiversSeat(spec)), Holder.Style.RECEIVER, 1, Optional::empty);
-        this.calls = new CallContext(context.store().runner(), context.outbox(), context.settings(), group, holder);
+        this.calls = new CallContext(
+                context.store().runner(), context.outbox(), context.transactions(), context.settings(), group, holder);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.pocketmq.internal.member;
 
+import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.delivery.Lease;
 import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.message.Message;
@@ -40,6 +41,11 @@ class SharedAttempt extends Attempt {
     @Override
     final void cancel(TimerKey timers, int stored) {
         change(() -> super.cancel(timers, stored));
+    }
+
+    @Override
+    final void foundNoRoom(StoreFullException refusal) {
+        change(() -> super.foundNoRoom(refusal));
     }
 
     @Override

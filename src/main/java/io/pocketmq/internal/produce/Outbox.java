@@ -79,15 +79,18 @@ public final class Outbox {
         return new Routed(message, route, route == Route.PINNED ? queue : 0, count);
     }
 
-    /** Writes a producer's checked messages in one batch. The selector is asked again if a topic changes meanwhile. */
-    <T> T write(List<Message> messages, @Nullable QueueSelector selector, BiFunction<Batch, List<Routed>, T> change) {
+    /** Writes checked messages in one batch. The selector is asked again if a topic changes meanwhile. */
+    <T> T write(
+            WriteKind kind,
+            List<Message> messages,
+            @Nullable QueueSelector selector,
+            BiFunction<Batch, List<Routed>, T> change) {
         while (true) {
             List<Routed> routed =
                     messages.stream().map(message -> route(message, selector)).toList();
-            createTopics(messages, WriteKind.SEND);
+            createTopics(messages, kind.isForward() ? WriteKind.HOLD : kind);
             T result = store.<@Nullable T>write(
-                    WriteKind.SEND,
-                    batch -> routed.stream().allMatch(this::isCurrent) ? change.apply(batch, routed) : null);
+                    kind, batch -> routed.stream().allMatch(this::isCurrent) ? change.apply(batch, routed) : null);
             if (result != null) {
                 return result;
             }

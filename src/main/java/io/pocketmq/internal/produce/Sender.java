@@ -178,7 +178,7 @@ public final class Sender {
 
     private List<SendResult> writeChecked(List<Message> messages, @Nullable QueueSelector selector) {
         Instant now = outbox.now();
-        return outbox.write(messages, selector, (batch, routed) -> {
+        return outbox.write(WriteKind.SEND, messages, selector, (batch, routed) -> {
             StagedSends sends = outbox.begin(batch, now);
             routed.forEach(one -> sends.add(one.message(), one.route(), one.pinned(), 0));
             return sends.write();

@@ -63,10 +63,26 @@ public final class TransactionManager {
 
     /** Without a selector, the messages' keys choose their queues. */
     Transaction prepare(String group, String id, List<Message> given, @Nullable QueueSelector selector) {
+        return prepare(group, id, given, selector, null);
+    }
+
+    /** Prepares what a handler sends because of a message. */
+    public Transaction prepareAfter(StoredMessage cause, String group, String id, List<Message> given) {
+        return prepare(group, id, given, null, cause);
+    }
+
+    private Transaction prepare(
+            String group,
+            String id,
+            List<Message> given,
+            @Nullable QueueSelector selector,
+            @Nullable StoredMessage cause) {
+        int hops = cause == null ? 0 : Values.hops(cause) + 1;
+        WriteKind kind = cause == null ? WriteKind.SEND : WriteKind.forward(hops);
         Transactions.Name name = name(group, id);
         List<Message> messages = outbox.checkAll(given);
         Limits.between("number of messages in the transaction", messages.size(), 1, Integer.MAX_VALUE);
-        Transactions.Entry entry = outbox.write(messages, selector, (batch, routed) -> {
+        Transactions.Entry entry = outbox.write(kind, messages, selector, (batch, routed) -> {
             if (transactions.find(name) != null) {
                 throw new IllegalStateException("Transaction " + name + " is already prepared, and is not yet decided");
             }
@@ -78,9 +94,17 @@ public final class TransactionManager {
                 newIds += sent != null && outbox.ids().find(topic, sent) == null ? 1 : 0;
                 Hold hold =
                         new Hold(0, HeldState.PREPARED, 0, one.route(), false, 0, Outbox.timing(one.message()), 0, "");
-                batch.held(topic.id, one.pinned(), 0, 0, 0, hold, payload);
+                batch.held(topic.id, one.pinned(), hops, 0, 0, hold, payload);
             }
-            outbox.checkHeldRoom(batch, messages.size());
+            if (cause == null) {
+                outbox.checkHeldRoom(batch, messages.size());
+            } else {
+                // As for a handler's plain sends. The others are held only until their handler ends.
+                outbox.checkHeldCount(
+                        messages.stream().filter(outbox::isDelayed).count());
+                Topic source = store.state().topic(cause.topic());
+                batch.setSourceTopic(source == null ? 0 : source.id);
+            }
             Records.prepare(batch, name);
             if (newIds > 0) {
                 outbox.ids().checkRoom(batch, newIds);
