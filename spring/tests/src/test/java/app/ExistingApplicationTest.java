@@ -24,6 +24,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.mockito.Mockito;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Lazy;
 import org.springframework.jdbc.core.JdbcTemplate;
 
 /** An application that was written before there was any Spring support, with its own glue. */
@@ -88,8 +89,16 @@ class ExistingApplicationTest {
         }
     }
 
+    static class Unused {
+        @Bean
+        @Lazy
+        PocketMQ mq() {
+            throw new AssertionError("A lazy store was opened");
+        }
+    }
+
     @ParameterizedTest
-    @ValueSource(classes = {TwoStores.class, Mocked.class})
+    @ValueSource(classes = {TwoStores.class, Mocked.class, Unused.class})
     void itStillStarts(Class<?> application) {
         assertThat(apps.start("", application, Full.class).isRunning()).isTrue();
     }

@@ -20,13 +20,18 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.event.ContextRefreshedEvent;
 import org.springframework.context.event.EventListener;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 
 @Timeout(120)
 class LifecycleTest {
@@ -89,6 +94,7 @@ class LifecycleTest {
         assertThat(bean.received.take()).isEqualTo("coffee");
     }
 
+    @EnableScheduling
     static class Stopping {
         final CountDownLatch called = new CountDownLatch(1);
         final CompletableFuture<Integer> answer = new CompletableFuture<>();
@@ -99,10 +105,14 @@ class LifecycleTest {
         @Autowired
         JdbcTemplate jdbc;
 
+        @Autowired
+        ThreadPoolTaskScheduler scheduler;
+
         @PocketListener(group = "billing", topic = "orders")
         void bill(String order) throws Exception {
             called.countDown();
             await().forever().until(() -> Apps.hasThread("pocketmq-stop"));
+            scheduler.submit(() -> {}).get();
             answer.complete(executor.submit(() -> jdbc.queryForObject("SELECT 42", Integer.class))
                     .get());
         }
@@ -167,11 +177,66 @@ class LifecycleTest {
         context.close();
 
         bean.interrupted.await();
-        assertThat(log).doesNotContain("Shutdown phase");
+        assertThat(log).doesNotContain("have not stopped within");
         try (PocketMQ mq = PocketMQ.open(directory)) {
             assertThat(mq.admin().groups())
                     .hasSize(4)
                     .allMatch(group -> mq.admin().lag(group.name()).total() == 1);
         }
+    }
+
+    static class Child {
+        @Autowired
+        PocketTemplate template;
+
+        @PocketListener(group = "billing", topic = "orders", retries = 0)
+        void bill(String order) {
+            template.send("invoices", order);
+            throw new IllegalStateException();
+        }
+    }
+
+    @Test
+    void aChildContextsListenerSendsWithItsAcknowledgement() {
+        var parent = apps.start("pocketmq.in-memory=true", Apps.Lean.class);
+        PocketMQ mq = parent.getBean(PocketMQ.class);
+        try (var child = new SpringApplicationBuilder(Child.class, Apps.Lean.class)
+                .parent(parent)
+                .registerShutdownHook(false)
+                .run()) {
+            parent.getBean(PocketTemplate.class).send("orders", "tea");
+
+            await().until(() -> mq.admin().lag("billing").dead() == 1);
+            assertThat(Apps.bodies(mq, "invoices")).isEmpty();
+        }
+    }
+
+    static class BehindAProxy {
+        static final BlockingQueue<String> RECEIVED = new LinkedBlockingQueue<>();
+
+        interface Billing {
+            void bill(String order);
+        }
+
+        @Bean
+        Billing billing() {
+            return (Billing) new ProxyFactory(new Billing() {
+                        @Override
+                        @PocketListener(group = "billing", topic = "orders")
+                        public void bill(String order) {
+                            RECEIVED.add(order);
+                        }
+                    })
+                    .getProxy();
+        }
+    }
+
+    @Test
+    void aListenerBehindAHandMadeProxyIsFound() throws InterruptedException {
+        apps.start("pocketmq.in-memory=true", BehindAProxy.class, Apps.Lean.class)
+                .getBean(PocketTemplate.class)
+                .send("orders", "tea");
+
+        assertThat(BehindAProxy.RECEIVED.take()).isEqualTo("tea");
     }
 }

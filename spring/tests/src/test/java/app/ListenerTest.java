@@ -99,6 +99,10 @@ class ListenerTest {
         @PocketListener(group = "unordered", topic = "any", ordering = Ordering.NONE, concurrency = 1)
         void unordered(List<Integer> numbers) {
             seen.addAll(numbers);
+            numbers.forEach(number -> template.send("out", number));
+            if (numbers.contains(0)) {
+                throw new IllegalStateException();
+            }
         }
 
         @PocketListener(group = "deliveries", topic = "deliveries", retries = 0)
@@ -248,6 +252,16 @@ class ListenerTest {
 
         assertThat(listeners.seen).containsExactlyInAnyOrder(1, 2);
         assertThat(causes("unordered")).hasSize(2);
+        assertThat(Apps.bodies(mq, "out")).containsExactlyInAnyOrder("1", "2");
+    }
+
+    @Test
+    void anUnorderedBatchThatFailsSendsNothing() {
+        Stream.of(0, 1, 2).forEach(number -> template.send("any", "key", number));
+        test.advance(Duration.ofDays(1));
+
+        assertThat(causes("unordered")).hasSize(1);
+        assertThat(Apps.bodies(mq, "out")).containsExactlyInAnyOrder("1", "2");
     }
 
     @Test

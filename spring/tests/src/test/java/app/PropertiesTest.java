@@ -12,6 +12,7 @@ import io.pocketmq.error.StoreLockedException;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.message.Message;
 import io.pocketmq.producer.SendHook;
+import io.pocketmq.spring.PocketTemplate;
 import io.pocketmq.store.Retention;
 import java.io.IOException;
 import java.lang.reflect.Modifier;
@@ -50,13 +51,16 @@ class PropertiesTest {
     }
 
     @Test
-    void nothingIsConfiguredUntilAStoreIsChosen() {
+    void nothingIsConfiguredUntilAStoreIsChosenAndAListenerIsWarnedOf(CapturedOutput log) {
         var context = apps.start(
-                "pocketmq.in-memory=false pocketmq.directory= pocketmq.durability=nonsense", Apps.Full.class);
+                "pocketmq.in-memory=false pocketmq.directory= pocketmq.durability=nonsense",
+                LifecycleTest.Stopping.class,
+                Apps.Full.class);
 
         assertThat(context.getBeanNamesForType(Broker.class)).isEmpty();
-        assertThat(context.getBeanDefinitionNames())
-                .noneMatch(name -> name.startsWith("io.pocketmq.spring.") && !name.endsWith("AutoConfiguration"));
+        assertThat(context.getBeanNamesForType(PocketTemplate.class)).isEmpty();
+        assertThat(context.containsBean("pocketmqHealthIndicator")).isFalse();
+        assertThat(log).contains("are not started, since no store is chosen");
     }
 
     @Test
@@ -152,6 +156,8 @@ class PropertiesTest {
         "pocketmq.deduplication-window=-1s, pocketmq.deduplication-window",
         "pocketmq.wait-for-room=-1s, pocketmq.wait-for-room",
         "pocketmq.topics.orders.queues=0, pocketmq.topics.orders",
+        "pocketmq.retention.age=72, needs a unit",
+        "pocketmq.topics.orders.retention.time-to-live=60, needs a unit",
         "pocketmq.durability=never, pocketmq.durability"
     })
     void aBadValueNamesItsPropertyAndLeavesTheDirectoryFree(String property, String name) {
@@ -165,7 +171,9 @@ class PropertiesTest {
         open("pocketmq.retention.max-size=1GB pocketmq.groups.billing.concurrency=2");
 
         assertThat(log)
-                .contains("PocketMQ has no property pocketmq.retention.max-size")
+                .contains(
+                        "PocketMQ has no property pocketmq.retention.max-size",
+                        "pocketmq.groups.billing is set, but no")
                 .doesNotContain("no property pocketmq.groups");
     }
 

@@ -49,6 +49,8 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.event.TransactionPhase;
 import org.springframework.transaction.event.TransactionalEventListener;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** Sends in transactions, on each database. A commit is made to fail by the connection, before or after it reaches the real database. */
@@ -72,7 +74,7 @@ class TransactionTest {
     }
 
     /** Replaces the next commit of the thread that sets it. */
-    private static final ThreadLocal<CommitFault> FAULT = new ThreadLocal<>();
+    static final ThreadLocal<CommitFault> FAULT = new ThreadLocal<>();
 
     @org.springframework.transaction.annotation.EnableTransactionManagement
     static class Shop {
@@ -188,15 +190,19 @@ class TransactionTest {
     void aSwallowedSqlErrorLeavesRowsAndEventsInStep(Database database) {
         start(database);
 
-        Throwable failure =
-                org.assertj.core.api.Assertions.catchThrowable(() -> transaction.executeWithoutResult(status -> {
-                    jdbc.update("INSERT INTO orders VALUES ('tea')");
-                    send("tea");
+        transaction.executeWithoutResult(status -> {
+            jdbc.update("INSERT INTO orders VALUES ('tea')");
+            send("tea");
+            TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                @Override
+                public void beforeCommit(boolean readOnly) {
                     assertThatThrownBy(() -> jdbc.update("INSERT INTO orders VALUES ('tea')"))
                             .isInstanceOf(DataAccessException.class);
-                }));
+                }
+            });
+        });
 
-        assertThat(failure != null).isEqualTo(database == Database.POSTGRESQL);
+        assertThat(events()).hasSize(database == Database.POSTGRESQL ? 0 : 1);
         assertThat(events()).isEqualTo(jdbc.queryForList("SELECT id FROM orders", String.class));
     }
 
@@ -373,6 +379,39 @@ class TransactionTest {
                 }))
                 .withMessageContaining("not on the application's primary DataSource");
         assertThat(events()).isEmpty();
+    }
+
+    @Test
+    void aTransactionOnAnotherDatabaseInsideOneOnOursIsRefused() {
+        start(Database.H2);
+        var other = new TransactionTemplate(
+                new DataSourceTransactionManager(new DriverManagerDataSource("jdbc:h2:mem:other")));
+
+        assertThatIllegalStateException()
+                .isThrownBy(() ->
+                        transaction.executeWithoutResult(outer -> other.executeWithoutResult(inner -> send("never"))))
+                .withMessageContaining("two DataSources");
+    }
+
+    @ParameterizedTest
+    @MethodSource("databases")
+    void aCommitThatSpringReportsAsARollbackIsPublished(Database database) {
+        start(database);
+
+        assertThatThrownBy(() -> transaction.executeWithoutResult(status -> {
+                    jdbc.update("INSERT INTO orders VALUES ('tea')");
+                    send("tea");
+                    TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                        @Override
+                        public void beforeCommit(boolean readOnly) {
+                            transaction.executeWithoutResult(joined -> joined.setRollbackOnly());
+                        }
+                    });
+                }))
+                .isInstanceOf(org.springframework.transaction.UnexpectedRollbackException.class);
+
+        await().until(() -> mq.admin().transactions().isEmpty());
+        assertThat(events()).isEqualTo(jdbc.queryForList("SELECT id FROM orders", String.class));
     }
 
     @Test

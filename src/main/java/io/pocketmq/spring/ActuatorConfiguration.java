@@ -8,6 +8,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnExpression;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -35,11 +36,11 @@ final class ActuatorConfiguration {
     static final class Boot4Health {
         @Bean(INDICATOR)
         @ConditionalOnMissingBean(name = {INDICATOR, "pocketmqHealthContributor", "pocketmq"})
-        org.springframework.boot.health.contributor.HealthIndicator indicator(PocketMQ mq) {
+        org.springframework.boot.health.contributor.HealthIndicator indicator(ConfigurableListableBeanFactory beans) {
             return new org.springframework.boot.health.contributor.AbstractHealthIndicator() {
                 @Override
                 protected void doHealthCheck(org.springframework.boot.health.contributor.Health.Builder builder) {
-                    StoreHealth health = StoreHealth.of(mq.admin());
+                    StoreHealth health = StoreHealth.of(beans);
                     builder.status(health.status()).withDetails(health.details());
                 }
             };
@@ -54,11 +55,11 @@ final class ActuatorConfiguration {
     static final class Boot3Health {
         @Bean(INDICATOR)
         @ConditionalOnMissingBean(name = {INDICATOR, "pocketmqHealthContributor", "pocketmq"})
-        org.springframework.boot.actuate.health.HealthIndicator indicator(PocketMQ mq) {
+        org.springframework.boot.actuate.health.HealthIndicator indicator(ConfigurableListableBeanFactory beans) {
             return new org.springframework.boot.actuate.health.AbstractHealthIndicator() {
                 @Override
                 protected void doHealthCheck(org.springframework.boot.actuate.health.Health.Builder builder) {
-                    StoreHealth health = StoreHealth.of(mq.admin());
+                    StoreHealth health = StoreHealth.of(beans);
                     builder.status(health.status()).withDetails(health.details());
                 }
             };
@@ -70,27 +71,30 @@ final class ActuatorConfiguration {
     @ConditionalOnSingleCandidate(PocketMQ.class)
     static final class Meters {
         @Bean("io.pocketmq.spring.meters")
-        MeterBinding meters(PocketMQ mq, ObjectProvider<MeterRegistry> registries) {
-            return new MeterBinding(mq, registries);
+        MeterBinding meters(ConfigurableListableBeanFactory beans, ObjectProvider<MeterRegistry> registries) {
+            return new MeterBinding(beans, registries);
         }
     }
 
     /** Binds last, when it can see whether the application has bound the store itself. */
     static final class MeterBinding implements ApplicationListener<ContextRefreshedEvent>, DisposableBean {
-        private final PocketMQ mq;
+        private final ConfigurableListableBeanFactory beans;
         private final ObjectProvider<MeterRegistry> registries;
         private volatile @Nullable PocketMQMetrics metrics;
 
-        MeterBinding(PocketMQ mq, ObjectProvider<MeterRegistry> registries) {
-            this.mq = mq;
+        MeterBinding(ConfigurableListableBeanFactory beans, ObjectProvider<MeterRegistry> registries) {
+            this.beans = beans;
             this.registries = registries;
         }
 
         @Override
         public void onApplicationEvent(ContextRefreshedEvent event) {
             MeterRegistry registry = registries.getIfUnique();
+            PocketMQ mq = OpenStores.ifOpen(beans).orElse(null);
             try {
-                if (registry != null && registry.find("pocketmq.appended").meter() == null) {
+                if (mq != null
+                        && registry != null
+                        && registry.find("pocketmq.appended").meter() == null) {
                     PocketMQMetrics made = new PocketMQMetrics(mq.admin());
                     made.bindTo(registry);
                     metrics = made;

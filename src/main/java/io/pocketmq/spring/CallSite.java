@@ -1,5 +1,6 @@
 package io.pocketmq.spring;
 
+import io.pocketmq.Broker;
 import io.pocketmq.consumer.Delivery;
 import io.pocketmq.message.Message;
 import io.pocketmq.producer.Producer;
@@ -12,7 +13,7 @@ import java.util.List;
  * @param outlet for when there is no transaction
  * @param preparer for when there is one
  */
-record CallSite(Outlet outlet, Preparer preparer) {
+record CallSite(Broker broker, Outlet outlet, Preparer preparer) {
     /** {@link Producer#prepare(String, String, List)} or {@link Delivery#prepare}. */
     interface Preparer {
         Transaction prepare(String group, String transactionId, List<Message> messages);

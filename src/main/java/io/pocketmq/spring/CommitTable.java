@@ -12,8 +12,9 @@ import org.springframework.dao.DataAccessException;
 import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.transaction.TransactionDefinition;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /**
@@ -33,17 +34,22 @@ final class CommitTable {
     private final DataSource database;
 
     /** Joins the application's transaction. */
-    private final JdbcTemplate jdbc;
+    private final JdbcTemplate joining;
 
-    /** Runs our own transactions, apart from any of the application's. */
+    /** With {@link #jdbc}, runs our own transactions, apart from any of the application's. */
     private final TransactionTemplate apart;
 
+    private final JdbcTemplate jdbc;
+
     CommitTable(DataSource given, String owner) {
-        DataSourceTransactionManager manager = new DataSourceTransactionManager(given);
         this.owner = owner;
-        this.database = Objects.requireNonNull(manager.getDataSource());
-        this.jdbc = new JdbcTemplate(database);
-        this.apart = new TransactionTemplate(manager);
+        this.database = Objects.requireNonNull(new DataSourceTransactionManager(given).getDataSource());
+        this.joining = new JdbcTemplate(database);
+        // Spring binds connections by DataSource. Under the application's, our own transactions would take over one of
+        // JPA's.
+        DataSource alias = new DelegatingDataSource(database);
+        this.jdbc = new JdbcTemplate(alias);
+        this.apart = new TransactionTemplate(new DataSourceTransactionManager(alias));
         apart.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
         apart.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
         apart.setTimeout(TIMEOUT_SECONDS);
@@ -89,15 +95,18 @@ final class CommitTable {
         }
     }
 
-    /** Returns whether the application's transaction is on this database, so that a row would commit or roll back with it. */
-    boolean isInTransaction() {
-        return TransactionSynchronizationManager.hasResource(database)
-                && Boolean.FALSE.equals(jdbc.execute((ConnectionCallback<Boolean>) Connection::getAutoCommit));
+    /** Returns the key under which Spring binds the application's transactions. */
+    DataSource database() {
+        return database;
     }
 
-    /** Adds a step's row to the current transaction. */
+    /** Adds a step's row to the application's transaction. */
     void insert(StepId step) {
-        jdbc.update(
+        insert(joining, step);
+    }
+
+    private void insert(JdbcTemplate into, StepId step) {
+        into.update(
                 "INSERT INTO pocketmq_commits (store_id, transaction_id, step, created_at) VALUES (?, ?, ?, ?)",
                 owner,
                 step.transaction(),
@@ -105,13 +114,18 @@ final class CommitTable {
                 System.currentTimeMillis());
     }
 
-    /** Returns the numbers of the steps that the current transaction still has. */
-    Set<Integer> stepsOf(String transaction) {
-        return new HashSet<>(jdbc.query(
-                "SELECT step FROM pocketmq_commits WHERE store_id = ? AND transaction_id = ?",
-                (row, index) -> row.getInt(1),
-                owner,
-                transaction));
+    /**
+     * Returns the numbers of the steps that a transaction has left, once it has ended. It asks on that transaction's own connection: a
+     * second one might never be free, and might not see a commit that is still on its way.
+     */
+    Set<Integer> stepsLeft(String transaction, Connection ended) {
+        List<Integer> steps = new JdbcTemplate(new SingleConnectionDataSource(ended, true))
+                .query(
+                        "SELECT step FROM pocketmq_commits WHERE store_id = ? AND transaction_id = ?",
+                        (row, index) -> row.getInt(1),
+                        owner,
+                        transaction);
+        return new HashSet<>(steps);
     }
 
     /**
@@ -125,7 +139,7 @@ final class CommitTable {
                 if (has(step)) {
                     return true;
                 }
-                insert(step);
+                insert(jdbc, step);
                 return false;
             }));
         } catch (DataAccessException e) {
@@ -144,7 +158,7 @@ final class CommitTable {
 
     /** Returns some of the committed steps that were made before a time. Their rows do not say whether they cancel. */
     List<StepId> committedBefore(long epochMillis) {
-        JdbcTemplate limited = new JdbcTemplate(database);
+        JdbcTemplate limited = new JdbcTemplate(Objects.requireNonNull(jdbc.getDataSource()));
         limited.setMaxRows(ROWS_AT_ONCE);
         return Objects.requireNonNull(apart.execute(status -> limited.query(
                 "SELECT transaction_id, step FROM pocketmq_commits WHERE store_id = ? AND created_at < ?",

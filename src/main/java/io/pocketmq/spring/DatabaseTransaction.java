@@ -4,6 +4,8 @@ import io.pocketmq.Broker;
 import io.pocketmq.PocketMQ;
 import io.pocketmq.message.Message;
 import io.pocketmq.producer.Transaction;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -34,16 +36,18 @@ final class DatabaseTransaction implements TransactionSynchronization {
     private final Broker broker;
     private final String group;
     private final CommitTable table;
+    private final Connection connection;
     private final CommitOrder order;
     private final List<Step> steps = new ArrayList<>();
-    private final Set<Integer> undone = new HashSet<>();
     private int numbered;
+    private boolean ended;
     private CommitOrder.@Nullable Ticket ticket;
 
-    DatabaseTransaction(Broker broker, String group, CommitTable table, CommitOrder order) {
+    DatabaseTransaction(Broker broker, String group, CommitTable table, Connection connection, CommitOrder order) {
         this.broker = broker;
         this.group = group;
         this.table = table;
+        this.connection = connection;
         this.order = order;
     }
 
@@ -51,7 +55,12 @@ final class DatabaseTransaction implements TransactionSynchronization {
         return table.equals(other);
     }
 
-    Outlet outlet(CallSite.Preparer preparer) {
+    /** A call that comes after the end, from one of the transaction's callbacks, is no longer part of it. */
+    Outlet outlet(CallSite site) {
+        if (ended) {
+            return site.outlet();
+        }
+        CallSite.Preparer preparer = site.preparer();
         return new Outlet() {
             @Override
             public void send(List<Message> messages) {
@@ -82,19 +91,6 @@ final class DatabaseTransaction implements TransactionSynchronization {
         steps.add(new Step(id, messages, preparer.prepare(group, id.text(), messages)));
     }
 
-    /**
-     * Finds the steps that a rollback to a savepoint has undone. The query also fails in a transaction that PostgreSQL has aborted,
-     * whose commit would roll back and yet report success.
-     */
-    @Override
-    public void beforeCommit(boolean readOnly) {
-        Set<Integer> kept = table.stepsOf(name);
-        steps.stream()
-                .map(step -> step.id().number())
-                .filter(number -> !kept.contains(number))
-                .forEach(undone::add);
-    }
-
     @Override
     public void beforeCompletion() {
         ticket = order.enter(keys());
@@ -119,31 +115,52 @@ final class DatabaseTransaction implements TransactionSynchronization {
         afterCompletion(STATUS_COMMITTED);
     }
 
-    /** Whatever is not decided here is closed, and so left to the {@link Reconciler}. */
+    /**
+     * The rows decide, and not Spring's status. It reports a commit where PostgreSQL has silently rolled back after an error, or a
+     * savepoint has undone a step. And under JPA it reports a rollback where only the commit's answer was lost. Whatever is not
+     * decided here is closed, and so left to the {@link Reconciler}.
+     */
     @Override
     public void afterCompletion(int status) {
+        if (ended) {
+            return;
+        }
+        ended = true;
         CommitOrder.Ticket place = ticket != null ? ticket : order.enter(keys());
         try {
-            if (status == STATUS_COMMITTED) {
-                place.awaitTurn();
-                steps.forEach(this::publish);
-            } else if (status == STATUS_ROLLED_BACK) {
-                steps.forEach(step -> step.prepared().rollback());
+            if (status != STATUS_UNKNOWN) {
+                settle(status == STATUS_COMMITTED, place);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | SQLException e) {
             LOG.warn(
-                    "The database transaction has ended, but its messages cannot be settled yet. They will be checked back",
-                    e);
+                    "The database transaction has ended, but its messages cannot be settled yet, and will be checked back: {}",
+                    e.toString());
         } finally {
             place.leave();
-            ticket = null;
             steps.forEach(step -> step.prepared().close());
-            steps.clear();
         }
     }
 
-    private void publish(Step step) {
-        if (undone.contains(step.id().number())) {
+    private void settle(boolean committed, CommitOrder.Ticket place) throws SQLException {
+        Set<Integer> kept = table.stepsLeft(name, connection);
+        // The query has begun another transaction, unless the connection is in auto-commit again.
+        if (!connection.getAutoCommit()) {
+            if (committed) {
+                connection.commit();
+            } else {
+                connection.rollback();
+            }
+        }
+        if (kept.isEmpty()) {
+            steps.forEach(step -> step.prepared().rollback());
+        } else if (committed) {
+            place.awaitTurn();
+            steps.forEach(step -> publish(step, kept));
+        }
+    }
+
+    private void publish(Step step, Set<Integer> kept) {
+        if (!kept.contains(step.id().number())) {
             step.prepared().rollback();
         } else if (step.id().cancels()) {
             Reconciler.cancel(broker.producer(), step.messages());

@@ -117,7 +117,7 @@ final class ListenerContainer
     }
 
     /** Closes the consumers side by side, so that together they wait no longer than one does. */
-    private CompletableFuture<?> stopAll() {
+    CompletableFuture<?> stopAll() {
         List<PushConsumer> closing;
         synchronized (this) {
             running = false;
@@ -127,8 +127,8 @@ final class ListenerContainer
         }
         // Virtual time has one thread. And a listener that closes the context is not waited for only if its own thread
         // asks.
-        boolean here = context.containsBean(TestBeans.TEST_MQ)
-                || support.scope().site().isPresent();
+        boolean here =
+                context.containsBean(TestBeans.TEST_MQ) || support.scope().isInListener();
         return CompletableFuture.allOf(closing.stream()
                 .map(consumer -> CompletableFuture.runAsync(
                         () -> close(consumer), here ? Runnable::run : task -> startThread("pocketmq-stop", task)))

@@ -6,6 +6,7 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -14,6 +15,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.aop.scope.ScopedProxyUtils;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.MethodIntrospector;
 import org.springframework.core.annotation.AnnotatedElementUtils;
@@ -37,12 +39,9 @@ final class ListenerFinder {
 
     List<ListenerMethod> find() {
         List<ListenerMethod> found = new ArrayList<>();
-        for (String beanName : context.getBeanNamesForType(Object.class)) {
-            if (!ScopedProxyUtils.isScopedTarget(beanName)) {
-                annotatedMethods(beanName)
-                        .forEach((method, annotation) -> found.add(listener(beanName, method, annotation)));
-            }
-        }
+        search(context)
+                .forEach((beanName, methods) ->
+                        methods.forEach((method, annotation) -> found.add(listener(beanName, method, annotation))));
         Map<String, ListenerMethod> firstOfGroup = new HashMap<>();
         for (ListenerMethod listener : found) {
             ListenerSettings settings = listener.settings();
@@ -54,12 +53,35 @@ final class ListenerFinder {
                             + first.settings().subscription() + ", but "
                             + listener.name() + " takes " + settings.subscription() + ". Give each its own group");
         }
+        context.getBeanProvider(PocketMQProperties.class)
+                .ifAvailable(properties -> properties.groups().keySet().stream()
+                        .filter(group -> !firstOfGroup.containsKey(group))
+                        .forEach(group ->
+                                LOG.warn("pocketmq.groups.{} is set, but no @PocketListener has that group", group)));
         return found;
     }
 
-    private Map<Method, PocketListener> annotatedMethods(String beanName) {
+    /** Returns the annotated methods of each bean that has any. It makes no bean. */
+    static Map<String, Map<Method, PocketListener>> search(ConfigurableApplicationContext context) {
+        Map<String, Map<Method, PocketListener>> byBean = new LinkedHashMap<>();
+        for (String beanName : context.getBeanNamesForType(Object.class)) {
+            Map<Method, PocketListener> methods = ScopedProxyUtils.isScopedTarget(beanName)
+                    ? Map.of()
+                    : annotatedMethods(context.getBeanFactory(), beanName);
+            if (!methods.isEmpty()) {
+                byBean.put(beanName, methods);
+            }
+        }
+        return byBean;
+    }
+
+    private static Map<Method, PocketListener> annotatedMethods(
+            ConfigurableListableBeanFactory beans, String beanName) {
         try {
-            Class<?> type = AutoProxyUtils.determineTargetClass(context.getBeanFactory(), beanName);
+            Object made = beans.getSingleton(beanName);
+            Class<?> type = made != null && AopUtils.isAopProxy(made)
+                    ? AopUtils.getTargetClass(made)
+                    : AutoProxyUtils.determineTargetClass(beans, beanName);
             if (type == null || !AnnotationUtils.isCandidateClass(type, PocketListener.class)) {
                 return Map.of();
             }

@@ -75,6 +75,9 @@ final class ListenerMethod {
     PushConsumer start() {
         try {
             if (signature.isBatch()) {
+                if (broker instanceof PocketMQ) {
+                    UnorderedBatchSends.dropLeftovers(broker.producer());
+                }
                 return member.startBatch(settings.batchSize(), this::handleBatch);
             }
             return signature.isAsync() && isEmbedded()
@@ -112,12 +115,20 @@ final class ListenerMethod {
                 break;
             }
         }
-        if (!readable.isEmpty()) {
-            // Messages that the method cannot settle one by one succeed or fail together, so any of them can carry its
-            // sends.
-            Delivery first = readable.get(0);
-            callAndWait(
-                    first, signature.takesDelivery() ? new Ambiguous(name) : Outlet.of(first), new Object[] {elements});
+        if (readable.isEmpty()) {
+            return;
+        }
+        Delivery first = readable.get(0);
+        Object[] arguments = {elements};
+        if (signature.takesDelivery()) {
+            callAndWait(first, new Ambiguous(name), arguments);
+        } else if (isEmbedded() && settings.subscription().ordering() != Ordering.QUEUE) {
+            DeferredOutlet deferred = new DeferredOutlet();
+            call(first, deferred, arguments);
+            UnorderedBatchSends.publish(deferred, first, broker.producer());
+        } else {
+            // A run of one queue is acknowledged in one write, so any of its messages can carry the sends.
+            callAndWait(first, Outlet.of(first), arguments);
         }
     }
 
@@ -147,7 +158,7 @@ final class ListenerMethod {
         try (Observation.Scope ignored = observation.openScope()) {
             result = support.scope()
                     .call(
-                            new CallSite(outlet, isEmbedded() ? delivery::prepare : broker.producer()::prepare),
+                            new CallSite(broker, outlet, isEmbedded() ? delivery::prepare : broker.producer()::prepare),
                             () -> invoke(arguments));
         } catch (Exception | Error e) {
             observation.error(e).stop();

@@ -1,5 +1,6 @@
 package io.pocketmq.spring;
 
+import io.pocketmq.Broker;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -9,8 +10,13 @@ final class ListenerScope {
     @SuppressWarnings("ThreadLocalUsage") // Each context has its own, so that one store's listener can send to another.
     private final ThreadLocal<@Nullable CallSite> current = new ThreadLocal<>();
 
-    Optional<CallSite> site() {
-        return Optional.ofNullable(current.get());
+    boolean isInListener() {
+        return current.get() != null;
+    }
+
+    /** Returns nothing in a listener of another broker, whose acknowledgement cannot carry a send to this one. */
+    Optional<CallSite> site(Broker broker) {
+        return Optional.ofNullable(current.get()).filter(site -> site.broker().equals(broker));
     }
 
     /** Calls can nest in virtual time, where a listener that waits runs other listeners. */

@@ -16,7 +16,9 @@ import org.springframework.context.annotation.Lazy;
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnBean(Broker.class)
 final class MessagingConfiguration {
+    /** A child context shares its parent's, as it does the template. */
     @Bean("io.pocketmq.spring.messagingSupport")
+    @ConditionalOnMissingBean
     MessagingSupport support(ApplicationContext context) {
         return new MessagingSupport(new Payloads(context), new Tracing(context), new ListenerScope());
     }
@@ -26,8 +28,14 @@ final class MessagingConfiguration {
         return new ListenerContainer(context, support);
     }
 
+    @Bean("io.pocketmq.spring.earlyStop")
+    EarlyStop earlyStop(ApplicationContext context, ListenerContainer listeners) {
+        return new EarlyStop(context, listeners);
+    }
+
     @Bean("io.pocketmq.spring.transactions")
-    TransactionLifecycle transactions(ApplicationContext context) {
+    @ConditionalOnMissingBean
+    TransactionLifecycle transactions(ConfigurableApplicationContext context) {
         return new TransactionLifecycle(context);
     }
 

@@ -1,7 +1,13 @@
 package io.pocketmq.spring;
 
 import io.pocketmq.Broker;
+import java.util.Set;
+import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 
 /**
@@ -12,4 +18,19 @@ import org.springframework.context.annotation.Import;
 @Import({StoreConfiguration.class, MessagingConfiguration.class, ActuatorConfiguration.class})
 public final class PocketMQAutoConfiguration {
     PocketMQAutoConfiguration() {}
+
+    /** An empty variable in a deployment would otherwise switch every listener off unnoticed. */
+    @Bean("io.pocketmq.spring.missingStoreWarning")
+    @ConditionalOnMissingBean(Broker.class)
+    SmartInitializingSingleton missingStoreWarning(ConfigurableApplicationContext context) {
+        return () -> {
+            Set<String> beans = ListenerFinder.search(context).keySet();
+            if (!beans.isEmpty()) {
+                LoggerFactory.getLogger(PocketMQAutoConfiguration.class)
+                        .warn(
+                                "The @PocketListener methods of {} are not started, since no store is chosen: set pocketmq.directory or pocketmq.in-memory",
+                                beans);
+            }
+        };
+    }
 }

@@ -15,7 +15,7 @@ final class RoutingTemplate implements PocketTemplate {
     private final TransactionLifecycle transactions;
 
     RoutingTemplate(Broker broker, MessagingSupport support, TransactionLifecycle transactions) {
-        this.direct = new CallSite(Outlet.of(broker.producer()), broker.producer()::prepare);
+        this.direct = new CallSite(broker, Outlet.of(broker.producer()), broker.producer()::prepare);
         this.support = support;
         this.transactions = transactions;
     }
@@ -65,6 +65,6 @@ final class RoutingTemplate implements PocketTemplate {
      * may skip the work, and a send that had waited for the acknowledgement would be lost with it.
      */
     private Outlet outlet() {
-        return transactions.outlet(support.scope().site().orElse(direct));
+        return transactions.outlet(support.scope().site(direct.broker()).orElse(direct));
     }
 }

@@ -15,6 +15,7 @@ import org.springframework.context.annotation.Condition;
 import org.springframework.context.annotation.ConditionContext;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Lazy;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.StringUtils;
@@ -37,7 +38,9 @@ final class StoreConfiguration {
         return new StoreOptions(properties, context);
     }
 
+    /** It is never lazy, since its timers must fire and what a crash left must be settled. */
     @Bean("pocketMQ")
+    @Lazy(false)
     @Conditional(Embedded.class)
     PocketMQ store(StoreOptions options) {
         return options.open();

@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 
 /**
  * A store's health as Actuator shows it, for both generations of Boot.
@@ -22,7 +23,14 @@ record StoreHealth(String status, Map<String, Object> details) {
     /** A group that cannot go on is stuck once a message has waited this long. Shorter waits are part of normal work. */
     private static final Duration PATIENCE = Duration.ofMinutes(1);
 
-    static StoreHealth of(Admin admin) {
+    static StoreHealth of(ConfigurableListableBeanFactory beans) {
+        return OpenStores.ifOpen(beans)
+                .map(mq -> of(mq.admin()))
+                .orElseGet(() -> new StoreHealth(
+                        "UNKNOWN", Map.of("reason", "The store's bean is lazy, and has not been used")));
+    }
+
+    private static StoreHealth of(Admin admin) {
         StoreStatus store = admin.status();
         Map<String, Object> details = new LinkedHashMap<>();
         details.put("state", store.health().name());

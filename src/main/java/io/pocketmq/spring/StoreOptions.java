@@ -19,12 +19,16 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.boot.context.properties.bind.BindContext;
 import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.bind.BindHandler;
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.UnboundConfigurationPropertiesException;
 import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
+import org.springframework.boot.context.properties.source.ConfigurationProperty;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
+import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
 import org.springframework.context.ApplicationContext;
 
@@ -53,7 +57,7 @@ final class StoreOptions {
     }
 
     PocketMQ open() {
-        warnOfUnknownProperties();
+        checkSpelling();
         PocketMQ mq = properties.inMemory() ? openInMemory() : openDirectory();
         try {
             declareTopics(mq.admin());
@@ -125,9 +129,7 @@ final class StoreOptions {
 
     /** Leaves time to abandon the calls that are still running, before Boot goes on without the listeners. */
     private Duration usualCloseTimeout() {
-        return Binder.get(context.getEnvironment())
-                .bind("spring.lifecycle.timeout-per-shutdown-phase", Duration.class)
-                .orElseGet(() -> Duration.ofSeconds(30))
+        return EarlyStop.shutdownTimeout(context.getEnvironment())
                 .multipliedBy(2)
                 .dividedBy(3);
     }
@@ -178,12 +180,38 @@ final class StoreOptions {
                 setting,
                 value,
                 property == null ? "the application's setting" : "pocketmq." + property,
-                setting.contains(".") ? "updateSubGroup" : "updateBrokerConfig -k " + setting + " -v ''");
+                undo(setting, value));
+    }
+
+    private static String undo(String setting, String value) {
+        int dot = setting.lastIndexOf('.');
+        if (dot < 0) {
+            return "updateBrokerConfig -k " + setting + " -v ''";
+        }
+        String flags = setting.endsWith(".consume") ? " -s true" : value.equals("off") ? " -q 1" : " -p members";
+        return "updateSubGroup -g " + setting.substring(0, dot) + flags;
+    }
+
+    /** Boot reads a bare number as milliseconds, which for a retention would delete messages at once. */
+    private static final class UnitCheck implements BindHandler {
+        @Override
+        public Object onSuccess(
+                ConfigurationPropertyName name, Bindable<?> target, BindContext context, Object result) {
+            ConfigurationProperty given = context.getConfigurationProperty();
+            if (result instanceof Duration
+                    && given != null
+                    && name.toString().contains(".retention.")
+                    && given.getValue().toString().strip().matches("[1-9][0-9]*")) {
+                throw new InvalidConfigurationPropertyValueException(
+                        name.toString(), given.getValue(), "It needs a unit, as in 72h or 60s");
+            }
+            return result;
+        }
     }
 
     /** A misspelt budget or retention would otherwise show only when the disk is full. */
-    private void warnOfUnknownProperties() {
-        BindHandler strict = new NoUnboundElementsBindHandler(BindHandler.DEFAULT, new UnboundElementsSourceFilter());
+    private void checkSpelling() {
+        BindHandler strict = new NoUnboundElementsBindHandler(new UnitCheck(), new UnboundElementsSourceFilter());
         try {
             Binder.get(context.getEnvironment())
                     .bind(PocketMQProperties.PREFIX, Bindable.of(PocketMQProperties.class), strict);

@@ -3,9 +3,12 @@ package io.pocketmq.spring;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.pocketmq.Broker;
 import io.pocketmq.PocketMQ;
+import io.pocketmq.admin.Admin;
+import java.util.List;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
-import org.springframework.context.ApplicationContext;
+import org.slf4j.LoggerFactory;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.ClassUtils;
@@ -18,7 +21,7 @@ import org.springframework.util.ClassUtils;
  * the listeners start, so what a crash left undecided is published before anything new.
  */
 final class TransactionLifecycle implements SmartLifecycle {
-    private final ApplicationContext context;
+    private final ConfigurableApplicationContext context;
     private final boolean hasTransactions;
     private final boolean hasJdbc;
 
@@ -30,7 +33,7 @@ final class TransactionLifecycle implements SmartLifecycle {
     @GuardedBy("this")
     private boolean running;
 
-    TransactionLifecycle(ApplicationContext context) {
+    TransactionLifecycle(ConfigurableApplicationContext context) {
         this.context = context;
         this.hasTransactions =
                 ClassUtils.isPresent("org.springframework.transaction.TransactionDefinition", context.getClassLoader());
@@ -62,7 +65,7 @@ final class TransactionLifecycle implements SmartLifecycle {
                     "A send in a transaction needs spring-jdbc and one DataSource, or a primary one, in which"
                             + " to record the commit. To send whatever becomes of the transaction, use the broker's Producer");
         }
-        return found.current().outlet(site.preparer());
+        return found.outlet(site);
     }
 
     /** Returns null if there is no database. */
@@ -87,10 +90,14 @@ final class TransactionLifecycle implements SmartLifecycle {
 
     /** With lazy initialization, the template may not be asked for until long after a crash. */
     private boolean hasUndecidedSends() {
-        return context.getBeanProvider(StoreOptions.class).getIfAvailable() != null
-                && context.getBean(Broker.class) instanceof PocketMQ mq
-                && mq.admin().transactions().stream()
-                        .anyMatch(pending -> pending.group().equals(StepId.GROUP));
+        try {
+            return OpenStores.ifOpen(context.getBeanFactory()).map(PocketMQ::admin).map(Admin::transactions).stream()
+                    .flatMap(List::stream)
+                    .anyMatch(pending -> pending.group().equals(StepId.GROUP));
+        } catch (IllegalStateException e) {
+            LoggerFactory.getLogger(TransactionLifecycle.class).debug("The application has closed its store", e);
+            return false;
+        }
     }
 
     @Override

@@ -3,6 +3,9 @@ package io.pocketmq.spring;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.pocketmq.Broker;
 import io.pocketmq.PocketMQ;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -12,8 +15,11 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.core.env.Environment;
+import org.springframework.jdbc.CannotGetJdbcConnectionException;
+import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.Assert;
 
 /** Ties one broker to one database: it gives each transaction its outlet, and prunes the table in the background. Thread-safe. */
 final class TransactionalSends {
@@ -58,25 +64,57 @@ final class TransactionalSends {
         return sends;
     }
 
-    /** Returns the current thread's transaction. */
-    DatabaseTransaction current() {
+    /** Returns the outlet for a call in the current thread's transaction. */
+    Outlet outlet(CallSite site) {
         for (TransactionSynchronization other : TransactionSynchronizationManager.getSynchronizations()) {
             if (other instanceof DatabaseTransaction known && known.uses(table)) {
-                return known;
+                return known.outlet(site);
             }
         }
         if (group == null) {
             throw new IllegalStateException(
                     "On RocketMQ, a send in a transaction needs spring.application.name: the cluster asks the"
                             + " processes with that name whether their database committed");
-        } else if (!table.isInTransaction()) {
-            throw new IllegalStateException(
-                    "This transaction is not on the application's primary DataSource, so a send cannot commit with"
-                            + " it. To send whatever becomes of the transaction, use the broker's Producer");
         }
-        DatabaseTransaction joined = new DatabaseTransaction(broker, group, table, order);
+        Connection connection = connectionOfTransaction();
+        if (connection == null) {
+            return site.outlet();
+        }
+        DatabaseTransaction joined = new DatabaseTransaction(broker, group, table, connection, order);
         TransactionSynchronizationManager.registerSynchronization(joined);
-        return joined;
+        return joined.outlet(site);
+    }
+
+    /** Returns null if the transaction has committed already, and its callbacks are running. */
+    private @Nullable Connection connectionOfTransaction() {
+        Map<Object, Object> bound = TransactionSynchronizationManager.getResourceMap();
+        if (TransactionSynchronizationManager.getResource(table.database()) instanceof ConnectionHolder holder) {
+            if (isOpen(holder)) {
+                Assert.state(
+                        bound.values().stream()
+                                .noneMatch(other -> other instanceof ConnectionHolder second
+                                        && !second.equals(holder)
+                                        && isOpen(second)),
+                        "This thread has transactions open on two DataSources, so it is not clear which commit a send must follow."
+                                + " Send where only the one on the primary DataSource is open");
+                return holder.getConnection();
+            } else if (!holder.isSynchronizedWithTransaction()) {
+                // JPA has bound it, and Hibernate has put it back into auto-commit.
+                return null;
+            }
+        }
+        throw new IllegalStateException(
+                "This transaction is not on the application's primary DataSource, so a send cannot commit with"
+                        + " it. To send whatever becomes of the transaction, use the broker's Producer");
+    }
+
+    private static boolean isOpen(ConnectionHolder holder) {
+        try {
+            return holder.getConnectionHandle() != null
+                    && !holder.getConnection().getAutoCommit();
+        } catch (SQLException e) {
+            throw new CannotGetJdbcConnectionException("The transaction's connection cannot be used", e);
+        }
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The task logs its own failures, and ends with the executor.

@@ -89,6 +89,7 @@ class DeclaredTopicTest {
 
         Operator operator = (Operator) admin();
         operator.putSetting("maxBodyBytes", "100");
+        operator.putSetting("readOnly", "false");
         operator.setRetriesEnabled("billing", false);
         operator.putGroup("shipping", new Operator.GroupSettings(false, true, RetryPolicy.none()));
         test.restart();

@@ -112,6 +112,8 @@ final class StoreAdmin {
     Map<String, String> overrides() {
         SortedMap<String, String> overrides =
                 store.readDurably(() -> store.state().values(Settings.OVERRIDES));
+        // Switching sends on again stores this, and no application can ask for anything else.
+        overrides.remove("readOnly", "false");
         for (Group group : store.state().groups()) {
             GroupConfig config = group.config();
             if (!config.retriesEnabled() || config.retry() != null) {
