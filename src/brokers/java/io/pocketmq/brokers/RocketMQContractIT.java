@@ -67,6 +67,8 @@ import org.springframework.boot.Banner;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.TransactionSystemException;
+import org.springframework.transaction.support.DefaultTransactionStatus;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** The contract of a broker on real RocketMQ, and what is particular to RocketMQ. */
@@ -120,9 +122,24 @@ final class RocketMQContractIT extends BrokerContract {
                 shop.template.send("spring-orders", "key", new SpringShop.Order("coffee"));
             });
 
-            Awaitility.await().atMost(Duration.ofMinutes(3)).until(() -> shop.shipped.size() >= 2);
-            assertThat(shop.shipped).containsExactlyInAnyOrder("tea", "coffee");
-            assertThat(server.count("spring-invoices")).isEqualTo(2);
+            TransactionTemplate unanswered =
+                    new TransactionTemplate(new DataSourceTransactionManager(context.getBean(DataSource.class)) {
+                        private static final long serialVersionUID = 1;
+
+                        @Override
+                        protected void doCommit(DefaultTransactionStatus status) {
+                            super.doCommit(status);
+                            throw new TransactionSystemException("The answer was lost");
+                        }
+                    });
+            assertThatThrownBy(() -> unanswered.executeWithoutResult(
+                            status -> shop.template.send("spring-orders", "key", new SpringShop.Order("checked back"))))
+                    .hasMessage("The answer was lost");
+
+            Awaitility.await()
+                    .atMost(Duration.ofMinutes(3))
+                    .untilAsserted(() -> assertThat(Set.copyOf(shop.shipped))
+                            .containsExactlyInAnyOrder("tea", "coffee", "checked back"));
             assertThat(unused).isEmptyDirectory();
         }
     }

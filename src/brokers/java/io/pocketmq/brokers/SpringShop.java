@@ -38,7 +38,8 @@ final class SpringShop {
             retries = 3,
             retryDelay = "10ms")
     CompletionStage<?> bill(Order order, Delivery delivery) {
-        template.send("spring-invoices", order.id(), order);
+        template.send(
+                "spring-invoices", order.id(), delivery.attempt() == 1 ? new Order("from a failed attempt") : order);
         return delivery.attempt() == 1
                 ? CompletableFuture.failedFuture(new IllegalStateException("The first attempt fails"))
                 : CompletableFuture.completedFuture(order);
