@@ -346,6 +346,10 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
+        <configuration>
+          <!-- Many tests wait for a disk or a child JVM. -->
+          <forkCount>2</forkCount>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -512,6 +516,21 @@
       <build>
         <plugins>
           <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>server-libraries</id>
+                <goals>
+                  <goal>build-classpath</goal>
+                </goals>
+                <configuration>
+                  <outputProperty>server.libraries</outputProperty>
+                  <outputFile>${project.build.directory}/server-libraries.txt</outputFile>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
             <groupId>org.codehaus.mojo</groupId>
             <artifactId>build-helper-maven-plugin</artifactId>
             <executions>
@@ -555,12 +574,82 @@
                   <includes>
                     <include>io/pocketmq/brokers/*IT.java</include>
                   </includes>
-                  <!-- A JVM for each class, so that only one class's brokers run at a time. -->
+                  <!-- A JVM for each class, since RocketMQ's client keeps settings in static fields. -->
                   <reuseForks>false</reuseForks>
+                  <forkCount>2</forkCount>
                   <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Djava.net.preferIPv4Stack=true</argLine>
                   <systemPropertyVariables>
                     <org.slf4j.simpleLogger.defaultLogLevel>error</org.slf4j.simpleLogger.defaultLogLevel>
                     <!-- Only the classes that ask for it run their tests side by side; those mostly wait. -->
+                    <junit.jupiter.execution.parallel.enabled>true</junit.jupiter.execution.parallel.enabled>
+                    <junit.jupiter.execution.parallel.config.strategy>fixed</junit.jupiter.execution.parallel.config.strategy>
+                    <junit.jupiter.execution.parallel.config.fixed.parallelism>4</junit.jupiter.execution.parallel.config.fixed.parallelism>
+                  </systemPropertyVariables>
+                </configuration>
+              </execution>
+              <execution>
+                <!-- The endpoint's tests again, with RocketMQ's client 4.9. The real broker keeps its own libraries. -->
+                <id>old-client-tests</id>
+                <goals>
+                  <goal>integration-test</goal>
+                  <goal>verify</goal>
+                </goals>
+                <configuration>
+                  <includes>
+                    <include>io/pocketmq/brokers/ClientsOn*IT.java</include>
+                    <include>io/pocketmq/endpoint/*ClientsTest.java</include>
+                  </includes>
+                  <reportNameSuffix>client-4.9</reportNameSuffix>
+                  <reuseForks>false</reuseForks>
+                  <forkCount>2</forkCount>
+                  <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Djava.net.preferIPv4Stack=true</argLine>
+                  <classpathDependencyExcludes>
+                    <exclude>org.apache.rocketmq:*</exclude>
+                    <exclude>com.alibaba:fastjson</exclude>
+                  </classpathDependencyExcludes>
+                  <additionalClasspathDependencies>
+                    <additionalClasspathDependency>
+                      <groupId>org.apache.rocketmq</groupId>
+                      <artifactId>rocketmq-client</artifactId>
+                      <version>4.9.8</version>
+                      <exclusions>
+                        <exclusion>
+                          <groupId>io.netty</groupId>
+                          <artifactId>*</artifactId>
+                        </exclusion>
+                        <exclusion>
+                          <groupId>commons-validator</groupId>
+                          <artifactId>*</artifactId>
+                        </exclusion>
+                        <exclusion>
+                          <groupId>org.apache.commons</groupId>
+                          <artifactId>*</artifactId>
+                        </exclusion>
+                        <exclusion>
+                          <groupId>com.github.luben</groupId>
+                          <artifactId>*</artifactId>
+                        </exclusion>
+                        <exclusion>
+                          <groupId>org.lz4</groupId>
+                          <artifactId>*</artifactId>
+                        </exclusion>
+                      </exclusions>
+                    </additionalClasspathDependency>
+                    <additionalClasspathDependency>
+                      <groupId>org.apache.rocketmq</groupId>
+                      <artifactId>rocketmq-acl</artifactId>
+                      <version>4.9.8</version>
+                      <exclusions>
+                        <exclusion>
+                          <groupId>*</groupId>
+                          <artifactId>*</artifactId>
+                        </exclusion>
+                      </exclusions>
+                    </additionalClasspathDependency>
+                  </additionalClasspathDependencies>
+                  <systemPropertyVariables>
+                    <server.class.path>${project.build.testOutputDirectory}${path.separator}${project.build.outputDirectory}${path.separator}${server.libraries}</server.class.path>
+                    <org.slf4j.simpleLogger.defaultLogLevel>warn</org.slf4j.simpleLogger.defaultLogLevel>
                     <junit.jupiter.execution.parallel.enabled>true</junit.jupiter.execution.parallel.enabled>
                     <junit.jupiter.execution.parallel.config.strategy>fixed</junit.jupiter.execution.parallel.config.strategy>
                     <junit.jupiter.execution.parallel.config.fixed.parallelism>4</junit.jupiter.execution.parallel.config.fixed.parallelism>
@@ -662,6 +751,16 @@
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <executions>
+              <execution>
+                <!-- The same classes as verify makes, without checking their source again. -->
+                <id>default-compile</id>
+                <configuration>
+                  <proc>none</proc>
+                  <compilerArgs combine.self="override">
+                    <arg>-XDstringConcat=inline</arg>
+                  </compilerArgs>
+                </configuration>
+              </execution>
               <execution>
                 <id>default-testCompile</id>
                 <configuration>
@@ -1016,15 +1115,6 @@
             <artifactId>maven-dependency-plugin</artifactId>
             <executions>
               <execution>
-                <id>server-libraries</id>
-                <goals>
-                  <goal>build-classpath</goal>
-                </goals>
-                <configuration>
-                  <outputProperty>server.libraries</outputProperty>
-                </configuration>
-              </execution>
-              <execution>
                 <id>too-old-clients</id>
                 <goals>
                   <goal>copy</goal>
@@ -1172,6 +1262,10 @@
               <execution>
                 <!-- The command's jar holds its own libraries. -->
                 <id>cli-tests</id>
+                <phase>none</phase>
+              </execution>
+              <execution>
+                <id>old-client-tests</id>
                 <phase>none</phase>
               </execution>
               <execution>

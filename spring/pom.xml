@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  Two Spring Boot applications that use the installed PocketMQ jar, with the versions that one release of Boot manages:
-  the example order service, and the tests of io.pocketmq.spring. bin/test-spring builds them with each supported release.
+  Spring Boot applications that use the installed PocketMQ jar, with the versions that one release of Boot manages:
+  the example order service, one that is written for rocketmq-spring, and the tests of io.pocketmq.spring. bin/test-spring builds them with each supported release.
 -->
 <project xmlns="http://maven.apache.org/POM/4.0.0"
          xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
@@ -15,6 +15,7 @@
 
   <modules>
     <module>orders</module>
+    <module>rocketmq</module>
     <module>tests</module>
   </modules>
 

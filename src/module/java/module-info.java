@@ -22,6 +22,7 @@ module io.pocketmq {
     exports io.pocketmq.cli;
     exports io.pocketmq.codec;
     exports io.pocketmq.consumer;
+    exports io.pocketmq.endpoint;
     exports io.pocketmq.error;
     exports io.pocketmq.filter;
     exports io.pocketmq.junit;

@@ -151,7 +151,13 @@ class ArchitectureTest {
                 .should()
                 .dependOnClassesThat()
                 .resideOutsideOfPackages(
-                        "java..", "io.pocketmq..", "org.slf4j..", "org.agrona..", "org.jspecify..", COMPILE_TIME_ONLY)
+                        "java..",
+                        "javax.crypto..",
+                        "io.pocketmq..",
+                        "org.slf4j..",
+                        "org.agrona..",
+                        "org.jspecify..",
+                        COMPILE_TIME_ONLY)
                 .check(MAIN);
     }
 
@@ -209,6 +215,9 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 .resideOutsideOfPackage("io.pocketmq.cli..")
+                .and()
+                // A test that registers the extension asks for it to set up RocketMQ's client.
+                .doNotHaveFullyQualifiedName("io.pocketmq.junit.ClientProperties")
                 .should()
                 .accessTargetWhere(touches(
                         "the host's streams, properties or life cycle",

@@ -2,6 +2,7 @@ package io.pocketmq.brokers;
 
 import org.apache.rocketmq.broker.BrokerController;
 import org.apache.rocketmq.common.BrokerConfig;
+import org.apache.rocketmq.common.TopicConfig;
 import org.apache.rocketmq.common.namesrv.NamesrvConfig;
 import org.apache.rocketmq.namesrv.NamesrvController;
 import org.apache.rocketmq.remoting.netty.NettyClientConfig;
@@ -11,7 +12,8 @@ import org.apache.rocketmq.store.config.MessageStoreConfig;
 
 /**
  * Runs a RocketMQ name server and its brokers, on loopback only. Only the first broker creates topics by itself. The
- * arguments are a directory, the first port, the number of brokers and the version number that they give.
+ * arguments are a directory, the first port, the number of brokers and the version number that they give. A fifth sets them up
+ * for the clients' contract, with that many topics.
  */
 final class RocketMQMain {
     private static final String LOOPBACK = "127.0.0.1";
@@ -20,6 +22,11 @@ final class RocketMQMain {
 
     public static void main(String[] args) throws Exception {
         Child.dieWithParent();
+        start(args);
+        System.out.println("ready");
+    }
+
+    static void start(String... args) throws Exception {
         // Without it the name server takes the broker for an ancient one, and reads no topics from it.
         System.setProperty(RemotingCommand.REMOTING_VERSION_KEY, args[3]);
         int port = Integer.parseInt(args[1]);
@@ -34,16 +41,24 @@ final class RocketMQMain {
             String name = "broker-" + i;
             BrokerConfig config = brokerConfig(name, port);
             config.setAutoCreateTopicEnable(i == 0);
-            BrokerController broker = new BrokerController(
-                    config, listener(brokerPort(port, i)), new NettyClientConfig(), store(args[0] + "/" + name));
+            MessageStoreConfig store = store(args[0] + "/" + name);
+            int topics = args.length > 4 ? Integer.parseInt(args[4]) : 0;
+            if (topics > 0) {
+                config.setEnablePropertyFilter(true);
+                store.setMessageDelayLevel("1s ".repeat(18).strip());
+            }
+            BrokerController broker =
+                    new BrokerController(config, listener(brokerPort(port, i)), new NettyClientConfig(), store);
             require(broker.initialize());
+            for (int topic = 0; topic < topics; topic++) {
+                broker.getTopicConfigManager().updateTopicConfig(new TopicConfig("contract-" + topic, 4, 4, 6));
+            }
             broker.start();
             Child.eventually().until(() -> {
                 broker.registerBrokerAll(true, false, true);
                 return names.getRouteInfoManager().pickupTopicRouteData(name) != null;
             });
         }
-        System.out.println("ready");
     }
 
     /** Leaves room for the second port of each broker, which is two below its own. */

@@ -15,7 +15,7 @@ public interface MemberInfo {
     /** Returns the queues that it owns, sorted. */
     List<MessageQueue> queues();
 
-    /** Returns how many handler calls it may run at once; 0 for a pull consumer. */
+    /** Returns how many handler calls it may run at once; 0 for a pull consumer, and for a RocketMQ client, which does not say. */
     int concurrency();
 
     /** Returns whether it is paused. */

@@ -56,7 +56,7 @@ final class Commands {
             new Section("Held messages", List.of(HeldCommands.class)),
             new Section("Settings", List.of(SettingCommands.class)),
             new Section("Files", List.of(FileCommands.class, TransferCommands.class)),
-            new Section("Access control, which has no meaning inside one JVM", List.of(AclCommands.class)));
+            new Section("Accounts for the RocketMQ endpoint", List.of(AclCommands.class)));
 
     private final Terminal terminal;
     private final SortedMap<String, Method> byName = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -114,7 +114,8 @@ final class Commands {
             boolean flagFollows = i + 1 < arguments.size()
                     && options.containsKey(arguments.get(i + 1).replaceFirst("(?s)=.*", ""));
             if (option != null && flagFollows && option.arity().min() > 0) {
-                throw new UsageException(argument + " needs a value. If that is " + Limits.quote(arguments.get(i + 1))
+                throw new UsageException(argument + " needs a value. If that is "
+                        + Limits.quote(arguments.get(i + 1).replaceFirst("(?s)=.+", "=..."))
                         + ", join them with \"=\"");
             }
             boolean ignoredSwitch = option != null && flagFollows && option.hidden() && !option.usageHelp();
@@ -210,7 +211,6 @@ final class Commands {
                 .footer(footer(spec, ignored));
         return parser.setExpandAtFiles(false)
                 .setAllowOptionsAsOptionParameters(true)
-                .setUnmatchedArgumentsAllowed(method.getDeclaringClass() == AclCommands.class)
                 .setColorScheme(CommandLine.Help.defaultColorScheme(CommandLine.Help.Ansi.OFF))
                 .registerConverter(MessageId.class, text -> Options.converting(() -> MessageId.parse(text)))
                 .registerConverter(Duration.class, text -> Options.converting(() -> Times.duration(text)))
@@ -221,10 +221,21 @@ final class Commands {
                 .setErr(terminal.err())
                 .setExecutionExceptionHandler((e, line, parsed) -> explain(terminal, e))
                 .setParameterExceptionHandler((e, arguments) -> {
-                    terminal.note("mqadmin: " + e.getMessage());
+                    terminal.note("mqadmin: " + describe(e, method));
                     terminal.note("See \"mqadmin help " + name(method) + "\".");
                     return USAGE;
                 });
+    }
+
+    /** The parser quotes an argument that it cannot place, and beside an account that may be its secret key. */
+    private static String describe(CommandLine.ParameterException failure, Method method) {
+        if (method.getDeclaringClass() != AclCommands.class
+                || failure instanceof CommandLine.MissingParameterException) {
+            return String.valueOf(failure.getMessage());
+        }
+        return failure.getArgSpec() instanceof OptionSpec option
+                ? "The option " + option.longestName() + " takes " + option.paramLabel()
+                : "An argument is repeated or belongs to no option. It is not shown, since it may be a secret key";
     }
 
     private static String[] footer(CommandSpec spec, List<String> ignored) {

@@ -169,8 +169,8 @@ final class LagCommands {
                             group.name(),
                             mq.isLive() ? group.info().members().size() : null,
                             mq.host().map(Host::version).orElse(null),
-                            MemberCommands.type(group.info()),
-                            MemberCommands.model(group.info()),
+                            MemberCommands.type(group.info(), mq.admin().clients(group.name())),
+                            MemberCommands.model(group.info(), mq.admin().clients(group.name())),
                             only == null ? rates.out(group) : rates.out(group, only),
                             Lags.sum(queues, QueueLag::total));
                 }

@@ -3,9 +3,12 @@ package io.pocketmq.cli;
 import io.pocketmq.admin.GroupInfo;
 import io.pocketmq.admin.MemberInfo;
 import io.pocketmq.admin.QueueLag;
+import io.pocketmq.internal.member.OutsideMembers;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remote.Host;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -23,18 +26,23 @@ final class MemberCommands {
         return call.read((mq, report) -> {
             GroupInfo info = mq.admin().group(group.name);
             Report.Table members = report.table("members", "ClientId", "ClientAddr", "Language", "Version");
-            mq.host()
-                    .ifPresentOrElse(
-                            host -> info.members()
-                                    .forEach(member ->
-                                            members.row(member.id(), "pid:" + host.pid(), "JAVA", host.version())),
-                            () -> report.say(mq.whyNotLive()));
+            List<OutsideMembers.Client> clients = mq.admin().clients(group.name);
+            clients.forEach(client ->
+                    members.row(client.id(), client.address(), client.language(), "RocketMQ " + client.version()));
+            if (clients.isEmpty()) {
+                mq.host()
+                        .ifPresentOrElse(
+                                host -> info.members()
+                                        .forEach(member ->
+                                                members.row(member.id(), "pid:" + host.pid(), "JAVA", host.version())),
+                                () -> report.say(mq.whyNotLive()));
+            }
             report.line("");
             Report.Table subscription = report.table("subscription", "Topic", "SubExpression");
             new TreeMap<>(info.subscription()).forEach((topic, filter) -> subscription.row(topic, filter.expression()));
             report.line("");
-            report.field("ConsumeType", type(info));
-            report.field("MessageModel", model(info));
+            report.field("ConsumeType", type(info, clients));
+            report.field("MessageModel", model(info, clients));
             report.field("Ordering", info.subscription().isEmpty() ? null : info.ordering());
         });
     }
@@ -63,6 +71,8 @@ final class MemberCommands {
             if (only != null && members.isEmpty()) {
                 throw new IllegalArgumentException("The group " + group.name + " has no member " + Limits.quote(only));
             }
+            Map<String, String> clients = new HashMap<>();
+            mq.admin().clients(group.name).forEach(client -> clients.put(client.id(), "RocketMQ " + client.version()));
             Report.Table table =
                     report.table("members", "Index", "ClientId", "Version", "Workers", "Paused", "Stuck", "Queues");
             for (int i = 0; i < members.size(); i++) {
@@ -70,8 +80,8 @@ final class MemberCommands {
                 table.row(
                         i + 1,
                         member.id(),
-                        host.version(),
-                        member.concurrency(),
+                        clients.getOrDefault(member.id(), host.version()),
+                        clients.isEmpty() ? member.concurrency() : null,
                         member.paused(),
                         member.stuck().size(),
                         member.queues());
@@ -84,7 +94,10 @@ final class MemberCommands {
             if (members.isEmpty()) {
                 report.say("The group has no members.");
             } else {
-                report.say("Same subscription in every member: a member with another cannot join.");
+                report.say(
+                        clients.isEmpty()
+                                ? "Same subscription in every member: a member with another cannot join."
+                                : "The members are RocketMQ's clients. The application's log says if their subscriptions differ.");
                 report.say(
                         unowned.isEmpty()
                                 ? "Rebalance OK: each queue has one owner."
@@ -122,15 +135,19 @@ final class MemberCommands {
         });
     }
 
-    static @Nullable String type(GroupInfo group) {
+    static @Nullable String type(GroupInfo group, List<OutsideMembers.Client> clients) {
         if (group.members().isEmpty()) {
             return null;
+        } else if (clients.stream().anyMatch(OutsideMembers.Client::push)) {
+            return "PUSH";
         }
         return group.members().stream().allMatch(member -> member.concurrency() == 0) ? "PULL" : "PUSH";
     }
 
-    /** Each broadcast member is a group of its own, named {@code group@member}. */
-    static String model(GroupInfo group) {
-        return group.name().contains("@") ? "BROADCASTING" : "CLUSTERING";
+    /** Each of PocketMQ's own broadcast members is a group of its own, named {@code group@member}. */
+    static String model(GroupInfo group, List<OutsideMembers.Client> clients) {
+        return group.name().contains("@") || clients.stream().anyMatch(OutsideMembers.Client::broadcast)
+                ? "BROADCASTING"
+                : "CLUSTERING";
     }
 }

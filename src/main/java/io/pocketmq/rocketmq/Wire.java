@@ -3,24 +3,33 @@ package io.pocketmq.rocketmq;
 import io.pocketmq.internal.access.Values;
 import io.pocketmq.internal.forward.Terms;
 import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.remoting.ClientMessage;
+import io.pocketmq.internal.remoting.Envelope;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageContent;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.message.StoredMessage;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.regex.Pattern;
 import org.apache.rocketmq.common.MixAll;
+import org.apache.rocketmq.common.compression.CompressorFactory;
 import org.apache.rocketmq.common.message.MessageAccessor;
 import org.apache.rocketmq.common.message.MessageClientIDSetter;
 import org.apache.rocketmq.common.message.MessageConst;
 import org.apache.rocketmq.common.message.MessageDecoder;
 import org.apache.rocketmq.common.message.MessageExt;
+import org.apache.rocketmq.common.sysflag.MessageSysFlag;
 
 /**
  * Turns our messages into RocketMQ's and back. The key is {@code KEYS}, the tag is {@code TAGS} and the id is the unique
@@ -79,7 +88,19 @@ final class Wire {
         if (content.tag() != null) {
             wire.setTags(content.tag());
         }
-        content.properties().forEach((name, value) -> {
+        Map<String, String> properties = new LinkedHashMap<>(content.properties());
+        Envelope envelope = content instanceof StoredMessage ? Envelope.of(content) : null;
+        if (envelope != null) {
+            // It came from a RocketMQ client, through the endpoint. Its delay or transaction is over.
+            ClientMessage sent = ClientMessage.of(content, id, 0);
+            properties.keySet().removeIf(Wire::isReserved);
+            for (String name : List.of(MessageConst.PROPERTY_TAGS, MessageConst.PROPERTY_KEYS)) {
+                Optional.ofNullable(sent.properties().get(name)).ifPresent(value -> put(wire, name, value));
+            }
+            wire.setFlag(envelope.flag());
+            wire.setBody(envelope.compression() == 0 ? wire.getBody() : decompress(envelope, content.body()));
+        }
+        properties.forEach((name, value) -> {
             if (isReserved(name)) {
                 throw new IllegalArgumentException(
                         "RocketMQ keeps the property name " + Limits.quote(name) + " for itself");
@@ -97,6 +118,17 @@ final class Wire {
         }
         Limits.bytes("key, tag and properties for RocketMQ", propertyBytes(wire), PROPERTY_BYTES);
         return wire;
+    }
+
+    private static byte[] decompress(Envelope envelope, byte[] body) {
+        try {
+            byte[] plain = CompressorFactory.getCompressor(MessageSysFlag.getCompressionType(envelope.compression()))
+                    .decompress(body);
+            Limits.bytes("body for RocketMQ", plain.length, BODY_BYTES);
+            return plain;
+        } catch (IOException | RuntimeException e) {
+            throw new IllegalArgumentException("The compressed body cannot be sent on: " + e.getMessage(), e);
+        }
     }
 
     /** Checks text that will travel as a property, where RocketMQ drops an empty one and splits at its separators. */

@@ -12,10 +12,15 @@ import org.springframework.context.annotation.Import;
 
 /**
  * Opens a store from the {@code pocketmq.*} properties, and adds listeners, a {@link PocketTemplate}, health and meters. It does nothing
- * unless the properties choose a directory, memory or a cluster, or the application has a {@link Broker} bean of its own.
+ * unless the properties choose a directory, memory, a cluster or the RocketMQ endpoint, or the application has a {@link Broker} bean of its own.
  */
-@AutoConfiguration
-@Import({StoreConfiguration.class, MessagingConfiguration.class, ActuatorConfiguration.class})
+@AutoConfiguration(beforeName = "org.apache.rocketmq.spring.autoconfigure.RocketMQAutoConfiguration")
+@Import({
+    StoreConfiguration.class,
+    MessagingConfiguration.class,
+    ActuatorConfiguration.class,
+    EndpointConfiguration.class
+})
 public final class PocketMQAutoConfiguration {
     PocketMQAutoConfiguration() {}
 

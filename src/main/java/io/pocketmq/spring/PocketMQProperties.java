@@ -37,6 +37,7 @@ record PocketMQProperties(
         @Nullable String directory,
         @DefaultValue("false") boolean inMemory,
         @DefaultValue Cluster rocketmq,
+        @DefaultValue Endpoint endpoint,
         @Nullable Durability durability,
         @Nullable DataSize segmentBytes,
         @Nullable StoreRetention retention,
@@ -63,6 +64,33 @@ record PocketMQProperties(
     record Cluster(
             @DefaultValue List<String> nameServers,
             @Nullable Duration timeout) {}
+
+    /**
+     * The endpoint for RocketMQ's own clients.
+     *
+     * @param enabled Whether to serve RocketMQ's own clients on 127.0.0.1, and set rocketmq.name-server to that. With no directory, the store is in memory.
+     * @param port The port. The default, 0, takes a free one.
+     * @param strict Whether to refuse topics that do not exist, and consumers whose subscription differs from their group's.
+     * @param delayLevels The delays of the levels from 1 up. One delay sets them all. The default is RocketMQ's 18.
+     * @param retryDelay The wait before every retry. By default it follows the levels, from ten seconds up.
+     * @param checkBackAfter How long a local transaction may run before it is checked back. The default is six seconds.
+     * @param accessKey The access key of an account that may do everything. With one, every client needs a key.
+     * @param secretKey That account's secret key.
+     */
+    record Endpoint(
+            @DefaultValue("false") boolean enabled,
+            @DefaultValue("0") int port,
+            @DefaultValue("false") boolean strict,
+            @Nullable List<Duration> delayLevels,
+            @Nullable Duration retryDelay,
+            @Nullable Duration checkBackAfter,
+            @Nullable String accessKey,
+            @Nullable String secretKey) {
+        @Override
+        public String toString() {
+            return "Endpoint[enabled=" + enabled + ", port=" + port + "]";
+        }
+    }
 
     /**
      * The store's retention.

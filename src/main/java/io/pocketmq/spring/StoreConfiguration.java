@@ -71,6 +71,7 @@ final class StoreConfiguration {
         public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
             Binder binder = Binder.get(context.getEnvironment());
             return isOnCluster(context)
+                    || EndpointConfiguration.isEnabled(context.getEnvironment())
                     || binder.bind("pocketmq.in-memory", Boolean.class).orElseGet(() -> false)
                     || StringUtils.hasText(
                             binder.bind("pocketmq.directory", String.class).orElseGet(() -> ""));

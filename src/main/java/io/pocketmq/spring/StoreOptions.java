@@ -31,6 +31,7 @@ import org.springframework.boot.context.properties.source.ConfigurationPropertyN
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
 import org.springframework.context.ApplicationContext;
+import org.springframework.util.StringUtils;
 
 /** Turns the properties into an open store with its topics, and logs where they do not have their way. */
 final class StoreOptions {
@@ -58,7 +59,9 @@ final class StoreOptions {
 
     PocketMQ open() {
         checkSpelling();
-        PocketMQ mq = properties.inMemory() ? openInMemory() : openDirectory();
+        PocketMQ mq = properties.inMemory() || !StringUtils.hasText(properties.directory())
+                ? openInMemory()
+                : openDirectory();
         try {
             declareTopics(mq.admin());
             mq.admin().overrides().forEach(StoreOptions::logOverride);

@@ -14,7 +14,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class UsageTest extends StoreFixture {
     private static final String ROCKETMQ_COMMANDS = """
@@ -100,19 +99,6 @@ class UsageTest extends StoreFixture {
         assertThat(bare("docter").refused(2)).contains("Did you mean doctor?");
         assertThat(bare("reset").refused(2)).contains("resetOffsetByTime");
         assertThat(bare("zzzzzz").refused(2)).contains("Run mqadmin alone");
-    }
-
-    @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "updateAclConfig -a key -s secret",
-                "deleteAccessConfig -a key",
-                "clusterAclConfigVersion",
-                "getAccessConfigSubCommand -c one",
-                "updateGlobalWhiteAddr -g any"
-            })
-    void theAclCommandsSayWhyTheyCannotWork(String line) {
-        assertThat(run(line).refused(2)).contains("no meaning inside one JVM", "updateTopicPerm");
     }
 
     @ParameterizedTest

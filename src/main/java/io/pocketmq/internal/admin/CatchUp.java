@@ -1,10 +1,10 @@
 package io.pocketmq.internal.admin;
 
+import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.state.Group;
-import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.store.Store;
 import java.time.Duration;
@@ -32,8 +32,9 @@ final class CatchUp {
         for (long pause = FIRST_PAUSE_NANOS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS)) {
             runner.runUntilIdle();
             groups.current(name);
+            groups.checkOffsetsAreKnown(name);
             // Looked up again under the lock: a group that was deleted meanwhile has no offsets, and would pass.
-            if (store.locked(() -> hasReached(groups.require(name), ends))) {
+            if (store.locked(() -> hasReached(groups.require(name), ends)) && hasNoClientRetry(groups.require(name))) {
                 store.forceIfSync();
                 return true;
             }
@@ -47,9 +48,15 @@ final class CatchUp {
         }
     }
 
+    private boolean hasNoClientRetry(Group group) {
+        return RetryTopics.inRetries(group)
+                .map(retries -> RetryTopics.areFinished(store, retries))
+                .orElse(true);
+    }
+
     private static boolean hasReached(Group group, Map<QueueState, Long> ends) {
         return group.progress().stream()
-                .filter(Progress::isFollowing)
+                .filter(progress -> progress.isFollowing() && !RetryTopics.isInDeadLetters(progress))
                 .allMatch(progress -> progress.committed() >= ends.getOrDefault(progress.queue, 0L)
                         && progress.held(HeldState.RETRYING) == 0
                         && progress.held(HeldState.PARKED) == 0);

@@ -31,11 +31,13 @@ final class DeadLetters {
     private final Store store;
     private final HeldTable held;
     private final HeldLookup lookup;
+    private final ClientDeadLetters ofClients;
 
     DeadLetters(Store store) {
         this.store = store;
         this.held = store.state().held;
         this.lookup = new HeldLookup(store);
+        this.ofClients = new ClientDeadLetters(store);
     }
 
     private static boolean isDead(HeldRows rows, int slot, Group group) {
@@ -86,6 +88,7 @@ final class DeadLetters {
                 found.add(describe(one.message(), one.hold()));
             }
         }
+        found.addAll(ofClients.list(group, max - found.size()));
         store.forceIfSync();
         return found;
     }
@@ -105,11 +108,13 @@ final class DeadLetters {
         long origin = Values.position(id);
         long holdId =
                 ours ? lookup.search((rows, slot) -> isDead(rows, slot, group) && rows.origin(slot) == origin) : 0;
-        return release(group, redrive, holdId == 0 ? new long[0] : new long[] {holdId}) > 0;
+        return release(group, redrive, holdId == 0 ? new long[0] : new long[] {holdId}) > 0
+                || ofClients.release(group, id, redrive) > 0;
     }
 
     long releaseAll(Group group, boolean redrive) {
-        return release(group, redrive, lookup.ids((rows, slot) -> isDead(rows, slot, group)));
+        return release(group, redrive, lookup.ids((rows, slot) -> isDead(rows, slot, group)))
+                + ofClients.release(group, null, redrive);
     }
 
     private record Done(int next, int released) {}

@@ -2,7 +2,9 @@ package io.pocketmq.internal.admin;
 
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.member.Consumers;
+import io.pocketmq.internal.member.OutsideMembers;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.space.WriteKind;
@@ -50,6 +52,14 @@ final class GroupAdmin {
         Group group = require(name);
         consumers.view(group);
         return group;
+    }
+
+    /** Refuses to wait for a group whose progress the store cannot see. */
+    void checkOffsetsAreKnown(String name) {
+        if (consumers.clients(name).stream().anyMatch(OutsideMembers.Client::broadcast)) {
+            throw new IllegalStateException("Group " + name
+                    + " is of RocketMQ clients in broadcast mode, which keep their offsets to themselves");
+        }
     }
 
     void configure(String name, boolean create, UnaryOperator<GroupConfig> change) {
@@ -121,7 +131,8 @@ final class GroupAdmin {
             Group from = require(source);
             int id = Records.ensureGroup(batch, state, target);
             for (Progress progress : topic == null ? from.progress() : from.progress(topics.require(topic))) {
-                if (topic != null || progress.isFollowing()) {
+                boolean failures = RetryTopics.isInRetries(progress) || RetryTopics.isInDeadLetters(progress);
+                if (topic != null || (progress.isFollowing() && !failures)) {
                     Records.reset(batch, id, progress.queue, progress.committed(), false);
                 }
             }

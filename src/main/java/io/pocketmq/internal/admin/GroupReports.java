@@ -8,6 +8,7 @@ import io.pocketmq.admin.QueueLag;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.member.Consumers;
 import io.pocketmq.internal.member.GroupView;
@@ -130,9 +131,12 @@ final class GroupReports {
                 () -> group.progress().stream().filter(Progress::isFollowing).toList());
         List<Standing> standings = Pieces.map(store, followed, GroupReports::standing);
         store.forceIfSync();
-        for (Standing standing : standings) {
+        for (int i = 0; i < standings.size(); i++) {
+            Standing standing = standings.get(i);
+            long scheduled =
+                    RetryTopics.isInRetries(followed.get(i)) ? RetryTopics.scheduled(store, followed.get(i)) : 0;
             try {
-                queues.add(measure(standing, group.config().filter(standing.queue().topic.name), owners));
+                queues.add(measure(standing, scheduled, group.config().filter(standing.queue().topic.name), owners));
             } catch (UnknownTopicException e) {
                 LOG.debug("A topic was deleted while its lag was measured", e);
             }
@@ -143,6 +147,10 @@ final class GroupReports {
 
     private static Standing standing(Progress progress) {
         long end = progress.queue.end();
+        if (RetryTopics.isInDeadLetters(progress)) {
+            long dead = progress.unfinishedBefore(end).countBelow(end);
+            return new Standing(progress.queue, end, end, new Ranges(), 0, 0, dead, 0, 0);
+        }
         return new Standing(
                 progress.queue,
                 end,
@@ -155,7 +163,8 @@ final class GroupReports {
                 progress.expired());
     }
 
-    private QueueLag measure(Standing standing, MessageFilter filter, Map<MessageQueue, String> owners) {
+    private QueueLag measure(
+            Standing standing, long scheduledRetries, MessageFilter filter, Map<MessageQueue, String> owners) {
         QueueState queue = standing.queue();
         Ranges unfinished = standing.unfinished();
         long backlog = 0;
@@ -175,7 +184,7 @@ final class GroupReports {
                 standing.end(),
                 standing.committed(),
                 backlog,
-                standing.retrying(),
+                standing.retrying() + scheduledRetries,
                 standing.parked(),
                 standing.dead(),
                 standing.lost(),

@@ -12,9 +12,13 @@ import io.pocketmq.admin.TopicInfo;
 import io.pocketmq.admin.VerifyReport;
 import io.pocketmq.consumer.DeadLetter;
 import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.internal.acl.AccessList;
+import io.pocketmq.internal.acl.Account;
+import io.pocketmq.internal.acl.StoredAccounts;
 import io.pocketmq.internal.check.Backup;
 import io.pocketmq.internal.check.Verifier;
 import io.pocketmq.internal.member.Consumers;
+import io.pocketmq.internal.member.OutsideMembers;
 import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.internal.produce.Timers;
@@ -395,5 +399,35 @@ public final class LocalAdmin implements Operator {
     @Override
     public String pinnedBy() {
         return store.maintenance().pinnedBy();
+    }
+
+    @Override
+    public Optional<StoredMessage> findByPosition(long position) {
+        return lookups.byPosition(position);
+    }
+
+    @Override
+    public List<OutsideMembers.Client> clients(String group) {
+        return consumers.clients(group);
+    }
+
+    @Override
+    public AccessList accessList() {
+        return new StoredAccounts(store).read().list();
+    }
+
+    @Override
+    public void putAccount(Account account, @Nullable String secretKey) {
+        new StoredAccounts(store).put(account, secretKey);
+    }
+
+    @Override
+    public void deleteAccount(String accessKey) {
+        new StoredAccounts(store).delete(accessKey);
+    }
+
+    @Override
+    public void setOpenAddresses(String patterns) {
+        new StoredAccounts(store).setAddresses(patterns);
     }
 }

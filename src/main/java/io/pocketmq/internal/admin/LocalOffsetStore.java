@@ -35,14 +35,7 @@ public final class LocalOffsetStore implements OffsetStore {
                 () -> store.write(WriteKind.FINISH, batch -> {
                     QueueState target = topics.require(queue);
                     Limits.between("offset in " + queue, offset, 0, target.visibleEnd());
-                    Group known = store.state().group(group);
-                    Progress progress = known == null ? null : known.progress(target);
-                    if (progress == null || !progress.isFollowing() || offset < progress.committed()) {
-                        Records.reset(batch, Records.ensureGroup(batch, store.state(), group), target, offset, false);
-                    } else {
-                        Records.ack(batch, progress, progress.unfinishedBefore(offset));
-                    }
-                    return true;
+                    return Records.commit(batch, store.state(), group, target, offset);
                 }));
         store.forceIfSync();
     }

@@ -68,6 +68,18 @@ final class Lookups {
         return store.maintenance().withLog(log -> inQueue(log, origin)).or(() -> heldByGroup(origin));
     }
 
+    /** Finds the message that entered its queue at a log position, or else the one whose id has that position. */
+    Optional<StoredMessage> byPosition(long position) {
+        store.checkOpen();
+        return store.maintenance()
+                .withLog(log -> log.segments().stream()
+                        .filter(segment ->
+                                segment.start() <= position && position < Math.min(segment.limit(), log.end()))
+                        .findAny()
+                        .flatMap(segment -> at(log, segment, position, log.end(), false))
+                        .or(() -> inQueue(log, position)));
+    }
+
     private Optional<StoredMessage> heldByGroup(long origin) {
         HeldLookup.Held found = null;
         // If the hold that was found ends before it is read, another group may still have one.

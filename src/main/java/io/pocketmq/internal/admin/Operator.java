@@ -4,11 +4,15 @@ import io.pocketmq.admin.Admin;
 import io.pocketmq.admin.MessageState;
 import io.pocketmq.admin.Permission;
 import io.pocketmq.consumer.RetryPolicy;
+import io.pocketmq.internal.acl.AccessList;
+import io.pocketmq.internal.acl.Account;
+import io.pocketmq.internal.member.OutsideMembers;
 import io.pocketmq.internal.store.Maintenance;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
 
@@ -84,4 +88,21 @@ public interface Operator extends Admin {
 
     /** Says which topics, groups and held messages keep the most of the store's space, and what would free it. */
     String pinnedBy();
+
+    /** Finds the message that a RocketMQ client names by its place in the log. */
+    Optional<StoredMessage> findByPosition(long position);
+
+    /** Returns the RocketMQ clients that are members of a group. */
+    List<OutsideMembers.Client> clients(String group);
+
+    /** Returns the RocketMQ endpoint's accounts. No call returns a secret key. */
+    AccessList accessList();
+
+    /** Creates or replaces an account. One that exists keeps its secret key if none is given. */
+    void putAccount(Account account, @Nullable String secretKey);
+
+    void deleteAccount(String accessKey);
+
+    /** Sets the addresses from which a client needs no account. */
+    void setOpenAddresses(String patterns);
 }

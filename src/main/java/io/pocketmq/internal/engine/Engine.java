@@ -36,10 +36,13 @@ import io.pocketmq.producer.SendHook;
 import io.pocketmq.store.MessageStore;
 import io.pocketmq.store.OffsetStore;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /** One open store with its producer, consumers and admin. It owns its disk and its runner. Thread-safe. */
@@ -54,6 +57,11 @@ public final class Engine implements AutoCloseable {
     private final MessageStore messages;
     private final OffsetStore offsets;
     private final Supplier<Operator> newAdmin;
+    private final Supplier<EngineParts> parts;
+
+    /** What closes first when the store does. */
+    private final Set<AutoCloseable> dependents = new CopyOnWriteArraySet<>();
+
     private final List<Disk> disks;
     private final boolean inspecting;
     private final long closeNanos;
@@ -93,6 +101,7 @@ public final class Engine implements AutoCloseable {
         this.messages = new LocalMessageStore(store, topics, sender, waits, guarded);
         this.offsets = new LocalOffsetStore(store, topics, groups);
         this.newAdmin = () -> new LocalAdmin(store, topics, groups, timers, transactions);
+        this.parts = () -> new EngineParts(store, guarded, sender, transactions, groups, admin());
         store.listen(new Store.Listener() {
             @Override
             public void stateChanged() {
@@ -181,12 +190,24 @@ public final class Engine implements AutoCloseable {
         return current;
     }
 
+    public EngineParts parts() {
+        return parts.get();
+    }
+
+    /** Returns the things that must close before the store does, to be added to or removed from. */
+    public Set<AutoCloseable> dependents() {
+        return dependents;
+    }
+
     @Override
     public void close() {
         if (inspecting) {
             abandon();
         } else if (closer.compareAndSet(null, Thread.currentThread())) {
             try {
+                if (!dependents.isEmpty()) {
+                    CloseHelper.quietCloseAll(dependents);
+                }
                 room.close();
                 consumers.close();
                 StoreLifecycle.anchorRetries(store);

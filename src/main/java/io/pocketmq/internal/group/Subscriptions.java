@@ -10,6 +10,7 @@ import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.GroupConfig;
+import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.state.State;
@@ -20,6 +21,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a joining member against its group, and records the group's subscription and first offsets. */
@@ -48,18 +50,33 @@ public final class Subscriptions {
     }
 
     /** Refuses a pull member, which reads only the queues, while messages outside them wait for the group. */
-    public static void checkHoldsNothing(Store store, MemberSpec spec, String name) {
+    public static void checkHoldsNothing(Store store, Set<String> topics, String name) {
         Group group = store.state().group(name);
         int waiting = group == null
                 ? 0
                 : store.locked(() -> group.progress().stream()
-                        .filter(progress -> spec.topics().containsKey(progress.queue.topic.name))
+                        .filter(progress -> topics.contains(progress.queue.topic.name))
                         .mapToInt(progress -> progress.heldInAll() - progress.held(HeldState.DEAD))
                         .sum());
         if (waiting > 0) {
             throw new IllegalStateException(
                     "Group " + name + " holds " + waiting
                             + " retrying or parked messages, which only a handler or a receiver can take: let one finish them first");
+        }
+    }
+
+    /** Refuses a member that would take a group over from RocketMQ's clients, and leave their retries behind. */
+    public static void checkLeavesNoRetry(Store store, MemberSpec spec) {
+        Group group = spec.broadcast() ? null : store.state().group(spec.group());
+        String topic = RetryTopics.RETRY + spec.group();
+        if (group != null
+                && group.config().topics().containsKey(topic)
+                && !spec.topics().containsKey(topic)) {
+            Progress retries = RetryTopics.inRetries(group).orElse(null);
+            if (retries != null && !RetryTopics.areFinished(store, retries)) {
+                throw new IllegalStateException("Group " + group.name + " has retries of RocketMQ's clients in topic "
+                        + topic + ". Let such a client finish them, subscribe to that topic too, or delete it");
+            }
         }
     }
 

@@ -4,6 +4,7 @@ import io.pocketmq.consumer.ConsumerBuilder;
 import io.pocketmq.consumer.MessageHandler;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.internal.delivery.Commons;
 import io.pocketmq.internal.delivery.HoldExpiry;
@@ -13,6 +14,7 @@ import io.pocketmq.internal.group.Member;
 import io.pocketmq.internal.produce.Outbox;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.produce.TransactionManager;
+import io.pocketmq.internal.run.FanOut;
 import io.pocketmq.internal.spec.AbstractConsumerBuilder;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Progress;
@@ -73,6 +75,7 @@ public final class Consumers {
     /** Does something while a group has no member, and none can join. */
     public <T> T whileStopped(String group, String purpose, Supplier<T> work) {
         return registry.exclusively(() -> {
+            registry.checkNotOutside(group, purpose);
             RunningGroup live = live(group);
             if (live != null && !live.holders().isEmpty()) {
                 throw new IllegalStateException("Group " + group + " has the live members "
@@ -100,6 +103,7 @@ public final class Consumers {
     /** Does something while no member of a group owns a queue. */
     public <T> T whileUnowned(String group, QueueState queue, Supplier<T> work) {
         return registry.exclusively(() -> {
+            registry.checkNotOutside(group, "commit for it, or reset the group's offsets");
             RunningGroup live = live(group);
             if (live == null) {
                 return work.get();
@@ -120,13 +124,56 @@ public final class Consumers {
 
     /** Writes what a group's members have finished, so that its offsets are current, and describes them. */
     public GroupView view(Group group) {
+        OutsideMembers outside = registry.outside().get(group.name);
+        if (outside != null) {
+            return outside.view();
+        }
         RunningGroup live = registry.live(group);
         return live == null ? new GroupView(List.of(), Optional.empty()) : live.view();
+    }
+
+    /** Returns the RocketMQ clients that are members of a group. */
+    public List<OutsideMembers.Client> clients(String group) {
+        OutsideMembers outside = registry.outside().get(group);
+        return outside == null ? List.of() : outside.clients();
+    }
+
+    /** Keeps a group for RocketMQ's clients, until it is released. */
+    public void claim(String group, OutsideMembers members) {
+        withoutOwnMembers(group, () -> {
+            registry.checkNotOutside(group, "use the group through another endpoint");
+            registry.outside().put(group, members);
+        });
+    }
+
+    public void release(String group, OutsideMembers members) {
+        registry.exclusively(() -> registry.outside().remove(group, members));
+    }
+
+    /** Does something for a RocketMQ client, while a group has no member of PocketMQ's own and none can join. */
+    public void withoutOwnMembers(String group, Runnable work) {
+        registry.exclusively(() -> {
+            List<String> own = registry.holders(group).stream()
+                    .map(holder -> holder.member().id())
+                    .toList();
+            if (!own.isEmpty()) {
+                throw new NotPermittedException("Group " + group + " has the live PocketMQ members " + own
+                        + ", and RocketMQ's clients cannot share a group with them. Close them, or use another group");
+            }
+            work.run();
+            return true;
+        });
+    }
+
+    /** Returns who hears of changes to topics, groups and settings, to be added to or removed from. */
+    public FanOut stateWatchers() {
+        return registry.stateWatchers();
     }
 
     /** Changes the concurrency of the push members that were started with a group's name. */
     public void setConcurrency(String group, int workers) {
         AbstractConsumerBuilder.checkConcurrency(workers);
+        registry.checkNotOutside(group, "change their threads");
         List<Holder> pushed =
                 registry.holders(group).stream().filter(Holder::isPush).toList();
         if (pushed.isEmpty()) {
@@ -156,6 +203,7 @@ public final class Consumers {
     public boolean deadLetter(Progress progress, long offset, String cause) {
         try {
             return registry.exclusively(() -> {
+                registry.checkNotOutside(progress.group.name, "make a dead letter of one message");
                 RunningGroup live = registry.open(progress.group);
                 return live.dispatcher()
                         .supervise(supervision ->

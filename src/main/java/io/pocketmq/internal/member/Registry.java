@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiFunction;
@@ -48,6 +49,9 @@ final class Registry {
     /** By the group's id, so that a test in virtual time sees the same order each time. It changes under the lock. */
     private final Map<Integer, RunningGroup> groups = new ConcurrentSkipListMap<>();
 
+    /** The groups that RocketMQ's clients have, by name. It changes under the lock. */
+    private final Map<String, OutsideMembers> outside = new ConcurrentHashMap<>();
+
     @GuardedBy("lock")
     private int joined;
 
@@ -76,13 +80,17 @@ final class Registry {
             if (closed) {
                 throw new IllegalStateException("The store is closing");
             }
+            if (!plain) {
+                checkNotOutside(spec.group(), "let a member of PocketMQ's own join, or use another group");
+                Subscriptions.checkLeavesNoRetry(store, spec);
+            }
             String id = Subscriptions.admit(
                     spec,
                     plain ? List.of() : peers(spec.group()),
                     spec.name() != null ? spec.name() : spec.group() + "#" + ++joined);
             String name = plain ? OWN_GROUP + id : spec.broadcast() ? spec.group() + OWN_GROUP + id : spec.group();
             if (style == Holder.Style.PULL) {
-                Subscriptions.checkHoldsNothing(store, spec, name);
+                Subscriptions.checkHoldsNothing(store, spec.topics().keySet(), name);
             }
             group = open(Subscriptions.record(store, spec, name, plain));
             member = factory.apply(id, group);
@@ -106,6 +114,24 @@ final class Registry {
             }
         }
         return found;
+    }
+
+    Map<String, OutsideMembers> outside() {
+        return outside;
+    }
+
+    void checkNotOutside(String group, String purpose) {
+        OutsideMembers members = outside.get(group);
+        if (members != null) {
+            throw new IllegalStateException("Group " + group + " has the live RocketMQ clients "
+                    + members.clients().stream().map(OutsideMembers.Client::id).toList() + ": shut them down to "
+                    + purpose);
+        }
+    }
+
+    /** Returns who hears of changes to the store's state, to be added to or removed from. */
+    FanOut stateWatchers() {
+        return stateChanged;
     }
 
     private List<Member> peers(String group) {

@@ -177,12 +177,23 @@ public final class Sender {
     }
 
     private List<SendResult> writeChecked(List<Message> messages, @Nullable QueueSelector selector) {
+        return writeChecked(WriteKind.SEND, messages, selector);
+    }
+
+    private List<SendResult> writeChecked(WriteKind kind, List<Message> messages, @Nullable QueueSelector selector) {
         Instant now = outbox.now();
-        return outbox.write(WriteKind.SEND, messages, selector, (batch, routed) -> {
+        return outbox.write(kind, messages, selector, (batch, routed) -> {
             StagedSends sends = outbox.begin(batch, now);
             routed.forEach(one -> sends.add(one.message(), one.route(), one.pinned(), 0));
             return sends.write();
         });
+    }
+
+    /** Writes the retry or the dead letter of a RocketMQ client to its topic's first queue, in the room that is kept for draining. */
+    public SendResult setAside(Message copy) {
+        outbox.check(copy);
+        return confirm(writeChecked(WriteKind.HOLD, List.of(copy), (message, count) -> 0)
+                .get(0));
     }
 
     /** Appends a bare body, allocating nothing. */

@@ -185,6 +185,14 @@ public final class TransactionManager {
         return List.copyOf(pending);
     }
 
+    /** Returns a transaction, unless it is decided or unknown. */
+    public @Nullable PendingTransaction pending(String group, String id) {
+        Transactions.Name name = name(group, id);
+        Transactions.Entry entry = store.<Transactions.@Nullable Entry>locked(() -> transactions.find(name));
+        PendingTransaction described = entry == null ? null : describe(entry);
+        return entry != null && entry.decision() == TransactionState.UNKNOWN ? described : null;
+    }
+
     /** Reads a transaction's messages. They are all there only if it is still undecided afterwards. */
     PendingTransaction describe(Transactions.Entry entry) {
         List<MessageId> ids = new ArrayList<>();

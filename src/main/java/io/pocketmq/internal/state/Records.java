@@ -193,6 +193,18 @@ public final class Records {
         begin(batch, RecordKind.RESET, groupId, queue).putLong(offset).putBoolean(dropsWaiting);
     }
 
+    /** Moves a group, which is created if need be, to an offset. Returns whether that takes a reset. */
+    public static boolean commit(Batch batch, State state, String group, QueueState queue, long offset) {
+        Group known = state.group(group);
+        Progress progress = known == null ? null : known.progress(queue);
+        if (progress == null || !progress.isFollowing() || offset < progress.committed()) {
+            reset(batch, ensureGroup(batch, state, group), queue, offset, false);
+            return true;
+        }
+        ack(batch, progress, progress.unfinishedBefore(offset));
+        return false;
+    }
+
     private static void applyReset(State state, Decoder in) {
         Group group = group(state, in.getInt());
         QueueState queue = queue(state, in.getInt(), in.getInt());
