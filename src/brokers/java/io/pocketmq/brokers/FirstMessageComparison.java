@@ -21,7 +21,8 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 
 /**
  * The benchmark that bin/bench-endpoint runs: the time from starting a JVM to its first consumed message, with the endpoint and with a real
- * name server and broker in that JVM, in turns. Both get the same client code, with the client's default settings, and no JVM flag.
+ * name server and broker in that JVM, in turns. Both get the same client code, with the client's default settings, and no JVM flag. A third
+ * JVM uses an endpoint that is already running, which shows what the clients take by themselves.
  */
 final class FirstMessageComparison {
     private static final String DONE = "consumed";
@@ -36,9 +37,13 @@ final class FirstMessageComparison {
         for (String first : List.of("producer", "consumer")) {
             List<Double> ours = new ArrayList<>();
             List<Double> theirs = new ArrayList<>();
+            List<Double> floor = new ArrayList<>();
             for (int round = 0; round < Integer.parseInt(args[0]); round++) {
                 for (boolean real : round % 2 == 0 ? List.of(false, true) : List.of(true, false)) {
                     (real ? theirs : ours).add(seconds(real ? "broker" : "endpoint", first));
+                }
+                try (PocketMQ mq = PocketMQ.inMemory()) {
+                    floor.add(seconds(RocketMQEndpoint.start(mq).address(), first));
                 }
             }
             List<Double> ratios = IntStream.range(0, ours.size())
@@ -46,13 +51,13 @@ final class FirstMessageComparison {
                     .toList();
             System.out.printf(
                     Locale.ROOT,
-                    "The %s starts first: endpoint %.2f s, real broker %.2f s, ratio %.2f (quartiles %.2f to %.2f)%n",
+                    "The %s starts first: endpoint %.2f s, real broker %.2f s, ratio %.2f (quartiles %.2f to %.2f), the clients alone %.2f s%n",
                     first,
                     quartile(ours, 2),
                     quartile(theirs, 2),
                     quartile(ratios, 2),
                     quartile(ratios, 1),
-                    quartile(ratios, 3));
+                    quartile(ratios, 3), quartile(floor, 2));
         }
     }
 
@@ -94,7 +99,9 @@ final class FirstMessageComparison {
     private static void firstMessage(String server, String first, Path directory) throws Exception {
         Child.dieWithParent();
         String address;
-        if (server.equals("endpoint")) {
+        if (server.contains(":")) {
+            address = server;
+        } else if (server.equals("endpoint")) {
             address = RocketMQEndpoint.start(PocketMQ.open(directory.resolve("store")))
                     .address();
         } else {
