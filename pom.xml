@@ -427,7 +427,7 @@
             </goals>
             <configuration>
               <includes>
-                <include>io/pocketmq/cli/*IT.java</include>
+                <include>io/pocketmq/internal/cli/*IT.java</include>
                 <include>io/pocketmq/*IT.java</include>
               </includes>
             </configuration>

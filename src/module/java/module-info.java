@@ -35,7 +35,19 @@ module io.pocketmq {
     exports io.pocketmq.store;
     exports io.pocketmq.testing;
 
-    opens io.pocketmq.cli to
+    opens io.pocketmq.internal.cli.files to
+            info.picocli;
+    opens io.pocketmq.internal.cli.groups to
+            info.picocli;
+    opens io.pocketmq.internal.cli.messages to
+            info.picocli;
+    opens io.pocketmq.internal.cli.options to
+            info.picocli;
+    opens io.pocketmq.internal.cli.settings to
+            info.picocli;
+    opens io.pocketmq.internal.cli.topics to
+            info.picocli;
+    opens io.pocketmq.internal.cli.watch to
             info.picocli;
     opens io.pocketmq.spring;
 }

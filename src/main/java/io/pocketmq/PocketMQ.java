@@ -12,6 +12,7 @@ import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreLockedException;
 import io.pocketmq.error.UnsupportedFormatException;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.check.Salvage;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.disk.MemoryDisk;
@@ -19,7 +20,6 @@ import io.pocketmq.internal.disk.SocketFile;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.engine.Preloader;
 import io.pocketmq.internal.member.ConsumerSettings;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remote.AdminServer;
 import io.pocketmq.internal.remote.Controls;
 import io.pocketmq.internal.run.LazyLogger;
@@ -171,7 +171,7 @@ public final class PocketMQ implements Broker {
          * durability, nothing outlives it.
          */
         public Builder directory(Path path) {
-            directory = Limits.present("directory", path);
+            directory = Checks.present("directory", path);
             return this;
         }
 
@@ -237,7 +237,7 @@ public final class PocketMQ implements Broker {
 
         /** Sets the wall clock, which stamps messages and decides when they are due or expired. */
         public Builder clock(InstantSource source) {
-            clock = Limits.present("clock", source);
+            clock = Checks.present("clock", source);
             return this;
         }
 
@@ -246,7 +246,7 @@ public final class PocketMQ implements Broker {
          * them. The default is five seconds.
          */
         public Builder closeTimeout(Duration timeout) {
-            closeNanos = Limits.timeoutNanos("close timeout", timeout);
+            closeNanos = Checks.timeoutNanos("close timeout", timeout);
             return this;
         }
 
@@ -258,19 +258,19 @@ public final class PocketMQ implements Broker {
          * platform daemon threads for all else, since handlers that compute can keep every virtual thread from running.
          */
         public Builder threadFactory(ThreadFactory factory) {
-            threadFactory = Limits.present("thread factory", factory);
+            threadFactory = Checks.present("thread factory", factory);
             return this;
         }
 
         /** Sets what runs around each send by a producer or a handler. {@link SendHook#andThen} chains several. */
         public Builder sendHook(SendHook hook) {
-            sendHook = Limits.present("send hook", hook);
+            sendHook = Checks.present("send hook", hook);
             return this;
         }
 
         /** Sets what runs around each handler call. {@link HandleHook#andThen} chains several. */
         public Builder handleHook(HandleHook hook) {
-            handleHook = Limits.present("handle hook", hook);
+            handleHook = Checks.present("handle hook", hook);
             return this;
         }
 

@@ -1,9 +1,9 @@
 package io.pocketmq;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.disk.MemoryDisk;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.member.ConsumerSettings;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.run.VirtualRunner;
 import io.pocketmq.internal.store.StoreConfig;
 import java.time.Duration;
@@ -50,7 +50,7 @@ public final class TestMQ implements AutoCloseable {
      */
     public static TestMQ create(Consumer<PocketMQ.Builder> settings) {
         PocketMQ.Builder builder = PocketMQ.builder();
-        Limits.present("settings", settings).accept(builder);
+        Checks.present("settings", settings).accept(builder);
         return new TestMQ(builder);
     }
 

@@ -28,12 +28,15 @@ class ArchitectureTest {
     private static final JavaClasses MAIN = new ClassFileImporter()
             .importUrl(PocketMQ.class.getProtectionDomain().getCodeSource().getLocation());
 
+    /** The public entry point, and the commands under the internal package. */
+    private static final String CLI = "io.pocketmq..cli..";
+
     private static final String SPRING = "io.pocketmq.spring..";
 
     /** Each optional library, and the one package that may load it. The Spring support may load any, since it wires them together. */
     private static final Map<String, String> OPTIONAL = Map.of(
-            "picocli..", "io.pocketmq.cli..",
-            "com.fasterxml..", "io.pocketmq.cli..",
+            "picocli..", CLI,
+            "com.fasterxml..", CLI,
             "org.springframework..", SPRING,
             "tools.jackson..", SPRING,
             "org.junit..", "io.pocketmq.junit..",
@@ -214,7 +217,7 @@ class ArchitectureTest {
     void theLibraryLeavesItsHostAlone() {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("io.pocketmq.cli..")
+                .resideOutsideOfPackage(CLI)
                 .and()
                 // A test that registers the extension asks for it to set up RocketMQ's client.
                 .doNotHaveFullyQualifiedName("io.pocketmq.junit.ClientProperties")

@@ -10,10 +10,10 @@ import org.springframework.web.bind.annotation.RestController;
 
 @RestController
 class OrderController {
-    private final OrderService service;
-    private final Orders orders;
+    private final Checkout service;
+    private final OrderTable orders;
 
-    OrderController(OrderService service, Orders orders) {
+    OrderController(Checkout service, OrderTable orders) {
         this.service = service;
         this.orders = orders;
     }

@@ -72,7 +72,7 @@ class JpaTest {
     static class Faulty {
         @Bean
         static DataSource database() {
-            return TransactionTest.Shop.database("jdbc:h2:mem:" + UUID.randomUUID() + ";DB_CLOSE_DELAY=-1");
+            return DatabaseTransactionTest.Shop.database("jdbc:h2:mem:" + UUID.randomUUID() + ";DB_CLOSE_DELAY=-1");
         }
 
         /** Sends before the table has been looked for, and then gives up. */
@@ -105,7 +105,7 @@ class JpaTest {
         assertThatThrownBy(() -> transaction.executeWithoutResult(status -> {
                     entities.persist(purchase("answer lost"));
                     template.send("events", "answer lost");
-                    TransactionTest.FAULT.set(real -> {
+                    DatabaseTransactionTest.FAULT.set(real -> {
                         real.commit();
                         throw new SQLException("The connection broke");
                     });

@@ -57,7 +57,8 @@ final class FirstMessageComparison {
                     quartile(theirs, 2),
                     quartile(ratios, 2),
                     quartile(ratios, 1),
-                    quartile(ratios, 3), quartile(floor, 2));
+                    quartile(ratios, 3),
+                    quartile(floor, 2));
         }
     }
 

@@ -75,7 +75,7 @@ public class ConsumeBenchmark extends Shot {
         digests.reset();
         Arrays.fill(lastOffsetOfKey, -1);
         workload = new Workload(size, queues);
-        directory = Scratch.create(count * Workload.footprint(size));
+        directory = BenchFolder.create(count * Workload.footprint(size));
         mq = PocketMQ.open(directory);
         sender = new Pocket(mq, workload, Kind.POCKETMQ).sender();
     }
@@ -120,7 +120,7 @@ public class ConsumeBenchmark extends Shot {
     public void check() throws IOException {
         long lag = mq.admin().lag(GROUP).total();
         mq.close();
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
         new Tally()
                 .add(handled.sum(), digests.sum())
                 .mustEqual(workload.sent(PRIMED).add(workload.sent(count), 1));

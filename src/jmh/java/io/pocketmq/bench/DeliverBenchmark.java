@@ -44,7 +44,7 @@ public class DeliverBenchmark extends Shot {
     @Setup(Level.Iteration)
     public void open() throws Exception {
         workload = new Workload(size, queues);
-        directory = Scratch.create(count / groups * Workload.footprint(size));
+        directory = BenchFolder.create(count / groups * Workload.footprint(size));
         contender = kind.open(directory, workload, Workload.KEYS + count / groups);
         marks.set(0);
         listeners.clear();
@@ -67,7 +67,7 @@ public class DeliverBenchmark extends Shot {
     @TearDown(Level.Iteration)
     public void check() throws IOException {
         contender.discard();
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
         Tally sent = workload.sent(Workload.KEYS).add(workload.sent(count / groups), 1);
         listeners.forEach(listener -> listener.arrived().mustEqual(sent));
     }

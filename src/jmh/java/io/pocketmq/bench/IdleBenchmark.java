@@ -23,7 +23,7 @@ public class IdleBenchmark extends Shot {
 
     @Setup
     public void open() throws IOException {
-        directory = Scratch.create(0);
+        directory = BenchFolder.create(0);
         mq = PocketMQ.open(directory);
         for (int i = 0; i < CONSUMERS; i++) {
             mq.consumer("group-" + i).subscribe(Workload.TOPIC).start(delivery -> handled.incrementAndGet());
@@ -49,6 +49,6 @@ public class IdleBenchmark extends Shot {
     public void close() throws IOException {
         deliverToAll();
         mq.close();
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
     }
 }

@@ -34,7 +34,7 @@ public class KeyLookupBenchmark extends Shot {
     public void fill() throws IOException {
         long bytes = messages * Workload.footprint(size);
         workload = new Workload(size, 1);
-        directory = Scratch.create(bytes);
+        directory = BenchFolder.create(bytes);
         mq = PocketMQ.builder()
                 .directory(directory)
                 .segmentBytes(Math.max(4096, bytes / segments))
@@ -70,6 +70,6 @@ public class KeyLookupBenchmark extends Shot {
     @TearDown
     public void close() throws IOException {
         mq.close();
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
     }
 }

@@ -40,7 +40,7 @@ public class LatencyBenchmark extends Shot {
     @Setup
     public void open() throws Exception {
         workload = new Workload(size, 1);
-        directory = Scratch.create(3 * WARM_UP_SPEED * Workload.footprint(size) * count);
+        directory = BenchFolder.create(3 * WARM_UP_SPEED * Workload.footprint(size) * count);
         contender = kind.open(directory, workload, WARM_UP_SPEED * count);
         sender = contender.sender();
         contender.listen(this::receive);
@@ -91,6 +91,6 @@ public class LatencyBenchmark extends Shot {
     @TearDown
     public void close() throws IOException {
         contender.discard();
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
     }
 }

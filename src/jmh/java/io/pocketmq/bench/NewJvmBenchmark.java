@@ -29,12 +29,12 @@ public class NewJvmBenchmark extends Shot {
     /** Runs the child once to see which jars it uses, so that no contender pays for searching the others' jars. */
     @Setup
     public void trimClassPath() throws Exception {
-        directory = Scratch.create(0);
+        directory = BenchFolder.create(0);
         classPath = System.getProperty("java.class.path");
         Path log = directory.resolve("classes.log");
         List<String> flags = new ArrayList<>(kind.jvmFlags());
         flags.add("-Xlog:class+load:file=\"" + log + "\"");
-        ChildJvm.awaitSuccess(start(flags, false));
+        BenchJvm.awaitSuccess(start(flags, false));
         String loaded = Files.readString(log);
         classPath = Stream.of(classPath.split(File.pathSeparator, -1))
                 .filter(entry -> !entry.endsWith(".jar")
@@ -51,17 +51,17 @@ public class NewJvmBenchmark extends Shot {
             throw new IllegalStateException("The child JVM did not receive its message");
         }
         Figures.putElapsed("received", start, 1);
-        ChildJvm.awaitSuccess(child);
+        BenchJvm.awaitSuccess(child);
     }
 
     private Process start(List<String> flags, boolean timed) throws IOException {
         Path store = Files.createTempDirectory(directory, "child");
-        return ChildJvm.start(classPath, flags, Child.class, kind, store, size, timed);
+        return BenchJvm.start(classPath, flags, Child.class, kind, store, size, timed);
     }
 
     @TearDown
     public void delete() throws IOException {
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
     }
 
     /** The program that is timed. */

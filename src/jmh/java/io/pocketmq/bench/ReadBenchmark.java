@@ -34,7 +34,7 @@ public class ReadBenchmark extends Shot {
     public void fill() throws Exception {
         int stored = count / passes;
         Workload workload = new Workload(size, queues);
-        directory = Scratch.create(stored * Workload.footprint(size));
+        directory = BenchFolder.create(stored * Workload.footprint(size));
         contender = kind.open(directory, workload, stored);
         workload.send(contender.sender(), stored);
         contender.awaitReadable();
@@ -60,6 +60,6 @@ public class ReadBenchmark extends Shot {
     @TearDown
     public void close() throws IOException {
         contender.discard();
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
     }
 }

@@ -38,10 +38,10 @@ public class ScaleBenchmark extends Shot {
     public void fillAndRecover() throws Exception {
         workload = new Workload(size, QUEUES);
         sent = workload.sent(messages);
-        directory = Scratch.create(messages * Workload.footprint(size));
+        directory = BenchFolder.create(messages * Workload.footprint(size));
         List<String> heap = List.of("-Xmx" + Runtime.getRuntime().maxMemory());
-        ChildJvm.awaitSuccess(
-                ChildJvm.start(System.getProperty("java.class.path"), heap, Filler.class, directory, size, messages));
+        BenchJvm.awaitSuccess(
+                BenchJvm.start(System.getProperty("java.class.path"), heap, Filler.class, directory, size, messages));
         long start = System.nanoTime();
         mq = PocketMQ.open(directory);
         Figures.putElapsed("recover", start, 1);
@@ -88,7 +88,7 @@ public class ScaleBenchmark extends Shot {
         try (Pocket pocket = new Pocket(mq, workload, Kind.POCKETMQ)) {
             pocket.read(arrived);
         }
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
         arrived.mustEqual(sent);
     }
 

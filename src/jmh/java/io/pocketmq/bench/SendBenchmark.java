@@ -55,7 +55,7 @@ public class SendBenchmark extends Shot {
         workload = new Workload(size, queues, keys);
         primed = Math.max(64, 8 * queues);
         long bytes = count * Workload.footprint(size);
-        directory = volume.equals(USUAL) ? Scratch.create(bytes) : Scratch.create(Path.of(volume), bytes);
+        directory = volume.equals(USUAL) ? BenchFolder.create(bytes) : BenchFolder.create(Path.of(volume), bytes);
         contender = kind.open(directory, workload, primed + count);
         for (int i = 0; i < threads; i++) {
             ExecutorService thread = Executors.newSingleThreadExecutor();
@@ -105,7 +105,7 @@ public class SendBenchmark extends Shot {
         Tally arrived = new Tally();
         contender.read(arrived);
         contender.discard();
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
         arrived.mustEqual(workload.sent(primed).add(workload.sent(count / threads), threads));
     }
 }

@@ -25,7 +25,7 @@ final class SizeShot {
 
     /** Makes topics and their index files, and returns a shot that sends to each in turn and gives the time of one send. */
     static Callable<Double> topics(int topics, int sends) throws IOException {
-        PocketMQ mq = PocketMQ.open(Scratch.create(0));
+        PocketMQ mq = PocketMQ.open(BenchFolder.create(0));
         Message[] messages = new Message[topics];
         for (int i = 0; i < topics; i++) {
             messages[i] =
@@ -55,7 +55,7 @@ final class SizeShot {
     static double timers(int timers) throws IOException {
         AtomicReference<Duration> skipped = new AtomicReference<>(Duration.ZERO);
         Workload workload = new Workload(BODY_BYTES, 8);
-        Path directory = Scratch.create(2 * Workload.footprint(BODY_BYTES) * timers);
+        Path directory = BenchFolder.create(2 * Workload.footprint(BODY_BYTES) * timers);
         PocketMQ mq = PocketMQ.builder()
                 .directory(directory)
                 .maxHeldMessages(timers)
@@ -80,7 +80,7 @@ final class SizeShot {
             elapsed = System.nanoTime() - start;
             pocket.read(arrived);
         }
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
         arrived.mustEqual(workload.sent(timers));
         return (double) elapsed;
     }

@@ -27,7 +27,7 @@ final class StallShot {
     /** Fills a store with {@code prepare}, which returns the call. */
     static double longestSend(Function<PocketMQ, Runnable> prepare)
             throws IOException, InterruptedException, ExecutionException {
-        Path directory = Scratch.create(0);
+        Path directory = BenchFolder.create(0);
         try (PocketMQ mq = PocketMQ.open(directory)) {
             Message message = Message.builder("other").build();
             for (int i = 0; i < 20_000; i++) {
@@ -47,7 +47,7 @@ final class StallShot {
             }
             return (double) sender.get();
         } finally {
-            Scratch.delete(directory);
+            BenchFolder.delete(directory);
         }
     }
 

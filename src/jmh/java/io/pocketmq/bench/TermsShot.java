@@ -36,7 +36,7 @@ final class TermsShot {
         Workload workload = new Workload(BODY_BYTES, 8);
         Message[] built = new Message[timesBuilding ? 0 : count];
         Arrays.setAll(built, i -> message(workload, i, withIds));
-        Path directory = Scratch.create(count * (Workload.footprint(BODY_BYTES) + 100));
+        Path directory = BenchFolder.create(count * (Workload.footprint(BODY_BYTES) + 100));
         long elapsed;
         try (PocketMQ mq = PocketMQ.open(directory)) {
             Producer producer = mq.producer();
@@ -49,7 +49,7 @@ final class TermsShot {
             elapsed = System.nanoTime() - start;
             check(mq, count + Workload.KEYS, withIds);
         }
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
         return (double) elapsed / count;
     }
 
@@ -63,7 +63,7 @@ final class TermsShot {
     /** Returns the heap that the whole JVM has in use, with a store open that has been sent some messages. */
     static double heap(int count, boolean withIds) throws IOException {
         Workload workload = new Workload(BODY_BYTES, 8);
-        Path directory = Scratch.create(0);
+        Path directory = BenchFolder.create(0);
         MemoryMXBean memory = ManagementFactory.getMemoryMXBean();
         long used;
         try (PocketMQ mq = PocketMQ.open(directory)) {
@@ -72,7 +72,7 @@ final class TermsShot {
             used = memory.getHeapMemoryUsage().getUsed();
             check(mq, count, withIds);
         }
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
         return (double) used;
     }
 
@@ -82,7 +82,7 @@ final class TermsShot {
                 ? PocketMQ.builder()
                         .retention(Retention.ofAge(Duration.ofDays(1)).withMaxBytes(2L << 30))
                         .open()
-                : PocketMQ.open(Scratch.create(0));
+                : PocketMQ.open(BenchFolder.create(0));
         SplittableRandom random = new SplittableRandom(1);
         Consumer<String> schedule = key -> mq.producer()
                 .send(Message.builder("timeouts")

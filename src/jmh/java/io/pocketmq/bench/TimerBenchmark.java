@@ -30,7 +30,7 @@ public class TimerBenchmark extends Shot {
     public void schedule() throws IOException {
         skipped = Duration.ZERO;
         workload = new Workload(size, 8);
-        directory = Scratch.create(2 * Workload.footprint(size) * count);
+        directory = BenchFolder.create(2 * Workload.footprint(size) * count);
         mq = PocketMQ.builder()
                 .directory(directory)
                 .clock(() -> Instant.now().plus(skipped))
@@ -63,7 +63,7 @@ public class TimerBenchmark extends Shot {
         Tally arrived = new Tally();
         pocket.read(arrived);
         mq.close();
-        Scratch.delete(directory);
+        BenchFolder.delete(directory);
         arrived.mustEqual(workload.sent(count));
     }
 }

@@ -1,7 +1,7 @@
 package io.pocketmq.chronicle;
 
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.MessageView;
 import io.pocketmq.store.Appender;
@@ -41,18 +41,18 @@ public final class BytesQueue {
 
     /** Returns a way into one queue of a store. */
     public static BytesQueue of(MessageStore store, MessageQueue queue) {
-        return new BytesQueue(Limits.present("store", store), Limits.present("queue", queue));
+        return new BytesQueue(Checks.present("store", store), Checks.present("queue", queue));
     }
 
     /** Appends what a value writes, and returns its offset. If the value throws, nothing is appended. */
     public long append(WriteBytesMarshallable value) {
-        Limits.present("value", value).writeMarshallable(marshalled.clear());
+        Checks.present("value", value).writeMarshallable(marshalled.clear());
         return appendBytes(marshalled);
     }
 
     /** Appends the readable bytes, and returns their offset. The read position does not change. */
     public long appendBytes(BytesStore<?, ?> body) {
-        Limits.bytes("body", Limits.present("body", body).readRemaining(), Limits.BODY_BYTES);
+        Checks.bytes("body", Checks.present("body", body).readRemaining(), Checks.BODY_BYTES);
         int length = (int) body.readRemaining();
         if (length > outgoing.capacity()) {
             outgoing = ByteBuffer.allocate(grown(length));
@@ -74,7 +74,7 @@ public final class BytesQueue {
         if (this.visitor != null) {
             throw new IllegalStateException("A visitor cannot read from its own BytesQueue: use another for " + queue);
         }
-        this.visitor = Limits.present("visitor", visitor);
+        this.visitor = Checks.present("visitor", visitor);
         try {
             return store.read(queue, offset, maxMessages, TagFilter.all(), adapter);
         } finally {

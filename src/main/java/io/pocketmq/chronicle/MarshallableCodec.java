@@ -1,7 +1,7 @@
 package io.pocketmq.chronicle;
 
 import io.pocketmq.codec.Codec;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.function.Supplier;
 import net.openhft.chronicle.bytes.Bytes;
 import net.openhft.chronicle.bytes.BytesMarshallable;
@@ -23,7 +23,7 @@ public final class MarshallableCodec<T extends BytesMarshallable> implements Cod
 
     /** Returns a codec that reads each body into a new value from the factory, such as {@code Order::new}. */
     public static <T extends BytesMarshallable> MarshallableCodec<T> of(Supplier<T> factory) {
-        return new MarshallableCodec<>(Limits.present("factory", factory));
+        return new MarshallableCodec<>(Checks.present("factory", factory));
     }
 
     @Override

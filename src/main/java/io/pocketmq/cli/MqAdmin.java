@@ -1,5 +1,8 @@
 package io.pocketmq.cli;
 
+import io.pocketmq.internal.cli.Commands;
+import io.pocketmq.internal.cli.text.Terminal;
+
 /** Runs {@code mqadmin}, which operates a live or stopped store. With no arguments it lists its commands. */
 public final class MqAdmin {
     private MqAdmin() {}

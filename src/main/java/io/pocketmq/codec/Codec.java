@@ -1,6 +1,6 @@
 package io.pocketmq.codec;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
@@ -29,7 +29,7 @@ public interface Codec<T> {
         return new Codec<>() {
             @Override
             public byte[] encode(String value) {
-                return Limits.utf8("text", value);
+                return Checks.utf8("text", value);
             }
 
             @Override

@@ -1,7 +1,7 @@
 package io.pocketmq.codec;
 
 import io.pocketmq.consumer.MessageHandler;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageContent;
 import java.util.Objects;
@@ -33,7 +33,7 @@ public final class TypedTopic<T> {
      * @throws IllegalArgumentException if the name is not a valid topic name
      */
     public static <T> TypedTopic<T> of(String name, Codec<T> codec) {
-        return new TypedTopic<>(Limits.name("topic", name), Limits.present("codec", codec));
+        return new TypedTopic<>(Checks.name("topic", name), Checks.present("codec", codec));
     }
 
     /** Returns the topic's name. */
@@ -47,7 +47,7 @@ public final class TypedTopic<T> {
      * @throws IllegalArgumentException with the codec's failure as its cause, if the value cannot be encoded
      */
     public Message.Builder message(T value) {
-        Limits.present("value", value);
+        Checks.present("value", value);
         try {
             return Message.builder(name).body(codec.encode(value));
         } catch (Exception e) {
@@ -61,7 +61,7 @@ public final class TypedTopic<T> {
      * @throws IllegalArgumentException with the codec's failure as its cause, if the body cannot be decoded
      */
     public T decode(MessageContent message) {
-        byte[] body = Limits.present("message", message).body();
+        byte[] body = Checks.present("message", message).body();
         try {
             return Objects.requireNonNull(codec.decode(body), "the codec returned null");
         } catch (Exception | StackOverflowError e) {
@@ -76,7 +76,7 @@ public final class TypedTopic<T> {
      * once, with the codec's failure as its cause. What the given handler throws is retried as usual.
      */
     public MessageHandler handler(TypedHandler<? super T> handler) {
-        Limits.present("handler", handler);
+        Checks.present("handler", handler);
         return delivery -> {
             T value;
             try {

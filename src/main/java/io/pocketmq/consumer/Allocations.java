@@ -1,6 +1,6 @@
 package io.pocketmq.consumer;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.message.MessageQueue;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -28,7 +28,7 @@ enum Allocations implements AllocationStrategy {
     @Override
     public Map<MessageQueue, String> allocate(
             List<String> members, List<MessageQueue> queues, Map<MessageQueue, String> current) {
-        Limits.between("number of members", members.size(), 1, Integer.MAX_VALUE);
+        Checks.between("number of members", members.size(), 1, Integer.MAX_VALUE);
         Map<MessageQueue, String> owners = new TreeMap<>();
         switch (this) {
             case STICKY -> keepAndBalance(members, queues, current, owners);

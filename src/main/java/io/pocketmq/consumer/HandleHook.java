@@ -1,6 +1,6 @@
 package io.pocketmq.consumer;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicReference;
@@ -36,7 +36,7 @@ public interface HandleHook {
 
     /** Returns a hook that runs this one around another, which runs around the handler. */
     default HandleHook andThen(HandleHook inner) {
-        Limits.present("handle hook", inner);
+        Checks.present("handle hook", inner);
         HandleHook outer = this;
         return new HandleHook() {
             @Override

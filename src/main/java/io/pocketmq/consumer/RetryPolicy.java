@@ -1,6 +1,6 @@
 package io.pocketmq.consumer;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.time.Duration;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,7 @@ public final class RetryPolicy {
 
     private RetryPolicy(long[] delayMillis, int maxRetries) {
         this.delayMillis = delayMillis;
-        this.maxRetries = (int) Limits.between("number of retries", maxRetries, 0, Integer.MAX_VALUE);
+        this.maxRetries = (int) Checks.between("number of retries", maxRetries, 0, Integer.MAX_VALUE);
     }
 
     /** Makes a dead letter of the first failure. */
@@ -34,7 +34,7 @@ public final class RetryPolicy {
 
     /** Waits the same time before each retry. */
     public static RetryPolicy fixed(Duration delay, int maxRetries) {
-        return new RetryPolicy(new long[] {Limits.delayMillis("retry delay", delay)}, maxRetries);
+        return new RetryPolicy(new long[] {Checks.delayMillis("retry delay", delay)}, maxRetries);
     }
 
     /**
@@ -43,9 +43,9 @@ public final class RetryPolicy {
      * @throws IllegalArgumentException if {@code first} is zero or more than {@code longest}
      */
     public static RetryPolicy exponential(Duration first, Duration longest, int maxRetries) {
-        long cap = Limits.delayMillis("longest retry delay", longest);
-        long start = Limits.between(
-                "first retry delay in milliseconds", Limits.delayMillis("first retry delay", first), 1, cap);
+        long cap = Checks.delayMillis("longest retry delay", longest);
+        long start = Checks.between(
+                "first retry delay in milliseconds", Checks.delayMillis("first retry delay", first), 1, cap);
         long[] delays = new long[Long.numberOfLeadingZeros(start) - Long.numberOfLeadingZeros(cap) + 2];
         Arrays.setAll(delays, i -> Math.min(cap, start << i));
         return new RetryPolicy(delays, maxRetries);
@@ -73,7 +73,7 @@ public final class RetryPolicy {
      * @throws IllegalArgumentException if the attempt is not positive
      */
     public Duration delayAfter(int attempt) {
-        Limits.between("attempt", attempt, 1, Integer.MAX_VALUE);
+        Checks.between("attempt", attempt, 1, Integer.MAX_VALUE);
         return Duration.ofMillis(delayMillis[Math.min(attempt, delayMillis.length) - 1]);
     }
 

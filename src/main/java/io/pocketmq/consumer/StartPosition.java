@@ -1,6 +1,6 @@
 package io.pocketmq.consumer;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +27,7 @@ public final class StartPosition {
 
     /** Returns the position of the first message stored in or after the instant's millisecond. */
     public static StartPosition at(Instant time) {
-        return new StartPosition(Limits.present("time", time));
+        return new StartPosition(Checks.present("time", time));
     }
 
     @Override

@@ -3,10 +3,10 @@ package io.pocketmq.endpoint;
 import io.pocketmq.PocketMQ;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.acl.Account;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.endpoint.Endpoint;
 import io.pocketmq.internal.endpoint.EndpointSettings;
 import io.pocketmq.internal.engine.Engine;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.message.Message;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -109,7 +109,7 @@ public final class RocketMQEndpoint implements AutoCloseable {
 
         /** Sets the port. The default, 0, takes a free one. */
         public Builder port(int port) {
-            this.port = (int) Limits.between("port", port, 0, 65_535);
+            this.port = (int) Checks.between("port", port, 0, 65_535);
             return this;
         }
 
@@ -127,9 +127,9 @@ public final class RocketMQEndpoint implements AutoCloseable {
          * delay sets them all. The default is RocketMQ's 18 levels, from a second to two hours.
          */
         public Builder delayLevels(Duration... delays) {
-            Limits.between("number of delay levels", Limits.present("list of delays", delays).length, 1, 1024);
+            Checks.between("number of delay levels", Checks.present("list of delays", delays).length, 1, 1024);
             for (Duration delay : delays) {
-                Limits.delayMillis("delay of a level", delay);
+                Checks.delayMillis("delay of a level", delay);
             }
             delayLevels = List.of(delays);
             return this;
@@ -137,7 +137,7 @@ public final class RocketMQEndpoint implements AutoCloseable {
 
         /** Sets the wait before every retry of a concurrent consumer, whatever its level. By default the first comes after ten seconds. */
         public Builder retryDelay(Duration delay) {
-            Limits.delayMillis("retry delay", delay);
+            Checks.delayMillis("retry delay", delay);
             retryDelay = delay;
             return this;
         }
@@ -147,7 +147,7 @@ public final class RocketMQEndpoint implements AutoCloseable {
          * each second, or at this interval if it is shorter.
          */
         public Builder checkBackAfter(Duration time) {
-            checkBackAfter = Duration.ofMillis(Limits.positiveMillis("time before a check-back", time));
+            checkBackAfter = Duration.ofMillis(Checks.positiveMillis("time before a check-back", time));
             return this;
         }
 
@@ -168,7 +168,7 @@ public final class RocketMQEndpoint implements AutoCloseable {
          * @throws IllegalStateException if the store is closed
          */
         public RocketMQEndpoint start(PocketMQ mq) {
-            Engine engine = (Engine) ENGINE.get(Limits.present("store", mq));
+            Engine engine = (Engine) ENGINE.get(Checks.present("store", mq));
             EndpointSettings settings = new EndpointSettings(
                     port, strict, delayLevels, retryDelay, checkBackAfter, Map.copyOf(secrets), STALL_TIME);
             return new RocketMQEndpoint(mq, Endpoint.start(engine, settings));

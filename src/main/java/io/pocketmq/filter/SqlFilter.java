@@ -1,6 +1,6 @@
 package io.pocketmq.filter;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.message.MessageContent;
 import java.nio.charset.StandardCharsets;
 import org.jspecify.annotations.Nullable;
@@ -58,8 +58,8 @@ public final class SqlFilter implements MessageFilter {
      *     the error gives the column
      */
     public static SqlFilter of(String expression) {
-        Limits.present("filter", expression);
-        Limits.bytes("filter", Limits.utf8("filter", expression).length, TEXT_BYTES);
+        Checks.present("filter", expression);
+        Checks.bytes("filter", Checks.utf8("filter", expression).length, TEXT_BYTES);
         return new SqlFilter(SqlParser.parse(expression));
     }
 

@@ -1,6 +1,6 @@
 package io.pocketmq.filter;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -88,15 +88,15 @@ final class SqlLexer {
             case '*' -> ": TRUE passes every message";
             default -> adviceToQuoteNameAt(at);
         };
-        throw error(at, Limits.quote(Character.toString(c)) + " is not allowed" + advice);
+        throw error(at, Checks.quote(Character.toString(c)) + " is not allowed" + advice);
     }
 
     /** Names a token for an error. */
     String describe(Token token) {
         return switch (token.kind()) {
             case END -> "the end";
-            case QUOTED_NAME -> "the name " + Limits.quote(token.value());
-            default -> Limits.quote(spelling(token));
+            case QUOTED_NAME -> "the name " + Checks.quote(token.value());
+            default -> Checks.quote(spelling(token));
         };
     }
 
@@ -124,7 +124,7 @@ final class SqlLexer {
     }
 
     static String adviceToQuote(String name) {
-        return ": if " + Limits.quote(name) + " is a property's name, write it in double quotes";
+        return ": if " + Checks.quote(name) + " is a property's name, write it in double quotes";
     }
 
     private boolean isNameBound(int index) {
@@ -145,7 +145,7 @@ final class SqlLexer {
                 lineStart = i + 1;
             }
         }
-        return new IllegalArgumentException("The SQL filter " + Limits.quote(text) + " is wrong at "
+        return new IllegalArgumentException("The SQL filter " + Checks.quote(text) + " is wrong at "
                 + (line == 1 ? "" : "line " + line + ", ") + "column " + (text.codePointCount(lineStart, index) + 1)
                 + ": " + problem);
     }

@@ -4,7 +4,7 @@ import io.pocketmq.filter.SqlLexer.Kind;
 import io.pocketmq.filter.SqlLexer.Token;
 import io.pocketmq.filter.SqlNode.Level;
 import io.pocketmq.filter.SqlNode.ValueType;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -75,7 +75,7 @@ final class SqlParser {
         if (!(side instanceof SqlNode.Property property) || other instanceof SqlNode.Literal) {
             return side;
         } else if (start.kind() == Kind.QUOTED_NAME) {
-            String name = Limits.quote(property.name().replace("\"", "\"\""));
+            String name = Checks.quote(property.name().replace("\"", "\"\""));
             throw lexer.error(
                     start.start(),
                     "text goes in single quotes, and a number in none. To compare with the property " + name

@@ -1,6 +1,6 @@
 package io.pocketmq.filter;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.message.MessageContent;
 import java.util.Collections;
 import java.util.Set;
@@ -34,24 +34,24 @@ public final class TagFilter implements MessageFilter {
         if (expression == null || expression.isBlank()) {
             return ALL;
         }
-        Limits.bytes("filter", Limits.utf8("filter", expression).length, TEXT_BYTES);
+        Checks.bytes("filter", Checks.utf8("filter", expression).length, TEXT_BYTES);
         Set<String> tags = new TreeSet<>();
         boolean all = false;
         for (String term : expression.split("\\|\\|", -1)) {
             String tag = term.strip();
             if (tag.contains("|")) {
-                throw new IllegalArgumentException("The tag filter " + Limits.quote(expression)
+                throw new IllegalArgumentException("The tag filter " + Checks.quote(expression)
                         + " has a single \"|\": separate tags with \"||\"");
             } else if (tag.equals("*")) {
                 all = true;
             } else if (!tag.isEmpty()) {
-                Limits.bytes("tag", Limits.utf8("tag", tag).length, Limits.TAG_BYTES);
-                tags.add(Limits.tag(tag));
+                Checks.bytes("tag", Checks.utf8("tag", tag).length, Checks.TAG_BYTES);
+                tags.add(Checks.tag(tag));
             }
         }
         if (!all && tags.isEmpty()) {
             throw new IllegalArgumentException(
-                    "The tag filter " + Limits.quote(expression) + " names no tag: use \"*\" for all");
+                    "The tag filter " + Checks.quote(expression) + " names no tag: use \"*\" for all");
         }
         return all ? ALL : new TagFilter(Collections.unmodifiableSet(tags));
     }

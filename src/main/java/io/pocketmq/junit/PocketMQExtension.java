@@ -3,7 +3,7 @@ package io.pocketmq.junit;
 import io.pocketmq.Broker;
 import io.pocketmq.PocketMQ;
 import io.pocketmq.TestMQ;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.lang.reflect.Constructor;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -46,7 +46,7 @@ public final class PocketMQExtension implements ParameterResolver, AfterEachCall
 
     /** Returns an extension for a {@code @RegisterExtension} field that applies settings to each broker it makes. */
     public static PocketMQExtension with(Consumer<PocketMQ.Builder> settings) {
-        return new PocketMQExtension(Limits.present("settings", settings));
+        return new PocketMQExtension(Checks.present("settings", settings));
     }
 
     @Override

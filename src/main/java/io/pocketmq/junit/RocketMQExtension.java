@@ -1,7 +1,7 @@
 package io.pocketmq.junit;
 
 import io.pocketmq.endpoint.RocketMQEndpoint;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.Objects;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
@@ -36,7 +36,7 @@ public final class RocketMQExtension implements BeforeAllCallback, BeforeEachCal
 
     /** Returns an extension for a static {@code @RegisterExtension} field that applies settings, such as shorter delays, to its endpoint. */
     public static RocketMQExtension with(Consumer<RocketMQEndpoint.Builder> settings) {
-        return new RocketMQExtension(Limits.present("settings", settings));
+        return new RocketMQExtension(Checks.present("settings", settings));
     }
 
     /** Starts the endpoint. */

@@ -2,10 +2,10 @@ package io.pocketmq.kafka;
 
 import io.pocketmq.consumer.ConsumerBuilder;
 import io.pocketmq.consumer.PushConsumer;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.forward.Addresses;
 import io.pocketmq.internal.forward.Forwarder;
 import io.pocketmq.internal.forward.Terms;
-import io.pocketmq.internal.payload.Limits;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.UnaryOperator;
@@ -72,8 +72,8 @@ public final class KafkaCluster {
      *     transactional.id} or {@code partitioner.class}
      */
     public KafkaCluster with(String name, Object value) {
-        String fixed = FIXED.get(Limits.present("setting's name", name));
-        Limits.present("value of " + name, value);
+        String fixed = FIXED.get(Checks.present("setting's name", name));
+        Checks.present("value of " + name, value);
         if (fixed != null && !fixed.equalsIgnoreCase(value.toString().strip())) {
             throw new IllegalArgumentException("The setting " + name + " must stay " + fixed
                     + ": forwarding relies on it to lose nothing and keep each key in order");
@@ -110,9 +110,9 @@ public final class KafkaCluster {
      * @throws IllegalArgumentException if Kafka's client refuses a setting, or nothing could be sent with it
      */
     public PushConsumer forward(ConsumerBuilder source, UnaryOperator<String> topicNames) {
-        Limits.present("topic name mapping", topicNames);
+        Checks.present("topic name mapping", topicNames);
         ProducerSettings checked = new ProducerSettings(settings);
-        Limits.present("source", source);
+        Checks.present("source", source);
         return Forwarder.start(source, KafkaUpstream.open(checked, topicNames));
     }
 

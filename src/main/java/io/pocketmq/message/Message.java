@@ -1,6 +1,6 @@
 package io.pocketmq.message;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.payload.Payload;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -35,7 +35,7 @@ public final class Message implements MessageContent {
      * @throws IllegalArgumentException unless the topic is 1 to 127 of {@code A-Z a-z 0-9 _ - . % |}
      */
     public static Builder builder(String topic) {
-        return new Builder(Limits.name("topic", topic));
+        return new Builder(Checks.name("topic", topic));
     }
 
     /** Starts a message that is a copy of this one, with its delay, time to live and de-duplication id. */
@@ -147,7 +147,7 @@ public final class Message implements MessageContent {
          * {@code *}. Null or empty means none.
          */
         public Builder tag(@Nullable String tag) {
-            this.tag = tag == null || tag.isEmpty() ? null : Limits.tag(tag);
+            this.tag = tag == null || tag.isEmpty() ? null : Checks.tag(tag);
             return this;
         }
 
@@ -159,24 +159,24 @@ public final class Message implements MessageContent {
             if (properties == null) {
                 properties = new LinkedHashMap<>();
             }
-            properties.put(Limits.propertyName(name), Limits.present("property value", value));
+            properties.put(Checks.propertyName(name), Checks.present("property value", value));
             return this;
         }
 
         /** Sets the body to the UTF-8 bytes of a text. */
         public Builder body(String text) {
-            return body(Limits.utf8("body", Limits.present("body", text)));
+            return body(Checks.utf8("body", Checks.present("body", text)));
         }
 
         /** Sets the body. The bytes are copied by {@link #build()}. */
         public Builder body(byte[] bytes) {
-            this.body = Limits.present("body", bytes);
+            this.body = Checks.present("body", bytes);
             return this;
         }
 
         /** Sets the body to a copy of the buffer's remaining bytes. The buffer's position does not change. */
         public Builder body(ByteBuffer buffer) {
-            byte[] bytes = new byte[Limits.present("body", buffer).remaining()];
+            byte[] bytes = new byte[Checks.present("body", buffer).remaining()];
             buffer.get(buffer.position(), bytes);
             return body(bytes);
         }
@@ -186,7 +186,7 @@ public final class Message implements MessageContent {
          * delay, the time to live and the de-duplication id stay as they are.
          */
         public Builder content(MessageContent source) {
-            key = Limits.present("source", source).key();
+            key = Checks.present("source", source).key();
             tag = source.tag();
             properties = new LinkedHashMap<>(source.properties());
             return body(source.body());
@@ -209,7 +209,7 @@ public final class Message implements MessageContent {
          * @throws IllegalArgumentException unless the time is positive
          */
         public Builder timeToLive(@Nullable Duration time) {
-            this.timeToLiveMillis = time == null ? 0 : Limits.positiveMillis("time to live", time);
+            this.timeToLiveMillis = time == null ? 0 : Checks.positiveMillis("time to live", time);
             return this;
         }
 
@@ -218,7 +218,7 @@ public final class Message implements MessageContent {
          * earlier delay or delivery time.
          */
         public Builder delay(Duration delay) {
-            this.delay = Limits.delayMillis("delay", delay) == 0 ? null : delay;
+            this.delay = Checks.delayMillis("delay", delay) == 0 ? null : delay;
             this.deliverAt = null;
             return this;
         }
@@ -228,7 +228,7 @@ public final class Message implements MessageContent {
          * replaces an earlier delay or delivery time.
          */
         public Builder deliverAt(Instant instant) {
-            this.deliverAt = Limits.present("delivery time", instant);
+            this.deliverAt = Checks.present("delivery time", instant);
             this.delay = null;
             return this;
         }

@@ -1,6 +1,6 @@
 package io.pocketmq.message;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
@@ -22,10 +22,10 @@ public final class MessageId {
      * @throws IllegalArgumentException if the text is not a message id
      */
     public static MessageId parse(String text) {
-        String digits = Limits.present("message id", text).strip();
+        String digits = Checks.present("message id", text).strip();
         if (digits.length() != DIGITS || !digits.chars().allMatch(HexFormat::isHexDigit)) {
             throw new IllegalArgumentException(
-                    Limits.quote(text) + " is not a message id, which is " + DIGITS + " hexadecimal digits");
+                    Checks.quote(text) + " is not a message id, which is " + DIGITS + " hexadecimal digits");
         }
         return new MessageId(
                 HexFormat.fromHexDigitsToLong(digits, 0, DIGITS / 2),

@@ -1,6 +1,6 @@
 package io.pocketmq.message;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import org.jspecify.annotations.Nullable;
 
 /** Names one queue of a topic. Queues sort by topic and then by id. Immutable. */
@@ -14,8 +14,8 @@ public final class MessageQueue implements Comparable<MessageQueue> {
      * @throws IllegalArgumentException if the topic is not a valid name or the id is negative
      */
     public MessageQueue(String topic, int id) {
-        this.topic = Limits.name("topic", topic);
-        this.id = (int) Limits.between("queue id", id, 0, Integer.MAX_VALUE);
+        this.topic = Checks.name("topic", topic);
+        this.id = (int) Checks.between("queue id", id, 0, Integer.MAX_VALUE);
     }
 
     /** Returns the topic. */

@@ -12,7 +12,7 @@ import io.micrometer.core.instrument.binder.MeterBinder;
 import io.pocketmq.admin.Admin;
 import io.pocketmq.admin.Health;
 import io.pocketmq.admin.StoreStatus;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -50,8 +50,8 @@ public final class PocketMQMetrics implements MeterBinder, AutoCloseable {
      * @throws IllegalStateException if the store is closed
      */
     public PocketMQMetrics(Admin admin, Iterable<Tag> tags) {
-        this.admin = Limits.present("admin", admin);
-        this.tags = Tags.of(Limits.present("tags", tags));
+        this.admin = Checks.present("admin", admin);
+        this.tags = Tags.of(Checks.present("tags", tags));
         this.last = admin.status();
     }
 

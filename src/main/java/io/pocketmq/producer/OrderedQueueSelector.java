@@ -1,6 +1,6 @@
 package io.pocketmq.producer;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.payload.Murmur2;
 import io.pocketmq.message.Message;
 import java.math.BigInteger;
@@ -56,8 +56,8 @@ public final class OrderedQueueSelector implements QueueSelector {
      * @throws IllegalArgumentException if the count is not positive, or {@link #numeric()} is given another kind of key
      */
     public int queueFor(String key, int queueCount) {
-        Limits.present("key", key);
-        Limits.between("queue count", queueCount, 1, Integer.MAX_VALUE);
+        Checks.present("key", key);
+        Checks.between("queue count", queueCount, 1, Integer.MAX_VALUE);
         return switch (rule) {
             case MURMUR2 -> {
                 byte[] bytes = key.getBytes(StandardCharsets.UTF_8);
@@ -76,7 +76,7 @@ public final class OrderedQueueSelector implements QueueSelector {
         if (key != null || rule == Rule.SINGLE_QUEUE) {
             return queueFor(key == null ? "" : key, queueCount);
         }
-        Limits.between("queue count", queueCount, 1, Integer.MAX_VALUE);
+        Checks.between("queue count", queueCount, 1, Integer.MAX_VALUE);
         return ThreadLocalRandom.current().nextInt(queueCount);
     }
 
@@ -87,7 +87,7 @@ public final class OrderedQueueSelector implements QueueSelector {
                     .intValue();
         } catch (NumberFormatException e) {
             throw new IllegalArgumentException(
-                    "The numeric selector needs a whole number as the key, not " + Limits.quote(key), e);
+                    "The numeric selector needs a whole number as the key, not " + Checks.quote(key), e);
         }
     }
 

@@ -6,7 +6,7 @@ import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreFullException;
 import io.pocketmq.error.UnknownTopicException;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.message.SendResult;
@@ -100,7 +100,7 @@ public interface Producer {
      */
     default TransactionState sendInTransaction(
             String group, String transactionId, List<Message> messages, LocalTransaction local) {
-        Limits.present("local transaction", local);
+        Checks.present("local transaction", local);
         try (Transaction transaction = prepare(group, transactionId, messages)) {
             TransactionState state;
             try {
@@ -110,7 +110,7 @@ public interface Producer {
                     Thread.currentThread().interrupt();
                 }
                 throw new PocketMQException(
-                        "The local transaction " + Limits.quote(transactionId) + " failed, and will be checked back",
+                        "The local transaction " + Checks.quote(transactionId) + " failed, and will be checked back",
                         e);
             }
             if (state == TransactionState.COMMIT) {

@@ -1,6 +1,6 @@
 package io.pocketmq.producer;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.message.Message;
 import org.jspecify.annotations.Nullable;
 
@@ -24,14 +24,14 @@ public interface SendHook {
      * reverse order, both with the message that was sent.
      */
     default SendHook andThen(SendHook next) {
-        Limits.present("send hook", next);
+        Checks.present("send hook", next);
         SendHook first = this;
         return new SendHook() {
             @Override
             public Message beforeSend(Message message) {
-                Message passed = Limits.present("message that the send hook returned", first.beforeSend(message));
+                Message passed = Checks.present("message that the send hook returned", first.beforeSend(message));
                 try {
-                    return Limits.present("message that the send hook returned", next.beforeSend(passed));
+                    return Checks.present("message that the send hook returned", next.beforeSend(passed));
                 } catch (RuntimeException | Error e) {
                     first.afterSend(passed, e);
                     throw e;

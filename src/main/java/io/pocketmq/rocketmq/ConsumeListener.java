@@ -162,8 +162,8 @@ final class ConsumeListener {
             Standing standing = standings.get(wire);
             if (standing != null && standing.stage() == Stage.RETRY_KEPT) {
                 Duration left = Duration.ofNanos(standing.dueNanos() - System.nanoTime());
-                Wire.History history =
-                        Wire.history(wire, Connection.number(client, queue)).after(standing.failed());
+                RocketMessages.History history = RocketMessages.history(wire, RocketConnection.number(client, queue))
+                        .after(standing.failed());
                 if (left.toMillis() > 0 && retryTopic.tryStoreRetry(wire, queue.getBrokerName(), history, left)) {
                     finish(wire);
                 }
@@ -212,12 +212,12 @@ final class ConsumeListener {
     }
 
     private List<RocketDelivery> nextBatch(List<MessageExt> fetched, MessageQueue queue) {
-        int number = Connection.number(client, queue);
+        int number = RocketConnection.number(client, queue);
         List<RocketDelivery> batch = new ArrayList<>();
         int maxBatch = Integer.MAX_VALUE;
         for (MessageExt wire : fetched) {
             Standing standing = standings.get(wire);
-            Wire.History history = Wire.history(wire, number);
+            RocketMessages.History history = RocketMessages.history(wire, number);
             if (standing != null) {
                 if (standing.finished()) {
                     continue;
@@ -234,7 +234,7 @@ final class ConsumeListener {
     }
 
     /** Returns nothing for a message that the filter passes over, or that cannot be read and is now a dead letter. */
-    private Optional<RocketDelivery> read(MessageExt wire, Wire.History history, MessageQueue queue) {
+    private Optional<RocketDelivery> read(MessageExt wire, RocketMessages.History history, MessageQueue queue) {
         RocketDelivery delivery;
         try {
             delivery = new RocketDelivery(spec, wire, history);

@@ -1,6 +1,6 @@
 package io.pocketmq.rocketmq;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.message.MessageId;
 import java.time.InstantSource;
 import java.util.Comparator;
@@ -20,7 +20,7 @@ final class Recalls {
     private final InstantSource clock;
     private final Map<MessageId, Handle> byId = new HashMap<>();
     private final NavigableSet<Handle> byDueTime = new TreeSet<>(
-            Comparator.comparingLong(Handle::dueMillis).thenComparingLong(handle -> Values.position(handle.id())));
+            Comparator.comparingLong(Handle::dueMillis).thenComparingLong(handle -> ApiAccess.position(handle.id())));
 
     Recalls(InstantSource clock) {
         this.clock = clock;

@@ -22,18 +22,18 @@ final class RetryTopic {
     private static final LazyLogger LOG = new LazyLogger(RetryTopic.class);
     private static final Duration LOCK_LIFETIME = Duration.ofSeconds(60);
 
-    private final Connection connection;
+    private final RocketConnection connection;
     private final String group;
     private final Map<String, Long> lockedUntilNanos = new ConcurrentHashMap<>();
     private final AtomicBoolean warnedOfUnreadable = new AtomicBoolean();
 
-    RetryTopic(Connection connection, String group) {
+    RetryTopic(RocketConnection connection, String group) {
         this.connection = connection;
         this.group = group;
     }
 
     void storeDeadLetter(MessageExt failed, String broker, int attempts, String cause) {
-        store(Wire.deadLetter(failed, group, attempts, cause), broker);
+        store(RocketMessages.deadLetter(failed, group, attempts, cause), broker);
     }
 
     /** Returns whether a broker could ever hold this message back for this long. */
@@ -42,12 +42,12 @@ final class RetryTopic {
     }
 
     /** Returns whether the broker will bring the message back after the delay. If not, the caller must keep it. */
-    boolean tryStoreRetry(MessageExt failed, String broker, Wire.History history, Duration delay) {
+    boolean tryStoreRetry(MessageExt failed, String broker, RocketMessages.History history, Duration delay) {
         Long lockedUntil = lockedUntilNanos.get(broker);
         if (lockedUntil != null && lockedUntil - System.nanoTime() > 0) {
             return false;
         }
-        MessageExt copy = Wire.retry(failed, group, history, delay);
+        MessageExt copy = RocketMessages.retry(failed, group, history, delay);
         if (!becameDeadLetter(store(copy, broker), broker)) {
             return true;
         }
@@ -56,7 +56,7 @@ final class RetryTopic {
                 "Broker {} filed a retry of message {} in {}, because an ordered member of the group still has a lock."
                         + " Ignore that copy: this member retries the message itself, as it will others for {} s",
                 broker,
-                Wire.id(failed),
+                RocketMessages.id(failed),
                 MixAll.getDLQTopic(group),
                 LOCK_LIFETIME.toSeconds());
         return false;

@@ -15,7 +15,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A broker on RocketMQ: one connection for sending and asking, and a client of its own for each member. Thread-safe. */
 final class RocketBroker implements Broker {
-    private final Connection connection;
+    private final RocketConnection connection;
     private final RocketProducer producer;
     private final Set<RocketPushConsumer> members = ConcurrentHashMap.newKeySet();
     private final ScheduledExecutorService timer =
@@ -23,7 +23,7 @@ final class RocketBroker implements Broker {
     private final AtomicBoolean closed = new AtomicBoolean();
 
     RocketBroker(ClientSettings settings) {
-        connection = new Connection(settings);
+        connection = new RocketConnection(settings);
         producer = new RocketProducer(connection);
     }
 

@@ -11,7 +11,7 @@ import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.Receiver;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.filter.MessageFilter;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.spec.AbstractConsumerBuilder;
 import io.pocketmq.internal.spec.MemberSpec;
 
@@ -20,13 +20,13 @@ final class RocketConsumerBuilder extends AbstractConsumerBuilder {
     private final RocketBroker broker;
 
     RocketConsumerBuilder(String group, RocketBroker broker) {
-        super(Names.group(group));
+        super(RocketNames.group(group));
         this.broker = broker;
     }
 
     @Override
     public ConsumerBuilder subscribe(String topic, MessageFilter filter) {
-        return super.subscribe(Names.topic(topic), filter);
+        return super.subscribe(RocketNames.topic(topic), filter);
     }
 
     @Override
@@ -45,7 +45,7 @@ final class RocketConsumerBuilder extends AbstractConsumerBuilder {
 
     @Override
     public ConsumerBuilder allocation(AllocationStrategy strategy) {
-        if (!Limits.present("allocation strategy", strategy).equals(AllocationStrategy.range())) {
+        if (!Checks.present("allocation strategy", strategy).equals(AllocationStrategy.range())) {
             throw new IllegalArgumentException("On RocketMQ each member works out its own share, a topic at a time and"
                     + " without knowing the present owners, so the only allocation is AllocationStrategy.range()");
         }
@@ -54,14 +54,14 @@ final class RocketConsumerBuilder extends AbstractConsumerBuilder {
 
     @Override
     public PushConsumer start(MessageHandler handler) {
-        Limits.present("handler", handler);
+        Checks.present("handler", handler);
         return startBatch(1, deliveries -> handler.handle(deliveries.get(0)));
     }
 
     @Override
     public PushConsumer startBatch(int maxMessages, BatchHandler handler) {
-        Limits.between("batch size", maxMessages, 1, Integer.MAX_VALUE);
-        Limits.present("handler", handler);
+        Checks.between("batch size", maxMessages, 1, Integer.MAX_VALUE);
+        Checks.present("handler", handler);
         MemberSpec spec = spec();
         RetryPolicy retry = spec.retryOrDefault();
         if (spec.ordering() == Ordering.QUEUE) {

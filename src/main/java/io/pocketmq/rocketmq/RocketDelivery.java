@@ -4,10 +4,10 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.pocketmq.consumer.DeadLetter;
 import io.pocketmq.consumer.Delivery;
 import io.pocketmq.consumer.Ordering;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.delivery.Outcome;
 import io.pocketmq.internal.delivery.RetryRules;
 import io.pocketmq.internal.delivery.Verdict;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.StoredMessage;
@@ -30,7 +30,7 @@ final class RocketDelivery implements Delivery {
 
     private final MemberSpec spec;
     private final MessageExt wire;
-    private final Wire.History history;
+    private final RocketMessages.History history;
     private final StoredMessage message;
 
     @GuardedBy("this")
@@ -42,11 +42,11 @@ final class RocketDelivery implements Delivery {
     /** A dead letter that the broker has stored. */
     record Dead(StoredMessage message, int attempts, String cause) implements DeadLetter {}
 
-    RocketDelivery(MemberSpec spec, MessageExt wire, Wire.History history) {
+    RocketDelivery(MemberSpec spec, MessageExt wire, RocketMessages.History history) {
         this.spec = spec;
         this.wire = wire;
         this.history = history.after(RetryRules.attemptAfter(history.attempts()));
-        this.message = Wire.decode(wire, history);
+        this.message = RocketMessages.decode(wire, history);
     }
 
     static void checkTimerDelay(Duration delay) {
@@ -92,7 +92,7 @@ final class RocketDelivery implements Delivery {
     public synchronized void retryAfter(Duration delay) {
         ensureRunning();
         if (spec.ordering() == Ordering.NONE) {
-            checkTimerDelay(Limits.present("retry delay", delay));
+            checkTimerDelay(Checks.present("retry delay", delay));
         }
         verdict.retryAfter(delay);
     }
@@ -100,7 +100,7 @@ final class RocketDelivery implements Delivery {
     @Override
     public synchronized void deadLetter(String cause) {
         ensureRunning();
-        Limits.present("cause", cause);
+        Checks.present("cause", cause);
         if (spec.ordering() == Ordering.QUEUE && !spec.continueAfterDeadLetter() && message.key() != null) {
             throw new IllegalStateException(CANNOT_PARK);
         }
@@ -130,7 +130,7 @@ final class RocketDelivery implements Delivery {
     }
 
     /** Returns the message's history, with this attempt counted. */
-    Wire.History history() {
+    RocketMessages.History history() {
         return history;
     }
 }

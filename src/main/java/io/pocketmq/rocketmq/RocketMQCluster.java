@@ -3,9 +3,9 @@ package io.pocketmq.rocketmq;
 import io.pocketmq.Broker;
 import io.pocketmq.consumer.ConsumerBuilder;
 import io.pocketmq.consumer.PushConsumer;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.forward.Addresses;
 import io.pocketmq.internal.forward.Forwarder;
-import io.pocketmq.internal.payload.Limits;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.UnaryOperator;
@@ -44,7 +44,7 @@ public final class RocketMQCluster {
     /** Returns a copy whose every request passes through a hook, which is how RocketMQ's client signs them. */
     public RocketMQCluster withRpcHook(RPCHook hook) {
         return new RocketMQCluster(
-                new ClientSettings(settings.nameServers(), Limits.present("hook", hook), settings.timeoutMillis()));
+                new ClientSettings(settings.nameServers(), Checks.present("hook", hook), settings.timeoutMillis()));
     }
 
     /**
@@ -53,8 +53,8 @@ public final class RocketMQCluster {
      * @throws IllegalArgumentException unless it is from a millisecond to 24 days
      */
     public RocketMQCluster withTimeout(Duration timeout) {
-        long millis = Limits.between(
-                "timeout in milliseconds", Limits.delayMillis("timeout", timeout), 1, TimeUnit.DAYS.toMillis(24));
+        long millis = Checks.between(
+                "timeout in milliseconds", Checks.delayMillis("timeout", timeout), 1, TimeUnit.DAYS.toMillis(24));
         return new RocketMQCluster(new ClientSettings(settings.nameServers(), settings.hook(), (int) millis));
     }
 
@@ -99,8 +99,8 @@ public final class RocketMQCluster {
      * @param topicNames gives the RocketMQ topic for each local topic
      */
     public PushConsumer forward(ConsumerBuilder source, UnaryOperator<String> topicNames) {
-        Limits.present("topic name mapping", topicNames);
-        return Forwarder.start(source, new RocketUpstream(new Connection(settings), topicNames));
+        Checks.present("topic name mapping", topicNames);
+        return Forwarder.start(source, new RocketUpstream(new RocketConnection(settings), topicNames));
     }
 
     @Override

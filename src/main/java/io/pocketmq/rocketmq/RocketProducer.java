@@ -1,7 +1,7 @@
 package io.pocketmq.rocketmq;
 
-import io.pocketmq.internal.access.Values;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.message.SendResult;
@@ -25,11 +25,11 @@ import org.apache.rocketmq.common.message.MessageQueue;
 
 /** The producer of a broker on RocketMQ. Thread-safe. */
 final class RocketProducer implements Producer, AutoCloseable {
-    private final Connection connection;
+    private final RocketConnection connection;
     private final InstantSource clock = InstantSource.system();
     private final Recalls recalls = new Recalls(clock);
     private final SendQueue sendQueue = new SendQueue();
-    private final Transactions transactions;
+    private final RocketTransactions transactions;
 
     /** The first half of every id that this producer makes. */
     private final long idPrefix = new SecureRandom().nextLong();
@@ -38,9 +38,9 @@ final class RocketProducer implements Producer, AutoCloseable {
     private final AtomicInteger rotation = new AtomicInteger();
     private volatile boolean closed;
 
-    RocketProducer(Connection connection) {
+    RocketProducer(RocketConnection connection) {
         this.connection = connection;
-        this.transactions = new Transactions(connection);
+        this.transactions = new RocketTransactions(connection);
     }
 
     @Override
@@ -51,7 +51,7 @@ final class RocketProducer implements Producer, AutoCloseable {
     @Override
     public SendResult send(Message message, QueueSelector selector) {
         MessageExt wire = encode(message);
-        Limits.present("selector", selector);
+        Checks.present("selector", selector);
         sendQueue.drain();
         return transmit(message, wire, selector);
     }
@@ -66,13 +66,13 @@ final class RocketProducer implements Producer, AutoCloseable {
         MessageQueue queue = choose(message, selector);
         long dueMillis = schedule(message, wire);
         var sent = connection.send(wire, queue);
-        MessageId id = Wire.id(wire);
+        MessageId id = RocketMessages.id(wire);
         if (sent.getRecallHandle() != null) {
             recalls.put(new Recalls.Handle(id, message.topic(), sent.getRecallHandle(), dueMillis));
         } else if (dueMillis <= clock.millis()) {
             return placed(id, queue, sent.getQueueOffset());
         }
-        return Values.result(idPrefix, Values.position(id), null, 0);
+        return ApiAccess.result(idPrefix, ApiAccess.position(id), null, 0);
     }
 
     /** Sets the broker's timer, and returns the due time by our clock; zero if there is none. */
@@ -80,12 +80,12 @@ final class RocketProducer implements Producer, AutoCloseable {
         Duration delay = message.delay();
         Instant deliverAt = message.deliverAt();
         if (delay != null) {
-            long millis = Limits.delayMillis("delay", delay);
+            long millis = Checks.delayMillis("delay", delay);
             wire.setDelayTimeMs(millis);
             return clock.millis() + millis;
         }
         if (deliverAt != null) {
-            long millis = Limits.epochMillis(deliverAt)
+            long millis = Checks.epochMillis(deliverAt)
                     + (deliverAt.truncatedTo(ChronoUnit.MILLIS).equals(deliverAt) ? 0 : 1);
             wire.setDeliverTimeMs(millis);
             return millis;
@@ -101,21 +101,21 @@ final class RocketProducer implements Producer, AutoCloseable {
     @Override
     public List<SendResult> sendAll(List<Message> messages, QueueSelector selector) {
         ensureOpen();
-        Limits.present("selector", selector);
+        Checks.present("selector", selector);
         List<MessageExt> wires =
-                Limits.present("messages", messages).stream().map(this::encode).toList();
+                Checks.present("messages", messages).stream().map(this::encode).toList();
         if (wires.size() <= 1) {
             return messages.stream().map(message -> send(message, selector)).toList();
         }
-        Limits.bytes(
+        Checks.bytes(
                 "batch for RocketMQ",
-                wires.stream().mapToLong(Wire::batchedBytes).sum(),
-                Wire.BODY_BYTES);
+                wires.stream().mapToLong(RocketMessages::batchedBytes).sum(),
+                RocketMessages.BODY_BYTES);
         MessageQueue queue = onlyQueue(messages, selector);
         sendQueue.drain();
         long first = connection.send(wires, queue).getQueueOffset();
         return IntStream.range(0, wires.size())
-                .mapToObj(i -> placed(Wire.id(wires.get(i)), queue, first + i))
+                .mapToObj(i -> placed(RocketMessages.id(wires.get(i)), queue, first + i))
                 .toList();
     }
 
@@ -142,7 +142,7 @@ final class RocketProducer implements Producer, AutoCloseable {
     @Override
     public boolean cancel(MessageId id) {
         ensureOpen();
-        if (Values.store(Limits.present("message id", id)) != idPrefix) {
+        if (ApiAccess.store(Checks.present("message id", id)) != idPrefix) {
             throw new IllegalArgumentException("Message " + id + " was not sent through this Broker, and RocketMQ"
                     + " cancels only with a handle that it gives to the sender");
         }
@@ -175,8 +175,8 @@ final class RocketProducer implements Producer, AutoCloseable {
 
     @Override
     public Transaction prepare(String group, String transactionId, List<Message> messages, QueueSelector selector) {
-        Limits.present("selector", selector);
-        if (Limits.present("messages", messages).size() != 1) {
+        Checks.present("selector", selector);
+        if (Checks.present("messages", messages).size() != 1) {
             throw new IllegalArgumentException("A transaction on RocketMQ holds exactly one message, since it decides"
                     + " each on its own, but this has " + messages.size());
         }
@@ -185,10 +185,10 @@ final class RocketProducer implements Producer, AutoCloseable {
         if (isDelayed(message)) {
             throw new IllegalArgumentException("RocketMQ does not support a delay inside a transaction");
         }
-        Names.group(group);
-        Limits.present("transaction id", transactionId);
-        Limits.bytes("transaction id", Limits.utf8("transaction id", transactionId).length, Limits.KEY_BYTES);
-        Wire.text("transaction id", transactionId);
+        RocketNames.group(group);
+        Checks.present("transaction id", transactionId);
+        Checks.bytes("transaction id", Checks.utf8("transaction id", transactionId).length, Checks.KEY_BYTES);
+        RocketMessages.text("transaction id", transactionId);
         sendQueue.drain();
         return transactions.prepare(group, transactionId, wire, choose(message, selector));
     }
@@ -196,29 +196,31 @@ final class RocketProducer implements Producer, AutoCloseable {
     @Override
     public void checkTransactions(String group, TransactionChecker checker) {
         ensureOpen();
-        transactions.setChecker(Names.group(group), Limits.present("checker", checker));
+        transactions.setChecker(RocketNames.group(group), Checks.present("checker", checker));
     }
 
     private MessageExt encode(Message message) {
         ensureOpen();
-        Limits.present("message", message);
-        MessageExt wire = Wire.encode(message.topic(), Values.id(idPrefix, idCount.incrementAndGet()), message);
+        Checks.present("message", message);
+        MessageExt wire =
+                RocketMessages.encode(message.topic(), ApiAccess.id(idPrefix, idCount.incrementAndGet()), message);
         if (isDelayed(message) && !connection.fitsTimer(wire)) {
             throw new IllegalArgumentException("The delayed message to " + message.topic() + " has a body of "
-                    + message.bodyLength() + " bytes, but RocketMQ's timer holds at most " + Wire.TIMER_BODY_BYTES
+                    + message.bodyLength() + " bytes, but RocketMQ's timer holds at most "
+                    + RocketMessages.TIMER_BODY_BYTES
                     + " after compression: send a smaller body, or send it without a delay");
         }
         return wire;
     }
 
     private MessageQueue choose(Message message, QueueSelector selector) {
-        Connection.Route route = connection.route(message.topic());
+        RocketConnection.Route route = connection.route(message.topic());
         if (rotates(message, selector)) {
             return route.live()
                     .get(Math.floorMod(rotation.getAndIncrement(), route.live().size()));
         }
         int count = route.all().size();
-        return route.all().get((int) Limits.between("selector's queue", selector.select(message, count), 0, count - 1));
+        return route.all().get((int) Checks.between("selector's queue", selector.select(message, count), 0, count - 1));
     }
 
     private static boolean rotates(Message message, QueueSelector selector) {
@@ -228,9 +230,9 @@ final class RocketProducer implements Producer, AutoCloseable {
     }
 
     private SendResult placed(MessageId id, MessageQueue queue, long offset) {
-        var ours =
-                new io.pocketmq.message.MessageQueue(queue.getTopic(), Connection.number(connection.instance(), queue));
-        return Values.result(idPrefix, Values.position(id), ours, offset);
+        var ours = new io.pocketmq.message.MessageQueue(
+                queue.getTopic(), RocketConnection.number(connection.instance(), queue));
+        return ApiAccess.result(idPrefix, ApiAccess.position(id), ours, offset);
     }
 
     private static boolean isDelayed(Message message) {

@@ -6,7 +6,7 @@ import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.message.MessageQueue;
@@ -40,9 +40,9 @@ final class RocketPushConsumer implements PushConsumer {
     private static final int QUEUE_MESSAGES = 65_535;
     private static final int QUEUE_MEBIBYTES = 1024;
 
-    private final Connection connection;
+    private final RocketConnection connection;
     private final MemberSpec spec;
-    private final Group group;
+    private final RocketGroup group;
     private final Gate gate;
     private final DefaultMQPushConsumer consumer;
     private final MQClientInstance client;
@@ -59,7 +59,7 @@ final class RocketPushConsumer implements PushConsumer {
     private boolean left;
 
     RocketPushConsumer(
-            Connection connection,
+            RocketConnection connection,
             MemberSpec spec,
             int maxMessages,
             BatchHandler handler,
@@ -67,7 +67,7 @@ final class RocketPushConsumer implements PushConsumer {
         this.connection = connection;
         this.spec = spec;
         this.onLeft = onLeft;
-        group = new Group(connection, spec);
+        group = new RocketGroup(connection, spec);
         group.checkLiveMembers();
         group.checkBrokers();
         var starts = group.fixStart();
@@ -85,7 +85,7 @@ final class RocketPushConsumer implements PushConsumer {
     }
 
     static int checkConcurrency(int workers) {
-        return (int) Limits.between("concurrency on RocketMQ", workers, 1, THREADS - 1);
+        return (int) Checks.between("concurrency on RocketMQ", workers, 1, THREADS - 1);
     }
 
     private static void configure(DefaultMQPushConsumer consumer, MemberSpec spec, int batch) {
@@ -143,7 +143,7 @@ final class RocketPushConsumer implements PushConsumer {
                     ? Set.of()
                     : held.getProcessQueueTable().keySet().stream()
                             .filter(queue -> spec.topics().containsKey(queue.getTopic()))
-                            .map(queue -> new MessageQueue(queue.getTopic(), Connection.number(client, queue)))
+                            .map(queue -> new MessageQueue(queue.getTopic(), RocketConnection.number(client, queue)))
                             .collect(Collectors.toUnmodifiableSet());
             assignment = now;
             AssignmentListener listener = spec.listener();

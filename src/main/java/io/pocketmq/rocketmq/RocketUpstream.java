@@ -15,12 +15,12 @@ import org.apache.rocketmq.common.message.MessageQueue;
 final class RocketUpstream implements Upstream {
     private static final int REQUEST_BYTES = 256 << 10;
 
-    private final Connection connection;
+    private final RocketConnection connection;
     private final UnaryOperator<String> topicNames;
 
     private record Outgoing(StoredMessage message, MessageExt wire) {}
 
-    RocketUpstream(Connection connection, UnaryOperator<String> topicNames) {
+    RocketUpstream(RocketConnection connection, UnaryOperator<String> topicNames) {
         this.connection = connection;
         this.topicNames = topicNames;
     }
@@ -30,7 +30,7 @@ final class RocketUpstream implements Upstream {
         String topic = topicNames.apply(messages.get(0).topic());
         try {
             List<Outgoing> encoded = messages.stream()
-                    .map(message -> new Outgoing(message, Wire.encode(topic, message.id(), message)))
+                    .map(message -> new Outgoing(message, RocketMessages.encode(topic, message.id(), message)))
                     .toList();
             List<MessageQueue> queues = connection.route(topic).all();
             encoded.stream()
@@ -52,9 +52,9 @@ final class RocketUpstream implements Upstream {
         int from = 0;
         while (from < outgoing.size()) {
             int to = from + 1;
-            int bytes = Wire.batchedBytes(outgoing.get(from).wire());
+            int bytes = RocketMessages.batchedBytes(outgoing.get(from).wire());
             for (; to < outgoing.size(); to++) {
-                bytes += Wire.batchedBytes(outgoing.get(to).wire());
+                bytes += RocketMessages.batchedBytes(outgoing.get(to).wire());
                 if (bytes > REQUEST_BYTES) {
                     break;
                 }

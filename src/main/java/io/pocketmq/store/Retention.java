@@ -1,6 +1,6 @@
 package io.pocketmq.store;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
@@ -39,7 +39,7 @@ public final class Retention {
      * @throws IllegalArgumentException if the age is negative
      */
     public static Retention ofAge(Duration age) {
-        Limits.timeoutNanos("retention age", age);
+        Checks.timeoutNanos("retention age", age);
         return new Retention(age, OptionalLong.empty(), WhenFull.REJECT, Optional.empty());
     }
 
@@ -56,14 +56,14 @@ public final class Retention {
     public Retention withMaxBytes(long maxBytes) {
         return new Retention(
                 age,
-                OptionalLong.of(Limits.between("byte budget or quota", maxBytes, MIN_BYTES, Long.MAX_VALUE)),
+                OptionalLong.of(Checks.between("byte budget or quota", maxBytes, MIN_BYTES, Long.MAX_VALUE)),
                 whenFull,
                 timeToLive);
     }
 
     /** Chooses what happens at the budget. The default is {@link WhenFull#REJECT}. */
     public Retention withWhenFull(WhenFull policy) {
-        return new Retention(age, maxBytes, Limits.present("policy", policy), timeToLive);
+        return new Retention(age, maxBytes, Checks.present("policy", policy), timeToLive);
     }
 
     /**
@@ -75,7 +75,7 @@ public final class Retention {
      */
     public Retention withTimeToLive(Duration time) {
         return new Retention(
-                age, maxBytes, whenFull, Optional.of(Duration.ofMillis(Limits.positiveMillis("time to live", time))));
+                age, maxBytes, whenFull, Optional.of(Duration.ofMillis(Checks.positiveMillis("time to live", time))));
     }
 
     /** Returns the time to live, if there is one. */

@@ -3,7 +3,7 @@ package io.pocketmq.testing;
 import io.pocketmq.Broker;
 import io.pocketmq.TestMQ;
 import io.pocketmq.consumer.PullConsumer;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;
 import java.time.Duration;
@@ -50,7 +50,7 @@ public final class Recorder implements AutoCloseable {
 
     /** Records a topic in real time. The broker must have pull consumers, which the one on RocketMQ does not. */
     public static Recorder of(Broker broker, String topic) {
-        return new Recorder(null, Limits.present("broker", broker), topic);
+        return new Recorder(null, Checks.present("broker", broker), topic);
     }
 
     /**
@@ -58,7 +58,7 @@ public final class Recorder implements AutoCloseable {
      * restart or a power cut it holds what survived.
      */
     public static Recorder of(TestMQ test, String topic) {
-        return new Recorder(test, Limits.present("test", test).mq(), topic);
+        return new Recorder(test, Checks.present("test", test).mq(), topic);
     }
 
     /** Returns what has arrived so far, without waiting. */
@@ -74,7 +74,7 @@ public final class Recorder implements AutoCloseable {
 
     /** Waits for at least {@code count} messages in all, and returns all that have arrived. */
     public List<StoredMessage> await(int count, Duration timeout) {
-        Limits.between("count", count, 0, Integer.MAX_VALUE);
+        Checks.between("count", count, 0, Integer.MAX_VALUE);
         if (!waitUntil(() -> arrived.size() >= count, timeout)) {
             throw failure("at least " + messages(count) + " within " + timeout);
         }
@@ -83,7 +83,7 @@ public final class Recorder implements AutoCloseable {
 
     /** Waits for a message that meets a condition, and returns the first. It may have arrived already. */
     public StoredMessage awaitMatch(Predicate<? super StoredMessage> condition, Duration timeout) {
-        Limits.present("condition", condition);
+        Checks.present("condition", condition);
         waitUntil(() -> arrived.stream().anyMatch(condition), timeout);
         return inOrder().stream()
                 .filter(condition)
@@ -96,7 +96,7 @@ public final class Recorder implements AutoCloseable {
      * fails as soon as there are too many. Use it to show that something is not sent, or not sent twice.
      */
     public List<StoredMessage> awaitExactly(int count, Duration period) {
-        Limits.between("count", count, 0, Integer.MAX_VALUE);
+        Checks.between("count", count, 0, Integer.MAX_VALUE);
         waitUntil(() -> arrived.size() > count, period);
         if (arrived.size() != count) {
             throw failure("exactly " + messages(count) + " after " + period);
@@ -106,10 +106,10 @@ public final class Recorder implements AutoCloseable {
 
     /** Waits up to ten seconds for as many messages as there are bodies, and asserts that they are these, in order. */
     public void assertBodies(String... bodies) {
-        List<String> expected = List.of(Limits.present("bodies", bodies));
+        List<String> expected = List.of(Checks.present("bodies", bodies));
         waitUntil(() -> arrived.size() >= expected.size(), DEFAULT_TIMEOUT);
         if (!inOrder().stream().map(StoredMessage::bodyAsString).toList().equals(expected)) {
-            throw failure("the bodies " + expected.stream().map(Limits::quote).toList());
+            throw failure("the bodies " + expected.stream().map(Checks::quote).toList());
         }
     }
 
@@ -123,12 +123,12 @@ public final class Recorder implements AutoCloseable {
     /** A broadcast member with no name sees every message, and leaves nothing behind in the store. */
     private static PullConsumer join(Broker broker, String topic) {
         String group =
-                "recorder-" + Integer.toHexString(Limits.name("topic", topic).hashCode());
+                "recorder-" + Integer.toHexString(Checks.name("topic", topic).hashCode());
         return broker.consumer(group).subscribe(topic).broadcast().pull();
     }
 
     private boolean waitUntil(BooleanSupplier done, Duration timeout) {
-        long timeoutNanos = Limits.timeoutNanos("timeout", timeout);
+        long timeoutNanos = Checks.timeoutNanos("timeout", timeout);
         long startNanos = nowNanos();
         catchUp();
         while (!done.getAsBoolean()) {
@@ -216,16 +216,16 @@ public final class Recorder implements AutoCloseable {
         StringBuilder text = new StringBuilder(message.queue() + "@" + message.offset() + " " + message.storedAt());
         String key = message.key();
         if (key != null) {
-            text.append(" key=").append(Limits.quote(key));
+            text.append(" key=").append(Checks.quote(key));
         }
         if (message.tag() != null) {
             text.append(" tag=").append(message.tag());
         }
         message.properties()
                 .forEach((name, value) ->
-                        text.append(' ').append(Limits.quote(name)).append('=').append(Limits.quote(value)));
+                        text.append(' ').append(Checks.quote(name)).append('=').append(Checks.quote(value)));
         return text.append(" body=")
-                .append(Limits.quote(message.bodyAsString()))
+                .append(Checks.quote(message.bodyAsString()))
                 .toString();
     }
 

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pocketmq.TestMQ;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.payload.Payload;
 import java.nio.ByteBuffer;
 import java.nio.ReadOnlyBufferException;
@@ -23,7 +23,7 @@ class PlainMessageTest {
             for (String tag : Arrays.asList(null, "t", "a*b", "in transit", "pay\u00e9", "t".repeat(255))) {
                 for (int size : new int[] {0, 1, 4096, 4097}) {
                     byte[] body = "b".repeat(size).getBytes(UTF_8);
-                    Payload built = Values.payload(
+                    Payload built = ApiAccess.payload(
                             Message.builder("t").key(key).tag(tag).body(body).build());
 
                     Payload read = new Payload(built.array(), 0, built.length());

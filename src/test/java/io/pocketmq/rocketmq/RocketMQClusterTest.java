@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
@@ -43,9 +43,9 @@ final class RocketMQClusterTest {
         MessageQueue a0 = new MessageQueue("t", "a", 0);
         MessageQueue b0 = new MessageQueue("t", "b", 0);
         MessageQueue b1 = new MessageQueue("t", "b", 1);
-        Connection.Route whole = new Connection.Route(List.of(), List.of()).update(List.of(a0, b0, b1));
+        RocketConnection.Route whole = new RocketConnection.Route(List.of(), List.of()).update(List.of(a0, b0, b1));
 
-        Connection.Route withoutA = whole.update(List.of(b0, b1));
+        RocketConnection.Route withoutA = whole.update(List.of(b0, b1));
 
         assertThat(withoutA.live()).containsExactly(b0, b1);
         assertThat(withoutA.all()).containsExactly(a0, b0, b1);
@@ -56,8 +56,8 @@ final class RocketMQClusterTest {
     void aMessageCannotBeCancelledTwiceOrInItsLastSecond() {
         AtomicReference<Instant> now = new AtomicReference<>(Instant.EPOCH);
         Recalls recalls = new Recalls(now::get);
-        Recalls.Handle early = new Recalls.Handle(Values.id(1, 1), "t", "early", 5_000);
-        Recalls.Handle late = new Recalls.Handle(Values.id(1, 2), "t", "late", 5_001);
+        Recalls.Handle early = new Recalls.Handle(ApiAccess.id(1, 1), "t", "early", 5_000);
+        Recalls.Handle late = new Recalls.Handle(ApiAccess.id(1, 2), "t", "late", 5_001);
         recalls.put(early);
         recalls.put(late);
 

@@ -6,7 +6,7 @@ import io.pocketmq.admin.Admin;
 import io.pocketmq.admin.TopicInfo;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.message.MessageQueue;
-import io.pocketmq.simulation.Host.Outcome;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import io.pocketmq.store.Retention;
 import java.time.Duration;
 import java.util.List;
@@ -54,7 +54,7 @@ final class Administrator {
 
     void createTopic(TopicModel topic) {
         model.topicsInDoubt = true;
-        topic.writeQueues = topic.name.equals(Group.OUTPUT) ? 1 : world.random.nextInt(1, 4);
+        topic.writeQueues = topic.name.equals(SimulatedGroup.OUTPUT) ? 1 : world.random.nextInt(1, 4);
         world.attempt(
                 topic.created,
                 "create " + topic.name + " with " + topic.writeQueues,
@@ -80,7 +80,7 @@ final class Administrator {
         Optional<Retention> retention = !world.plan.hasQuota(topic) || world.calm
                 ? Optional.ofNullable(wanted)
                 : Optional.of(Objects.requireNonNullElse(wanted, world.plan.retention())
-                        .withMaxBytes(Plan.SMALLEST_BUDGET)
+                        .withMaxBytes(SimulationPlan.SMALLEST_BUDGET)
                         .withWhenFull(world.plan.terms().quota()));
         Admin admin = world.engine().admin();
         // In SYNC the force of this call may show messages, which the old retention may have been applied to.

@@ -31,7 +31,7 @@ final class Audit {
     private final Set<Sent> scheduled = new HashSet<>();
     private final Set<Sent> prepared = new HashSet<>();
     private final Set<String> undecided = new HashSet<>();
-    private Batch firstLost;
+    private SentBatch firstLost;
 
     private Audit(World world) {
         this.model = world.model;
@@ -170,7 +170,7 @@ final class Audit {
         return message.queued.isConfirmed() || scheduled.contains(message);
     }
 
-    private void settle(Batch batch) {
+    private void settle(SentBatch batch) {
         if (!batch.stored.isPossible()) {
             return;
         }

@@ -2,8 +2,8 @@ package io.pocketmq.simulation;
 
 import static io.pocketmq.simulation.Model.require;
 
-import io.pocketmq.simulation.Host.Outcome;
-import io.pocketmq.simulation.Plan.Lowering;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
+import io.pocketmq.simulation.SimulationPlan.Lowering;
 import io.pocketmq.store.Retention;
 
 /** Lowers a seed's byte budget, once, and checks before every disk operation that the files keep to the one in force. */
@@ -59,11 +59,11 @@ final class ByteBudget {
         return world.plan.lowering() == when
                 && !isLowered
                 && !world.calm
-                && (drive.usedBytes() > Plan.SMALLEST_BUDGET / 2 || world.oneIn(20));
+                && (drive.usedBytes() > SimulationPlan.SMALLEST_BUDGET / 2 || world.oneIn(20));
     }
 
     private Retention lowered() {
-        return world.plan.retention().withMaxBytes(Plan.SMALLEST_BUDGET);
+        return world.plan.retention().withMaxBytes(SimulationPlan.SMALLEST_BUDGET);
     }
 
     private void inherit() {
@@ -80,7 +80,7 @@ final class ByteBudget {
 
     private void lowered(Feat feat) {
         isLowered = true;
-        budget = Plan.SMALLEST_BUDGET;
+        budget = SimulationPlan.SMALLEST_BUDGET;
         world.coverage.add(feat);
         if (inheritedBytes > budget) {
             world.coverage.add(Feat.LOWERED_THE_BUDGET_BELOW_THE_FILES);
@@ -105,7 +105,7 @@ final class ByteBudget {
         }
     }
 
-    void check(Step step) {
+    void check(DriveOperation step) {
         if (budget == Long.MAX_VALUE) {
             return;
         }

@@ -16,7 +16,7 @@ import java.util.function.Predicate;
 final class Calls {
     private final World world;
     private final GroupModel expected;
-    private final List<Call> open = new ArrayList<>();
+    private final List<SimulatedCall> open = new ArrayList<>();
 
     Calls(World world, GroupModel expected) {
         this.world = world;
@@ -24,18 +24,18 @@ final class Calls {
     }
 
     /** Checks that a member may have these messages now, and opens the call. */
-    Call begin(Member member, List<Delivery> deliveries) {
+    SimulatedCall begin(SimulatedMember member, List<Delivery> deliveries) {
         List<Sent> inputs = recognise(deliveries.stream().map(Delivery::message).toList());
         world.check(() -> {
             require(!member.paused && !member.closed, member, "is paused or closed, but got", inputs);
             // A run of blocking calls in one queue is one lease, which goes on after the concurrency is lowered.
-            boolean inRun = expected.ordering == Ordering.QUEUE && member.style != Member.Style.ASYNC;
+            boolean inRun = expected.ordering == Ordering.QUEUE && member.style != SimulatedMember.Style.ASYNC;
             require(inRun || !member.isPush() || hasRoom(member), member, "got", inputs, "beyond its concurrency");
             for (int i = 0; i < inputs.size(); i++) {
                 expected.leased(inputs.get(i), deliveries.get(i).attempt());
             }
         });
-        Call call = new Call(member, deliveries, inputs, world.host.runner);
+        SimulatedCall call = new SimulatedCall(member, deliveries, inputs, world.host.runner);
         if (member.timeoutMillis > 0) {
             call.limitTo(member.timeoutMillis);
         }
@@ -69,7 +69,7 @@ final class Calls {
     }
 
     private void checkNoOverlap(Sent input, List<Sent> sameCall) {
-        for (Call call : running()) {
+        for (SimulatedCall call : running()) {
             for (Sent other : call.inputs) {
                 boolean same = other == input && !call.overtaken.contains(other);
                 require(!same && !expected.excludes(other, input), expected.name, "got", input, "during", call);
@@ -87,7 +87,7 @@ final class Calls {
     }
 
     /** Closes a call that is about to report, and settles whether it has run out. */
-    void end(Call call) {
+    void end(SimulatedCall call) {
         if (call.member.isPush() && call.isOverdue() && !world.isDead()) {
             // A handler's timeout takes effect when the group's alarm runs, so leave no doubt that it has.
             expire();
@@ -100,7 +100,7 @@ final class Calls {
 
     /** Revokes the calls whose time is up. */
     void expire() {
-        for (Call call : open) {
+        for (SimulatedCall call : open) {
             if (!call.revoked && call.isOverdue()) {
                 world.note("  time is up for " + call);
                 fail(call);
@@ -110,7 +110,7 @@ final class Calls {
     }
 
     /** Notes that a call has failed as a whole. In a queue's order, only its first message is to blame. */
-    void fail(Call call) {
+    void fail(SimulatedCall call) {
         call.inputs.stream()
                 .limit(expected.ordering == Ordering.QUEUE ? 1 : Long.MAX_VALUE)
                 .filter(call::counts)
@@ -118,17 +118,17 @@ final class Calls {
     }
 
     /** Returns the calls that have not reported yet, revoked ones too. */
-    List<Call> open(Predicate<Call> test) {
+    List<SimulatedCall> open(Predicate<SimulatedCall> test) {
         expire();
         return open.stream().filter(test).toList();
     }
 
     /** Returns the calls that still have their leases. */
-    List<Call> running() {
+    List<SimulatedCall> running() {
         return open(call -> !call.revoked);
     }
 
-    boolean hasRoom(Member member) {
+    boolean hasRoom(SimulatedMember member) {
         return open(call -> !call.revoked && call.member == member).size() < member.concurrency;
     }
 

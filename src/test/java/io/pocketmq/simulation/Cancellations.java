@@ -4,7 +4,7 @@ import static io.pocketmq.simulation.Model.require;
 
 import io.pocketmq.consumer.Delivery;
 import io.pocketmq.message.Message;
-import io.pocketmq.simulation.Host.Outcome;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -93,7 +93,7 @@ final class Cancellations {
     }
 
     /** Cancels a message that has a key to itself, if there is one. It must be gone just if the call's output is published. */
-    void inHandler(Delivery delivery, Batch output) {
+    void inHandler(Delivery delivery, SentBatch output) {
         List<Sent> alone = model.sent.stream()
                 .filter(one -> ("only-" + one.serial).equals(one.message.key())
                         && one.batch.stored.isConfirmed()

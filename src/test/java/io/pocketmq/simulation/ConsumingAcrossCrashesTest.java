@@ -37,14 +37,15 @@ class ConsumingAcrossCrashesTest {
 
     @Test
     void aGroupWhoseCommitWasLostWithItsMessagesGetsEverythingSentAfterwards() {
-        Host host = new Host(new Drive(1), config(Durability.ASYNC).withSegmentBytes(1 << 20));
+        SimulatedHost host =
+                new SimulatedHost(new Drive(1), config(Durability.ASYNC).withSegmentBytes(1 << 20));
         Engine engine = host.open();
         append(engine, 0, 90);
         engine.offsets().commit("billing", QUEUE, 90);
         engine.store().flush();
         append(engine, 90, 100);
         engine.offsets().commit("billing", QUEUE, 100);
-        host.powerCut(Damage.DROP_ALL);
+        host.powerCut(PowerCutDamage.DROP_ALL);
 
         assertThat(numbers(host.open())).isEqualTo(range(0, 90));
         append(host.engine, 1000, 1020);
@@ -63,14 +64,15 @@ class ConsumingAcrossCrashesTest {
     @EnumSource
     void delayedMessagesThatFallDueAcrossStopsEnterTheirQueueOnceAndNeverEarly(Durability durability) {
         int count = 10_000;
-        Host host = new Host(new Drive(2, 4096), config(durability).withSegmentBytes(256 << 10));
+        SimulatedHost host =
+                new SimulatedHost(new Drive(2, 4096), config(durability).withSegmentBytes(256 << 10));
         host.open().admin().createTopic(QUEUE.topic(), 1);
         host.engine
                 .producer()
                 .sendAll(range(0, count).stream()
                         .map(number -> numbered(number)
                                 .body(Integer.toString(number))
-                                .deliverAt(Host.START.plusMillis(dueMillis(number)))
+                                .deliverAt(SimulatedHost.START.plusMillis(dueMillis(number)))
                                 .build())
                         .toList());
         host.engine.store().flush();
@@ -91,7 +93,8 @@ class ConsumingAcrossCrashesTest {
 
         assertThat(numbers(host.engine).stream().sorted().toList()).isEqualTo(range(0, count));
         assertThat(stored(host.engine))
-                .noneMatch(message -> message.storedAt().isBefore(Host.START.plusMillis(dueMillis(numberOf(message)))));
+                .noneMatch(message ->
+                        message.storedAt().isBefore(SimulatedHost.START.plusMillis(dueMillis(numberOf(message)))));
         host.verify();
     }
 
@@ -109,7 +112,7 @@ class ConsumingAcrossCrashesTest {
     @MethodSource("orderingsAndStops")
     void tenStopsDuringAFailingHandlerLeaveOneLiveCopy(Ordering ordering, Stop stop) {
         int failing = 3;
-        Host host = new Host(new Drive(3), config(Durability.ASYNC));
+        SimulatedHost host = new SimulatedHost(new Drive(3), config(Durability.ASYNC));
         append(host.open(), 0, failing + 1);
         host.engine.store().flush();
         List<Integer> finished = new ArrayList<>();
@@ -146,7 +149,7 @@ class ConsumingAcrossCrashesTest {
         assertThat(host.engine.admin().lag("billing").total()).isZero();
     }
 
-    private static ConsumerBuilder member(Host host, Ordering ordering) {
+    private static ConsumerBuilder member(SimulatedHost host, Ordering ordering) {
         return host.engine
                 .consumer("billing")
                 .subscribe(QUEUE.topic())
@@ -154,11 +157,11 @@ class ConsumingAcrossCrashesTest {
                 .retry(RetryPolicy.fixed(Duration.ofMillis(400), 1000));
     }
 
-    private static void stop(Host host, Stop stop) {
+    private static void stop(SimulatedHost host, Stop stop) {
         switch (stop) {
             case CLOSE -> host.engine.close();
             case KILL -> host.kill();
-            case POWER_CUT -> host.powerCut(Damage.MIXED);
+            case POWER_CUT -> host.powerCut(PowerCutDamage.MIXED);
         }
     }
 }

@@ -13,8 +13,8 @@ import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.store.StoreConfig;
 import io.pocketmq.simulation.Drive.Fault;
-import io.pocketmq.simulation.Host.Outcome;
-import io.pocketmq.simulation.Step.Kind;
+import io.pocketmq.simulation.DriveOperation.Kind;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import io.pocketmq.store.Durability;
 import io.pocketmq.store.Retention;
 import java.time.Duration;
@@ -33,50 +33,52 @@ class CrashAtEveryStepTest {
 
     /** A history that arms the crash by running its second argument, and then stops the machine with its third. */
     private interface History {
-        void run(Host host, Runnable armCrash, Runnable stop);
+        void run(SimulatedHost host, Runnable armCrash, Runnable stop);
     }
 
     @ParameterizedTest
     @EnumSource
     void aCrashWhileSegmentsAreCreatedKeepsEveryDurableMessageAndEveryForeignFile(Durability durability) {
-        List<Step> struck = sweep(config(durability), step -> step.kind() != Kind.PUT, (host, armCrash, stop) -> {
-            leaveForeignFiles(host.drive);
-            armCrash.run();
-            int durable = 0;
-            boolean alive = host.tryOpen();
-            while (alive && durable < 24) {
-                int from = durable;
-                alive = Outcome.ACKNOWLEDGED
-                        == host.call(() -> {
-                            append(host.engine, from, from + 4);
-                            host.engine.store().flush();
-                            host.runner.runUntilIdle();
-                        });
-                durable += alive ? 4 : 0;
-            }
-            stop.run();
+        List<DriveOperation> struck =
+                sweep(config(durability), step -> step.kind() != Kind.PUT, (host, armCrash, stop) -> {
+                    leaveForeignFiles(host.drive);
+                    armCrash.run();
+                    int durable = 0;
+                    boolean alive = host.tryOpen();
+                    while (alive && durable < 24) {
+                        int from = durable;
+                        alive = Outcome.ACKNOWLEDGED
+                                == host.call(() -> {
+                                    append(host.engine, from, from + 4);
+                                    host.engine.store().flush();
+                                    host.runner.runUntilIdle();
+                                });
+                        durable += alive ? 4 : 0;
+                    }
+                    stop.run();
 
-            List<Integer> kept = numbers(host.open());
-            assertThat(kept).hasSizeGreaterThanOrEqualTo(durable).isEqualTo(range(0, kept.size()));
-            append(host.engine, kept.size(), 40);
-            assertThat(numbers(host.engine)).isEqualTo(range(0, 40));
-            FOLDERS.forEach(folder -> assertThat(host.drive.names(folder)).contains(foreignFile(folder)));
-        });
+                    List<Integer> kept = numbers(host.open());
+                    assertThat(kept).hasSizeGreaterThanOrEqualTo(durable).isEqualTo(range(0, kept.size()));
+                    append(host.engine, kept.size(), 40);
+                    assertThat(numbers(host.engine)).isEqualTo(range(0, 40));
+                    FOLDERS.forEach(
+                            folder -> assertThat(host.drive.names(folder)).contains(foreignFile(folder)));
+                });
 
-        assertThat(struck.stream().filter(step -> step.name().startsWith("log")).map(Step::kind))
+        assertThat(struck.stream().filter(step -> step.name().startsWith("log")).map(DriveOperation::kind))
                 .contains(Kind.CREATE, Kind.FORCE, Kind.RENAME, Kind.FORCE_FOLDER);
     }
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aCrashDuringRecoveryLeavesEveryQueueAsTheLogHasIt(boolean withoutIndexes) {
-        List<Step> struck = sweep(config(Durability.ASYNC), step -> true, (host, armCrash, stop) -> {
+        List<DriveOperation> struck = sweep(config(Durability.ASYNC), step -> true, (host, armCrash, stop) -> {
             append(host.open(), 0, 10);
             host.close();
             append(host.open(), 10, 20);
             host.engine.store().flush();
             append(host.engine, 20, 25);
-            host.powerCut(Damage.MIXED);
+            host.powerCut(PowerCutDamage.MIXED);
             if (withoutIndexes) {
                 change(host.drive, disk -> {
                     host.drive.names("index").forEach(disk::delete);
@@ -100,7 +102,7 @@ class CrashAtEveryStepTest {
     @ValueSource(booleans = {false, true})
     void aCrashDuringACheckpointGivesTheOldStateOrTheNew(boolean whileClosing) {
         StoreConfig config = config(Durability.ASYNC).withRetention(Retention.ofAge(Duration.ofSeconds(5)));
-        List<Step> struck = sweep(config, step -> step.kind() != Kind.PUT, (host, armCrash, stop) -> {
+        List<DriveOperation> struck = sweep(config, step -> step.kind() != Kind.PUT, (host, armCrash, stop) -> {
             Engine engine = host.open();
             engine.admin().createTopic(QUEUE.topic(), 1);
             engine.producer().send(numbered(-1).delay(Duration.ofDays(7)).build());
@@ -124,16 +126,16 @@ class CrashAtEveryStepTest {
 
         assertThat(struck.stream()
                         .filter(step -> step.name().startsWith("checkpoint"))
-                        .map(Step::kind))
+                        .map(DriveOperation::kind))
                 .contains(Kind.CREATE, Kind.WRITE, Kind.FORCE, Kind.RENAME, Kind.FORCE_FOLDER);
     }
 
     @Test
     void aCrashBetweenTheFirstTrimAndTheFirstCheckpointLeavesAStoreThatVerifies() {
-        List<Step> struck = sweep(
+        List<DriveOperation> struck = sweep(
                 config(Durability.ASYNC), step -> step.name().startsWith("checkpoint"), (host, armCrash, stop) -> {
                     append(host.open(), 0, 20);
-                    host.runner.setWallClock(Host.START.plus(Duration.ofDays(4)));
+                    host.runner.setWallClock(SimulatedHost.START.plus(Duration.ofDays(4)));
                     armCrash.run();
                     host.call(host.engine.admin()::cleanUp);
                     stop.run();
@@ -147,7 +149,7 @@ class CrashAtEveryStepTest {
     @Test
     void aCrashWhileASpareIndexFileIsMadeLosesNoEntry() {
         StoreConfig config = config(Durability.ASYNC).withSegmentBytes(64 << 10);
-        List<Step> struck = sweep(config, step -> step.name().startsWith("index"), (host, armCrash, stop) -> {
+        List<DriveOperation> struck = sweep(config, step -> step.name().startsWith("index"), (host, armCrash, stop) -> {
             append(host.open(), 0, 200);
             host.engine.store().flush();
             armCrash.run();
@@ -164,12 +166,12 @@ class CrashAtEveryStepTest {
             assertThat(numbers(host.engine)).isEqualTo(range(0, 210));
         });
 
-        assertThat(struck.stream().map(Step::kind)).contains(Kind.CREATE, Kind.ZERO, Kind.PUT, Kind.FORCE);
+        assertThat(struck.stream().map(DriveOperation::kind)).contains(Kind.CREATE, Kind.ZERO, Kind.PUT, Kind.FORCE);
     }
 
     @Test
     void recoveryDeletesNoIndexThatTheLastDurableCheckpointNeeds() {
-        List<Step> struck = sweep(
+        List<DriveOperation> struck = sweep(
                 config(Durability.ASYNC), step -> step.name().startsWith("checkpoint"), (host, armCrash, stop) -> {
                     append(host.open(), 0, 10);
                     host.close();
@@ -180,7 +182,7 @@ class CrashAtEveryStepTest {
                     host.open();
                     host.kill();
                     change(host.drive, disk -> disk.forceFolder("index"));
-                    host.powerCut(Damage.DROP_ALL);
+                    host.powerCut(PowerCutDamage.DROP_ALL);
 
                     assertThat(host.open().admin().recovery().notes()).noneMatch(note -> note.contains("rebuilt"));
                 });
@@ -189,10 +191,10 @@ class CrashAtEveryStepTest {
     }
 
     /** Crashes at each matching step in turn, as a kill and as two power cuts, and returns the steps. */
-    private static List<Step> sweep(StoreConfig config, Predicate<Step> steps, History history) {
-        List<Step> struck = new ArrayList<>();
+    private static List<DriveOperation> sweep(StoreConfig config, Predicate<DriveOperation> steps, History history) {
+        List<DriveOperation> struck = new ArrayList<>();
         for (int pass = 0; pass == struck.size(); pass++) {
-            Step step = null;
+            DriveOperation step = null;
             for (int ending = 0; ending < 3; ending++) {
                 step = crashOnce(config, steps, history, pass, ending);
             }
@@ -203,14 +205,15 @@ class CrashAtEveryStepTest {
         return struck;
     }
 
-    private static Step crashOnce(StoreConfig config, Predicate<Step> steps, History history, int pass, int ending) {
-        Host host = new Host(new Drive(3L * pass + ending), config);
+    private static DriveOperation crashOnce(
+            StoreConfig config, Predicate<DriveOperation> steps, History history, int pass, int ending) {
+        SimulatedHost host = new SimulatedHost(new Drive(3L * pass + ending), config);
         try {
             history.run(host, () -> host.drive.arm(Fault.CRASH, pass, steps), () -> {
                 host.drive.disarm();
                 host.kill();
                 if (ending > 0) {
-                    host.powerCut(ending == 1 ? Damage.DROP_ALL : Damage.MIXED);
+                    host.powerCut(ending == 1 ? PowerCutDamage.DROP_ALL : PowerCutDamage.MIXED);
                 }
             });
             assertThat(host.close()).isTrue();

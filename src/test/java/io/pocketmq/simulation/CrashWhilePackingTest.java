@@ -13,7 +13,7 @@ import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.store.StoreConfig;
 import io.pocketmq.message.Message;
 import io.pocketmq.simulation.Drive.Fault;
-import io.pocketmq.simulation.Step.Kind;
+import io.pocketmq.simulation.DriveOperation.Kind;
 import io.pocketmq.store.Durability;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -30,13 +30,14 @@ class CrashWhilePackingTest {
     @ParameterizedTest
     @EnumSource(Fault.class)
     void everyLiveRecordSurvivesAndTheNextRoundFinishesTheWork(Fault fault) {
-        List<Damage> endings = new ArrayList<>(fault == Fault.CRASH ? List.of(Damage.values()) : List.of(Damage.MIXED));
+        List<PowerCutDamage> endings = new ArrayList<>(
+                fault == Fault.CRASH ? List.of(PowerCutDamage.values()) : List.of(PowerCutDamage.MIXED));
         endings.add(null);
-        List<Step> struck = new ArrayList<>();
+        List<DriveOperation> struck = new ArrayList<>();
         for (int pass = 0; pass == struck.size(); pass++) {
-            Step step = null;
-            for (Damage ending : endings) {
-                Host host = new Host(new Drive(31L * pass + endings.indexOf(ending)), CONFIG);
+            DriveOperation step = null;
+            for (PowerCutDamage ending : endings) {
+                SimulatedHost host = new SimulatedHost(new Drive(31L * pass + endings.indexOf(ending)), CONFIG);
                 try {
                     step = strike(host, fault, pass, ending);
                 } catch (AssertionError | RuntimeException e) {
@@ -48,18 +49,19 @@ class CrashWhilePackingTest {
             }
         }
 
-        assertThat(struck).contains(new Step(Kind.FORCE, "mark.tmp"), new Step(Kind.RENAME, "mark.tmp"));
-        assertThat(struck.stream().filter(Rewrites::writesAPack).map(Step::kind))
+        assertThat(struck)
+                .contains(new DriveOperation(Kind.FORCE, "mark.tmp"), new DriveOperation(Kind.RENAME, "mark.tmp"));
+        assertThat(struck.stream().filter(Rewrites::writesAPack).map(DriveOperation::kind))
                 .contains(Kind.CREATE, Kind.WRITE, Kind.FORCE, Kind.RENAME);
         assertThat(struck).filteredOn(step -> step.is(Kind.DELETE, "log")).hasSizeGreaterThan(KEPT);
     }
 
     /** Returns the step that the fault struck, or null if the round has fewer. With no ending, the process is killed. */
-    private static Step strike(Host host, Fault fault, int pass, Damage ending) {
+    private static DriveOperation strike(SimulatedHost host, Fault fault, int pass, PowerCutDamage ending) {
         Engine engine = host.open();
         fill(engine);
         assertThat(format(host)).isEqualTo(1);
-        host.runner.setWallClock(Host.START.plus(Duration.ofDays(4)));
+        host.runner.setWallClock(SimulatedHost.START.plus(Duration.ofDays(4)));
 
         host.drive.arm(fault, pass, step -> true);
         host.call(engine.admin()::cleanUp);
@@ -76,7 +78,7 @@ class CrashWhilePackingTest {
         }
         assertWhole(host.open());
         host.engine.admin().cleanUp();
-        host.powerCut(Damage.DROP_ALL);
+        host.powerCut(PowerCutDamage.DROP_ALL);
         assertWhole(host.open());
         host.engine.admin().cleanUp();
         assertThat(host.drive.names("log"))
@@ -112,7 +114,7 @@ class CrashWhilePackingTest {
         assertThat(engine.admin().recovery().notes()).noneMatch(note -> note.contains("damaged"));
     }
 
-    private static int format(Host host) {
+    private static int format(SimulatedHost host) {
         try (Disk disk = host.drive.mountForReading()) {
             return ForcedMark.read(disk).format();
         }

@@ -22,8 +22,8 @@ import io.pocketmq.internal.store.StoreConfig;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;
 import io.pocketmq.simulation.Drive.Fault;
-import io.pocketmq.simulation.Host.Outcome;
-import io.pocketmq.simulation.Step.Kind;
+import io.pocketmq.simulation.DriveOperation.Kind;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import io.pocketmq.store.Durability;
 import java.time.Duration;
 import java.time.InstantSource;
@@ -81,7 +81,7 @@ class DiskFailureTest {
             engine.close();
         }
 
-        Host host = new Host(drive, config);
+        SimulatedHost host = new SimulatedHost(drive, config);
         append(host.open(), 30, 31);
         List<Integer> reopened = numbers(host.engine);
         assertThat(reopened)
@@ -89,7 +89,7 @@ class DiskFailureTest {
                 .endsWith(30)
                 .doesNotContain(20)
                 .doesNotHaveDuplicates();
-        host.powerCut(Damage.DROP_ALL);
+        host.powerCut(PowerCutDamage.DROP_ALL);
         assertThat(numbers(host.open())).isEqualTo(reopened);
     }
 
@@ -106,11 +106,12 @@ class DiskFailureTest {
     @ParameterizedTest
     @EnumSource
     void aStoreThatFillsItsDiskBetweenPowerCutsStillOpensDrainsAndTakesSendsAgain(Durability durability) {
-        Host host = new Host(new Drive(4, 4096), config(durability).withSegmentBytes(64 << 10));
+        SimulatedHost host =
+                new SimulatedHost(new Drive(4, 4096), config(durability).withSegmentBytes(64 << 10));
         append(host.open(), 0, 1);
         host.engine.offsets().commit("billing", QUEUE, 0);
         host.engine.store().flush();
-        host.powerCut(Damage.LOSE_PAGES);
+        host.powerCut(PowerCutDamage.LOSE_PAGES);
         host.drive.setCapacity(1 << 20);
         Engine engine = host.open();
         int sent = 1;
@@ -122,7 +123,7 @@ class DiskFailureTest {
         }
         assertThat(sent).isBetween(1000, 4000);
         engine.store().flush();
-        host.powerCut(Damage.LOSE_PAGES);
+        host.powerCut(PowerCutDamage.LOSE_PAGES);
         host.drive.setCapacity(host.drive.usedBytes()); // Whatever the power cut freed, another program takes.
 
         List<Integer> received = new ArrayList<>();
@@ -139,7 +140,7 @@ class DiskFailureTest {
 
     @Test
     void aPullCommitThatIsRefusedChangesNothingSoItsMessagesCanBeRewound() {
-        Host host = new Host(new Drive(5), config(Durability.SYNC));
+        SimulatedHost host = new SimulatedHost(new Drive(5), config(Durability.SYNC));
         append(host.open(), 0, 3);
         PullConsumer consumer =
                 host.engine.consumer("billing").subscribe(QUEUE.topic()).pull();
@@ -154,7 +155,7 @@ class DiskFailureTest {
 
     @Test
     void aGroupIsNoLongerReportedAsPausedOnceARefusedAcknowledgementIsWritten() {
-        Host host = new Host(new Drive(6), config(Durability.SYNC));
+        SimulatedHost host = new SimulatedHost(new Drive(6), config(Durability.SYNC));
         append(host.open(), 0, 3);
         host.engine.consumer("billing").subscribe(QUEUE.topic()).start(delivery -> {});
         host.drive.arm(Fault.IO_ERROR, 0, step -> step.is(Kind.WRITE, "log"));
@@ -170,19 +171,19 @@ class DiskFailureTest {
     @Test
     void aPowerCutWhileOpeningAfterAKillLeavesTheForcedMarkReadable() {
         for (int pass = 0; pass < 2; pass++) {
-            Host host = new Host(new Drive(pass), config(Durability.SYNC));
+            SimulatedHost host = new SimulatedHost(new Drive(pass), config(Durability.SYNC));
             append(host.open(), 0, 3);
             host.kill();
             host.drive.arm(Fault.CRASH, pass, step -> step.is(Kind.FORCE, "mark"));
             assertThat(host.tryOpen()).isFalse();
-            host.powerCut(Damage.GARBLE_ALL);
+            host.powerCut(PowerCutDamage.GARBLE_ALL);
 
             assertThat(numbers(host.open())).isEqualTo(range(0, 3));
         }
     }
 
     private static boolean sendAcrossAFailedMap(Durability durability, int pass) {
-        Host host = new Host(new Drive(pass), config(durability));
+        SimulatedHost host = new SimulatedHost(new Drive(pass), config(durability));
         Engine engine = host.open();
         engine.admin().createTopic(QUEUE.topic(), SENDERS);
         host.drive.arm(Fault.IO_ERROR, pass, step -> step.kind() == Kind.MAP);

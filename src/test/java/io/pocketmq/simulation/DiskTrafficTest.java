@@ -12,8 +12,8 @@ import io.pocketmq.internal.store.StoreConfig;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.simulation.Drive.Fault;
-import io.pocketmq.simulation.Host.Outcome;
-import io.pocketmq.simulation.Step.Kind;
+import io.pocketmq.simulation.DriveOperation.Kind;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +28,7 @@ class DiskTrafficTest {
 
     @Test
     void aTrickleIsWrittenThroughTheFileAndABurstThroughTheMapping() {
-        Engine engine = new Host(drive, StoreConfig.DEFAULTS).open();
+        Engine engine = new SimulatedHost(drive, StoreConfig.DEFAULTS).open();
         append(engine, 0, 1);
         engine.store().flush();
 
@@ -47,7 +47,7 @@ class DiskTrafficTest {
 
     @Test
     void aBusyQueuesNextIndexFileIsMadeBeforeASendNeedsIt() {
-        Host host = hostWithASpareIndexFile();
+        SimulatedHost host = hostWithASpareIndexFile();
 
         assertThat(stepsOf(() -> append(host.engine, 200, 250))).noneMatch(step -> step.is(Kind.CREATE, "index"));
 
@@ -58,7 +58,7 @@ class DiskTrafficTest {
 
     @Test
     void anIndexFileThatTheBackgroundWasTooLateForIsNotMadeAgain() {
-        Host host = new Host(drive, SMALL);
+        SimulatedHost host = new SimulatedHost(drive, SMALL);
         append(host.open(), 0, 250);
 
         assertThat(stepsOf(host.runner::runUntilIdle)).noneMatch(step -> step.is(Kind.CREATE, "index"));
@@ -74,7 +74,7 @@ class DiskTrafficTest {
 
     @Test
     void aSpareIndexFileIsDeletedAtTheNextOpen() {
-        Host host = hostWithASpareIndexFile();
+        SimulatedHost host = hostWithASpareIndexFile();
         host.close();
 
         assertThat(numbers(host.open())).isEqualTo(range(0, 200));
@@ -83,13 +83,13 @@ class DiskTrafficTest {
 
     @Test
     void aSpareIndexFileThatWasGivenUpHidesNoEntriesAfterACrash() {
-        Host host = hostWithASpareIndexFile();
+        SimulatedHost host = hostWithASpareIndexFile();
         host.engine
                 .store()
                 .append(
                         new MessageQueue("other", 0),
                         Message.builder("other").body(new byte[60_000]).build());
-        host.runner.setWallClock(Host.START.plus(Duration.ofDays(4)));
+        host.runner.setWallClock(SimulatedHost.START.plus(Duration.ofDays(4)));
         drive.arm(Fault.IO_ERROR, 0, step -> step.is(Kind.CREATE, "checkpoint"));
         assertThat(host.call(host.engine.admin()::cleanUp)).isEqualTo(Outcome.REFUSED);
         assertThat(host.engine.store().minOffset(QUEUE)).isEqualTo(200);
@@ -110,16 +110,16 @@ class DiskTrafficTest {
         assertThat(numbers(host.engine)).isEqualTo(range(200, 220));
     }
 
-    private Host hostWithASpareIndexFile() {
-        Host host = new Host(drive, SMALL);
+    private SimulatedHost hostWithASpareIndexFile() {
+        SimulatedHost host = new SimulatedHost(drive, SMALL);
         append(host.open(), 0, 200);
         host.runner.runUntilIdle();
         assertThat(drive.names("index")).hasSize(2);
         return host;
     }
 
-    private List<Step> stepsOf(Runnable work) {
-        List<Step> steps = new ArrayList<>();
+    private List<DriveOperation> stepsOf(Runnable work) {
+        List<DriveOperation> steps = new ArrayList<>();
         drive.watch(steps::add);
         work.run();
         drive.watch(step -> {});

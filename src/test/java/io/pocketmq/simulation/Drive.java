@@ -31,7 +31,7 @@ final class Drive {
 
     private final List<String> misuse = new ArrayList<>();
     private final List<SimulatedDisk> mounted = new ArrayList<>();
-    private volatile Consumer<Step> watcher = step -> {};
+    private volatile Consumer<DriveOperation> watcher = step -> {};
     private Consumer<Fault> faultListener = fault -> {};
     private long changes;
     private long capacity = Long.MAX_VALUE;
@@ -40,12 +40,12 @@ final class Drive {
     private boolean quiet;
     private boolean ranOutOfSpace;
     private Fault armed;
-    private Predicate<Step> target;
+    private Predicate<DriveOperation> target;
     private long stepsToPass;
     private int aftershocks;
     private int failures;
     private int failedForces;
-    private Step struck;
+    private DriveOperation struck;
 
     Drive(long seed) {
         this(seed, 512);
@@ -83,10 +83,10 @@ final class Drive {
     }
 
     synchronized void powerCut() {
-        powerCut(Damage.any(random));
+        powerCut(PowerCutDamage.any(random));
     }
 
-    synchronized void powerCut(Damage damage) {
+    synchronized void powerCut(PowerCutDamage damage) {
         kill();
         files.clear();
         for (SimulatedFolder folder : folders.values()) {
@@ -96,7 +96,7 @@ final class Drive {
     }
 
     /** Lets some matching steps pass, and strikes the next one, once. It replaces any fault that has yet to strike. */
-    synchronized void arm(Fault fault, long stepsToPass, Predicate<Step> target) {
+    synchronized void arm(Fault fault, long stepsToPass, Predicate<DriveOperation> target) {
         this.armed = fault;
         this.stepsToPass = stepsToPass;
         this.target = target;
@@ -114,12 +114,12 @@ final class Drive {
     }
 
     /** Returns the step that the last fault to be armed struck, or null. */
-    synchronized Step struck() {
+    synchronized DriveOperation struck() {
         return struck;
     }
 
     /** Shows each step to a watcher first. The watcher may block without holding up other threads' steps. */
-    void watch(Consumer<Step> watcher) {
+    void watch(Consumer<DriveOperation> watcher) {
         this.watcher = watcher;
     }
 
@@ -205,18 +205,20 @@ final class Drive {
         }
     }
 
-    void announce(Step step) {
+    void announce(DriveOperation step) {
         watcher.accept(step);
     }
 
     /** Returns the fault that strikes a step, or null. */
-    Fault faultAt(Step step) {
-        if (step.kind() == Step.Kind.DELETE || step.is(Step.Kind.WRITE, "log") || step.is(Step.Kind.PUT, "log")) {
+    Fault faultAt(DriveOperation step) {
+        if (step.kind() == DriveOperation.Kind.DELETE
+                || step.is(DriveOperation.Kind.WRITE, "log")
+                || step.is(DriveOperation.Kind.PUT, "log")) {
             changes++;
         }
         if (armed == null
                 || quiet
-                || (step.kind() == Step.Kind.PUT && armed != Fault.CRASH)
+                || (step.kind() == DriveOperation.Kind.PUT && armed != Fault.CRASH)
                 || !target.test(step)
                 || stepsToPass-- > 0) {
             return null;
@@ -229,10 +231,10 @@ final class Drive {
         return fault;
     }
 
-    void countFailure(Fault fault, Step step) {
+    void countFailure(Fault fault, DriveOperation step) {
         ranOutOfSpace |= fault == Fault.NO_SPACE;
         failures++;
-        if (step.kind() == Step.Kind.FORCE || step.kind() == Step.Kind.FORCE_FOLDER) {
+        if (step.kind() == DriveOperation.Kind.FORCE || step.kind() == DriveOperation.Kind.FORCE_FOLDER) {
             failedForces++;
         }
     }

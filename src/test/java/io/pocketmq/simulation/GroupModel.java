@@ -34,7 +34,7 @@ final class GroupModel {
     static final class Progress {
         final Fact dead;
         /** The output that was published for each pass. A reset starts another pass. */
-        final Map<Integer, Batch> published = new HashMap<>();
+        final Map<Integer, SentBatch> published = new HashMap<>();
 
         State state = State.OWED;
         int pass;
@@ -85,7 +85,7 @@ final class GroupModel {
 
     private final World world;
     private final Model model;
-    private final Plan plan;
+    private final SimulationPlan plan;
     private final Map<Sent, Progress> progress = new LinkedHashMap<>();
 
     GroupModel(String name, List<String> topics, String target, Ordering ordering, MessageFilter filter, World world) {
@@ -207,15 +207,15 @@ final class GroupModel {
     }
 
     /** Takes back {@link #handled}, for a receiver whose acknowledgement was refused. */
-    void notRecorded(Sent message, Batch output) {
+    void notRecorded(Sent message, SentBatch output) {
         of(message).state = State.OWED;
         if (output != null) {
             output.stored.clear();
         }
     }
 
-    void published(Sent message, int pass, Batch output) {
-        Batch earlier = of(message).published.put(pass, output);
+    void published(Sent message, int pass, SentBatch output) {
+        SentBatch earlier = of(message).published.put(pass, output);
         require(earlier == null, name, "published twice for", message, "in", earlier, "and", output);
     }
 

@@ -7,7 +7,7 @@ import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.simulation.GroupModel.Progress;
 import io.pocketmq.simulation.GroupModel.State;
-import io.pocketmq.simulation.Host.Outcome;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -113,13 +113,13 @@ final class GroupOperator {
         if (message == null) {
             return;
         }
-        List<Call> having = calls.open(call -> call.inputs.stream()
+        List<SimulatedCall> having = calls.open(call -> call.inputs.stream()
                 .anyMatch(input ->
                         input.offset == message.offset && input.queueName().equals(message.queueName())));
         boolean running = having.stream().anyMatch(call -> !call.revoked);
         // The engine may not have noticed yet that a call has run out.
-        boolean inDoubt = having.stream().anyMatch(Call::isOverdue);
-        for (Call call : having) {
+        boolean inDoubt = having.stream().anyMatch(SimulatedCall::isOverdue);
+        for (SimulatedCall call : having) {
             calls.fail(call);
             call.revoked = true;
         }
@@ -135,7 +135,7 @@ final class GroupOperator {
         if (message == null || message.topic.deleted.isPossible() || !expected.isOwed(message)) {
             return;
         }
-        List<Call> having = calls.open(call -> call.inputs.contains(message) && call.counts(message));
+        List<SimulatedCall> having = calls.open(call -> call.inputs.contains(message) && call.counts(message));
         boolean wasDead = expected.stateInStore(message) == MessageState.DEAD;
         AtomicBoolean made = new AtomicBoolean();
         AtomicBoolean waitsItsTurn = new AtomicBoolean();
@@ -165,9 +165,9 @@ final class GroupOperator {
 
     /** Returns a message that a call has or had, or else one of the first that are owed, or null. */
     private Sent pickTarget() {
-        List<Call> open = calls.open(call -> !call.inputs.isEmpty());
+        List<SimulatedCall> open = calls.open(call -> !call.inputs.isEmpty());
         if (!open.isEmpty() && !world.oneIn(4)) {
-            Call call = world.pick(open);
+            SimulatedCall call = world.pick(open);
             Sent input = world.pick(call.inputs);
             return call.revoked && input.topic.deleted.isPossible() ? null : input;
         }

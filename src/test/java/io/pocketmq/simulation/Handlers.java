@@ -7,7 +7,7 @@ import io.pocketmq.consumer.Lease;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.message.Message;
-import io.pocketmq.simulation.Host.Outcome;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -34,9 +34,9 @@ final class Handlers {
     }
 
     /** The blocking handler, for one message or a batch. */
-    void handle(Member member, List<Delivery> deliveries) throws IOException {
+    void handle(SimulatedMember member, List<Delivery> deliveries) throws IOException {
         dieIfDead("before a handler");
-        Call call = calls.begin(member, deliveries);
+        SimulatedCall call = calls.begin(member, deliveries);
         try {
             takeAWhile(call);
         } finally {
@@ -47,9 +47,9 @@ final class Handlers {
     }
 
     /** The asynchronous handler. Its stage completes before it returns, in a later step, or by a later action. */
-    CompletionStage<?> start(Member member, Delivery delivery) {
+    CompletionStage<?> start(SimulatedMember member, Delivery delivery) {
         dieIfDead("before a handler");
-        Call call = calls.begin(member, List.of(delivery));
+        SimulatedCall call = calls.begin(member, List.of(delivery));
         sendEarly(call);
         if (world.oneIn(4)) {
             takeAWhile(call);
@@ -67,10 +67,10 @@ final class Handlers {
     }
 
     /** Takes in the leases that a receiver got, and returns their calls. */
-    List<Call> received(Member member, List<Lease> leases, int invisibleMillis) {
-        List<Call> begun = new ArrayList<>();
+    List<SimulatedCall> received(SimulatedMember member, List<Lease> leases, int invisibleMillis) {
+        List<SimulatedCall> begun = new ArrayList<>();
         for (Lease lease : leases) {
-            Call call = calls.begin(member, List.of(lease));
+            SimulatedCall call = calls.begin(member, List.of(lease));
             call.limitTo(invisibleMillis);
             sendEarly(call);
             begun.add(call);
@@ -79,19 +79,19 @@ final class Handlers {
     }
 
     /** Returns whether a call is of the hot key, in a seed where that is slow. */
-    boolean hangs(Call call) {
+    boolean hangs(SimulatedCall call) {
         return world.plan.hotKey()
                 && !world.calm
-                && call.inputs.stream().anyMatch(input -> Plan.HOT_KEY.equals(input.message.key()));
+                && call.inputs.stream().anyMatch(input -> SimulationPlan.HOT_KEY.equals(input.message.key()));
     }
 
     /** Finishes an outstanding call in one of the runner's next steps, as another thread would. */
-    void finishSoon(Call call) {
+    void finishSoon(SimulatedCall call) {
         world.host.runner.execute(() -> finish(call));
     }
 
     /** Completes a stage or settles a lease, whether or not it was revoked, unless that has been done. */
-    void finish(Call call) {
+    void finish(SimulatedCall call) {
         if (world.isDead() || calls.open(call::equals).isEmpty()) {
             return;
         }
@@ -107,7 +107,7 @@ final class Handlers {
         });
     }
 
-    void extend(Call call) {
+    void extend(SimulatedCall call) {
         int millis = world.random.nextInt(1, 4000);
         boolean kept = call.counts(call.inputs.get(0));
         Lease lease = (Lease) call.deliveries.get(0);
@@ -123,7 +123,7 @@ final class Handlers {
         });
     }
 
-    private void complete(Call call) {
+    private void complete(SimulatedCall call) {
         try {
             work(call);
         } catch (IOException | PocketMQException e) {
@@ -137,7 +137,7 @@ final class Handlers {
         call.stage.complete(null);
     }
 
-    private void settle(Call call, Lease lease, Sent input) {
+    private void settle(SimulatedCall call, Lease lease, Sent input) {
         boolean sent = world.call("  send", false, () -> maybeSend(call, 0)) == Outcome.ACKNOWLEDGED;
         if (world.isDead()) {
             return;
@@ -158,7 +158,7 @@ final class Handlers {
     }
 
     /** Goes through a call's messages, and throws, returns early or returns at the end. */
-    private void work(Call call) throws IOException {
+    private void work(SimulatedCall call) throws IOException {
         List<Sent> refused = new ArrayList<>();
         try {
             for (int i = 0; i < call.inputs.size(); i++) {
@@ -209,8 +209,8 @@ final class Handlers {
         }
     }
 
-    private void done(Call call, Sent input) {
-        Batch output = call.outputs.get(input);
+    private void done(SimulatedCall call, Sent input) {
+        SentBatch output = call.outputs.get(input);
         if (call.counts(input)) {
             world.note("    " + expected.name + " is done with " + input + (output == null ? "" : ", sends " + output));
             expected.handled(input, output != null, world.host.drive.failures());
@@ -223,28 +223,28 @@ final class Handlers {
     }
 
     /** Sends while the lease is still good. In a store with limits, the room that this finds could be gone by the end. */
-    private void sendEarly(Call call) {
+    private void sendEarly(SimulatedCall call) {
         if (!world.plan.hasLimits() && !call.inputs.isEmpty() && !world.hasStopped() && world.oneIn(3)) {
             maybeSend(call, 0);
         }
     }
 
-    private void maybeSend(Call call, int index) {
+    private void maybeSend(SimulatedCall call, int index) {
         Sent input = call.inputs.get(index);
         if (call.outputs.containsKey(input) || (expected.target == null && world.oneIn(2))) {
             return;
         }
-        Batch output = world.model.newBatch();
+        SentBatch output = world.model.newBatch();
         int pass = expected.of(input).pass;
         output.onPublished = () -> expected.published(input, pass, output);
-        Terms terms = world.plan.terms();
+        SimulatedTerms terms = world.plan.terms();
         boolean hasIds = expected.target == null && terms.maxIds() == 0;
         outputs(input)
                 .forEach(message -> world.model.add(output, hasIds ? world.producers.identified(message) : message));
         Delivery delivery = call.deliveries.get(index);
         output.messages().forEach(delivery::send);
         if (world.oneIn(8)) {
-            Optional.ofNullable(world.resends.duplicateFor(world.model.topic(Group.OUTPUT)))
+            Optional.ofNullable(world.resends.duplicateFor(world.model.topic(SimulatedGroup.OUTPUT)))
                     .ifPresent(delivery::send);
         }
         if (terms.cancelsByKey() && world.oneIn(4)) {
@@ -258,16 +258,16 @@ final class Handlers {
             world.coverage.add(Feat.RAN_A_PIPELINE);
             return Pipeline.outputs(input, expected.target);
         }
-        Message.Builder first = Message.builder(Group.OUTPUT).body(expected.name + input.serial);
+        Message.Builder first = Message.builder(SimulatedGroup.OUTPUT).body(expected.name + input.serial);
         if (!world.oneIn(8)) {
             return List.of(first);
         }
-        Message.Builder second = Message.builder(Group.OUTPUT);
+        Message.Builder second = Message.builder(SimulatedGroup.OUTPUT);
         return List.of(first, world.oneIn(2) ? second : second.delay(Duration.ofSeconds(1)));
     }
 
     /** Lets other work go on, or time pass, in the middle of a call. */
-    private void takeAWhile(Call call) {
+    private void takeAWhile(SimulatedCall call) {
         if (!world.calm && world.oneIn(12)) {
             world.check(world.meanwhile);
         }

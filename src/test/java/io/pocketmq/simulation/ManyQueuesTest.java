@@ -9,8 +9,8 @@ import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;
 import io.pocketmq.simulation.Drive.Fault;
-import io.pocketmq.simulation.Host.Outcome;
-import io.pocketmq.simulation.Step.Kind;
+import io.pocketmq.simulation.DriveOperation.Kind;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import io.pocketmq.store.Durability;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -30,8 +30,9 @@ class ManyQueuesTest {
     private static final String TOPIC = "wide";
     private static final MessageQueue LAST = new MessageQueue(TOPIC, QUEUES - 1);
 
-    private static Host open(long seed) {
-        Host host = new Host(new Drive(seed), config(Durability.ASYNC).withSegmentBytes(SEGMENT_BYTES));
+    private static SimulatedHost open(long seed) {
+        SimulatedHost host =
+                new SimulatedHost(new Drive(seed), config(Durability.ASYNC).withSegmentBytes(SEGMENT_BYTES));
         host.open().admin().createTopic(TOPIC, QUEUES);
         appendToEach(host.engine);
         return host;
@@ -62,7 +63,7 @@ class ManyQueuesTest {
 
     @Test
     void sendsToEveryQueueInTurnMapNoIndexFileAgain() {
-        Host host = open(1);
+        SimulatedHost host = open(1);
         List<Kind> steps = new ArrayList<>();
         host.drive.watch(step -> {
             if (step.name().startsWith("index") && step.kind() != Kind.PUT) {
@@ -82,7 +83,7 @@ class ManyQueuesTest {
 
     @Test
     void oneBatchMayAddFarMoreToAQueueThanItsBufferHolds() {
-        Host host = open(1);
+        SimulatedHost host = open(1);
         List<Message> batch =
                 Collections.nCopies(500, Message.builder("late").key("one").build());
 
@@ -97,7 +98,7 @@ class ManyQueuesTest {
     @ParameterizedTest
     @EnumSource(names = {"IO_ERROR", "NO_SPACE"})
     void aSendThatCannotWriteTheWaitingEntriesIsRefusedAndLosesNone(Fault fault) {
-        Host host = open(1);
+        SimulatedHost host = open(1);
         for (int i = 1; i < 32; i++) {
             append(host.engine, LAST);
         }
@@ -115,9 +116,9 @@ class ManyQueuesTest {
 
     @ParameterizedTest
     @EnumSource
-    void crashesWhileEntriesWaitOrAreWrittenLoseNothingThatWasForced(Damage damage) {
-        int seed = List.of(Damage.values()).indexOf(damage);
-        Host host = open(seed);
+    void crashesWhileEntriesWaitOrAreWrittenLoseNothingThatWasForced(PowerCutDamage damage) {
+        int seed = List.of(PowerCutDamage.values()).indexOf(damage);
+        SimulatedHost host = open(seed);
         SplittableRandom random = new SplittableRandom(seed);
         int forced = 0;
         for (int crash = 0; crash < 6; crash++) {

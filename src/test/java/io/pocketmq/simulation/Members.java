@@ -3,8 +3,8 @@ package io.pocketmq.simulation;
 import io.pocketmq.consumer.ConsumerBuilder;
 import io.pocketmq.consumer.Lease;
 import io.pocketmq.consumer.RetryPolicy;
-import io.pocketmq.simulation.Host.Outcome;
-import io.pocketmq.simulation.Member.Style;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
+import io.pocketmq.simulation.SimulatedMember.Style;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +21,7 @@ final class Members {
     private final List<Style> styles;
 
     private final boolean hasTimeouts;
-    private final List<Member> live = new ArrayList<>();
+    private final List<SimulatedMember> live = new ArrayList<>();
     private int joined;
 
     Members(World world, GroupModel expected, Calls calls) {
@@ -46,7 +46,7 @@ final class Members {
             return;
         }
         Style style = world.pick(styles);
-        Member member = new Member(
+        SimulatedMember member = new SimulatedMember(
                 broadcastId == null ? expected.name + ++joined : broadcastId,
                 style,
                 hasTimeouts && style != Style.RECEIVER ? world.random.nextInt(50, 600) : 0,
@@ -67,7 +67,7 @@ final class Members {
         });
     }
 
-    private void start(Member member, ConsumerBuilder builder) {
+    private void start(SimulatedMember member, ConsumerBuilder builder) {
         switch (member.style) {
             case BLOCKING -> member.consumer = builder.start(delivery -> handlers.handle(member, List.of(delivery)));
             case BATCH ->
@@ -83,7 +83,7 @@ final class Members {
         if (live.isEmpty()) {
             return;
         }
-        Member member = live.remove(world.random.nextInt(live.size()));
+        SimulatedMember member = live.remove(world.random.nextInt(live.size()));
         member.closed = true;
         beforeClose();
         world.call("close " + member, false, member.isPush() ? member.consumer::close : member.receiver::close);
@@ -96,9 +96,9 @@ final class Members {
     }
 
     void pauseOrResume() {
-        List<Member> pushed = pushed();
+        List<SimulatedMember> pushed = pushed();
         if (!pushed.isEmpty()) {
-            Member member = world.pick(pushed);
+            SimulatedMember member = world.pick(pushed);
             setPaused(member, !member.paused && world.oneIn(2));
         }
     }
@@ -107,7 +107,7 @@ final class Members {
         pushed().stream().filter(member -> member.paused).forEach(member -> setPaused(member, false));
     }
 
-    private void setPaused(Member member, boolean paused) {
+    private void setPaused(SimulatedMember member, boolean paused) {
         member.paused = paused;
         world.call(
                 (paused ? "pause " : "resume ") + member,
@@ -126,18 +126,18 @@ final class Members {
         }
     }
 
-    private List<Member> pushed() {
-        return live.stream().filter(Member::isPush).toList();
+    private List<SimulatedMember> pushed() {
+        return live.stream().filter(SimulatedMember::isPush).toList();
     }
 
     /** Has a receiver take some leases and settle most of them. Returns whether it got any. */
     boolean receive() {
-        List<Member> receivers =
+        List<SimulatedMember> receivers =
                 live.stream().filter(member -> !member.isPush()).toList();
         if (receivers.isEmpty() || world.hasStopped()) {
             return false;
         }
-        Member member = world.pick(receivers);
+        SimulatedMember member = world.pick(receivers);
         int max = world.calm ? 20 : world.random.nextInt(1, 9);
         int invisibleMillis = world.random.nextInt(1, world.oneIn(2) ? 1000 : 20_000);
         List<Lease> leases = new ArrayList<>();
@@ -151,7 +151,7 @@ final class Members {
         if (leases.isEmpty() && !member.closed) {
             waiting.check(live, other -> !other.isPush());
         }
-        for (Call call : handlers.received(member, leases, invisibleMillis)) {
+        for (SimulatedCall call : handlers.received(member, leases, invisibleMillis)) {
             if (world.calm || (!handlers.hangs(call) && !world.oneIn(4))) {
                 handlers.finish(call);
             }
@@ -161,7 +161,7 @@ final class Members {
 
     /** Finishes or extends some of the calls that were left open, and in the calm finishes them all. */
     void attend() {
-        for (Call call : calls.open(Call::isOutstanding)) {
+        for (SimulatedCall call : calls.open(SimulatedCall::isOutstanding)) {
             if (world.calm || world.oneIn(handlers.hangs(call) ? 6 : 2)) {
                 handlers.finish(call);
             } else if (!call.member.isPush()

@@ -31,7 +31,7 @@ import java.util.stream.Stream;
  */
 final class Model {
     final Fact.Clock clock = new Fact.Clock();
-    final List<Batch> batches = new ArrayList<>();
+    final List<SentBatch> batches = new ArrayList<>();
     final List<Sent> sent = new ArrayList<>();
     final SortedMap<String, TopicModel> topics = new TreeMap<>();
 
@@ -41,14 +41,14 @@ final class Model {
     /** Whether the topics must be listed again. In {@code SYNC} that forces the log, which would hide faults. */
     boolean topicsInDoubt;
 
-    private final Plan plan;
+    private final SimulationPlan plan;
     private final Drive drive;
     private final WallClock wall;
     private final Map<MessageId, Sent> byId = new HashMap<>();
     private List<TopicInfo> listed = List.of();
     private long scans;
 
-    Model(Plan plan, Drive drive, WallClock wall) {
+    Model(SimulationPlan plan, Drive drive, WallClock wall) {
         this.wall = wall;
         this.drive = drive;
         this.plan = plan;
@@ -78,13 +78,13 @@ final class Model {
                 .toList();
     }
 
-    Batch newBatch() {
-        Batch batch = new Batch(clock, wall.now());
+    SentBatch newBatch() {
+        SentBatch batch = new SentBatch(clock, wall.now());
         batches.add(batch);
         return batch;
     }
 
-    Sent add(Batch batch, Message.Builder builder) {
+    Sent add(SentBatch batch, Message.Builder builder) {
         Message message =
                 builder.property(Sent.SERIAL, Integer.toString(sent.size())).build();
         Sent added = new Sent(sent.size(), message, batch, topic(message.topic()), clock);
@@ -218,7 +218,7 @@ final class Model {
 
     private void place(StoredMessage stored, TopicModel.Queue queue, List<Runnable> published) {
         Sent message = recognise(stored, stored.id());
-        Batch batch = message.batch;
+        SentBatch batch = message.batch;
         require(!message.queued.isConfirmed(), message, "entered a queue again, as", stored);
         require(batch.mayBeReleased(), message, "entered a queue although", batch, "was not committed");
         require(stored.offset() == queue.messages.size(), stored, "should have offset", queue.messages.size());

@@ -15,7 +15,7 @@ final class Pipeline {
         return "p" + stage;
     }
 
-    static List<String> topics(Plan plan) {
+    static List<String> topics(SimulationPlan plan) {
         return plan.stages() == 0
                 ? List.of()
                 : IntStream.rangeClosed(0, plan.stages())
@@ -24,11 +24,11 @@ final class Pipeline {
     }
 
     /** Returns a group for each stage, and one that consumes what the last stage sends. */
-    static List<Group> groups(World world) {
+    static List<SimulatedGroup> groups(World world) {
         List<String> topics = topics(world.plan);
-        List<Group> groups = new ArrayList<>();
+        List<SimulatedGroup> groups = new ArrayList<>();
         for (int i = 0; i < topics.size(); i++) {
-            groups.add(Group.stage(world, topics.get(i), i + 1 < topics.size() ? topics.get(i + 1) : null));
+            groups.add(SimulatedGroup.stage(world, topics.get(i), i + 1 < topics.size() ? topics.get(i + 1) : null));
         }
         return groups;
     }

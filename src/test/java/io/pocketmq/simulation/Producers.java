@@ -11,7 +11,7 @@ import io.pocketmq.producer.PendingTransaction;
 import io.pocketmq.producer.Producer;
 import io.pocketmq.producer.Transaction;
 import io.pocketmq.producer.TransactionState;
-import io.pocketmq.simulation.Host.Outcome;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -37,9 +37,9 @@ final class Producers {
 
     private final World world;
     private final Model model;
-    private final Map<String, Batch> transactions = new HashMap<>();
-    private final Map<Batch, Transaction> open = new LinkedHashMap<>();
-    private final Map<Batch, CompletableFuture<SendResult>> inFlight = new LinkedHashMap<>();
+    private final Map<String, SentBatch> transactions = new HashMap<>();
+    private final Map<SentBatch, Transaction> open = new LinkedHashMap<>();
+    private final Map<SentBatch, CompletableFuture<SendResult>> inFlight = new LinkedHashMap<>();
 
     Producers(World world) {
         this.world = world;
@@ -59,7 +59,7 @@ final class Producers {
 
     /** Sends one message with no delay. */
     Outcome send(String topic, int bodyBytes) {
-        Batch batch = model.newBatch();
+        SentBatch batch = model.newBatch();
         model.add(
                 batch,
                 identified(Message.builder(topic).key(key()).tag("wanted").body(body(bodyBytes))));
@@ -72,7 +72,7 @@ final class Producers {
         return send(Pipeline.SOURCE, world.random.nextInt(longest / 2, longest));
     }
 
-    private Outcome send(Batch batch) {
+    private Outcome send(SentBatch batch) {
         List<SendResult> results = new ArrayList<>();
         Outcome outcome = store(
                 batch,
@@ -105,7 +105,7 @@ final class Producers {
     }
 
     /** A selector could put a key's messages out of order, so it is used only where there is no key. */
-    private static boolean isPinned(Batch batch) {
+    private static boolean isPinned(SentBatch batch) {
         return batch.members.stream().allMatch(one -> one.message.key() == null && one.topic.created.isConfirmed());
     }
 
@@ -143,8 +143,8 @@ final class Producers {
     }
 
     /** A quota refuses only a batch that does not fit its own topic, and lets in only one that does. */
-    private void checkQuota(Batch batch, Outcome outcome) {
-        TopicModel topic = model.topic(Terms.QUOTA_TOPIC);
+    private void checkQuota(SentBatch batch, Outcome outcome) {
+        TopicModel topic = model.topic(SimulatedTerms.QUOTA_TOPIC);
         long adding = batch.members.stream()
                 .filter(one -> one.topic == topic)
                 .mapToLong(one -> one.message.bodyLength() + 200)
@@ -155,14 +155,16 @@ final class Producers {
         if (refused || (outcome == Outcome.ACKNOWLEDGED && adding > 0 && isSet)) {
             long bytes = world.host.drive.quietly(() -> world.engine().admin().topicBytes(topic.name));
             require(
-                    refused ? adding > 0 && bytes + adding > Plan.SMALLEST_BUDGET : bytes <= Plan.SMALLEST_BUDGET,
+                    refused
+                            ? adding > 0 && bytes + adding > SimulationPlan.SMALLEST_BUDGET
+                            : bytes <= SimulationPlan.SMALLEST_BUDGET,
                     batch,
                     "was",
                     outcome,
                     "and the topic has",
                     bytes,
                     "bytes");
-            if (bytes + adding > Plan.SMALLEST_BUDGET) {
+            if (bytes + adding > SimulationPlan.SMALLEST_BUDGET) {
                 world.coverage.add(Feat.FILLED_A_QUOTA);
             }
         }
@@ -170,13 +172,13 @@ final class Producers {
 
     /** Sends to the one topic that is never deleted, to see whether the store takes writes. */
     Outcome probe() {
-        Batch batch = model.newBatch();
-        Message message = model.add(batch, Message.builder(Group.OUTPUT)).message;
+        SentBatch batch = model.newBatch();
+        Message message = model.add(batch, Message.builder(SimulatedGroup.OUTPUT)).message;
         return store(batch, "probe " + batch, false, () -> producer().send(message));
     }
 
     void sendAsync() {
-        Batch batch = draw(1);
+        SentBatch batch = draw(1);
         if (batch.members.get(0).topic.created.isConfirmed()) {
             batch.stored.attempt();
             world.call(
@@ -191,7 +193,7 @@ final class Producers {
     /** Takes in the answers to asynchronous sends that have come. */
     void collect() {
         inFlight.entrySet().removeIf(entry -> {
-            Batch batch = entry.getKey();
+            SentBatch batch = entry.getKey();
             CompletableFuture<SendResult> answer = entry.getValue();
             if (answer.isDone()) {
                 Outcome outcome = world.host.call(() ->
@@ -217,7 +219,7 @@ final class Producers {
     }
 
     void prepare() {
-        Batch batch = draw(world.random.nextInt(1, 4));
+        SentBatch batch = draw(world.random.nextInt(1, 4));
         batch.transactionId = "tx" + model.batches.size();
         batch.commits = !world.oneIn(3);
         transactions.put(batch.transactionId, batch);
@@ -240,7 +242,7 @@ final class Producers {
         if (open.isEmpty()) {
             return;
         }
-        Batch batch = world.pick(List.copyOf(open.keySet()));
+        SentBatch batch = world.pick(List.copyOf(open.keySet()));
         Transaction transaction = open.remove(batch);
         if (!world.oneIn(3)) {
             Runnable decision = batch.commits ? transaction::commit : transaction::rollback;
@@ -259,7 +261,7 @@ final class Producers {
         all.forEach(Transaction::close);
     }
 
-    private static void contradict(Batch batch, Transaction transaction) {
+    private static void contradict(SentBatch batch, Transaction transaction) {
         Runnable opposite = batch.commits ? transaction::rollback : transaction::commit;
         try {
             opposite.run();
@@ -270,7 +272,7 @@ final class Producers {
     }
 
     private TransactionState check(PendingTransaction pending) {
-        Batch batch = transactions.get(pending.transactionId());
+        SentBatch batch = transactions.get(pending.transactionId());
         if (world.isDead()) {
             return TransactionState.UNKNOWN;
         }
@@ -286,7 +288,7 @@ final class Producers {
         return batch.commits ? TransactionState.COMMIT : TransactionState.ROLLBACK;
     }
 
-    private void startDelays(Batch batch) {
+    private void startDelays(SentBatch batch) {
         WallClock.Reading now = world.wall.now();
         WallClock.Reading first = batch.decided.isPossible() ? batch.released : now;
         batch.released = new WallClock.Reading(
@@ -297,7 +299,7 @@ final class Producers {
     }
 
     /** Stores a batch, which is refused if it names a topic that neither exists nor may be created. */
-    private Outcome store(Batch batch, String what, boolean forces, Runnable call) {
+    private Outcome store(SentBatch batch, String what, boolean forces, Runnable call) {
         List<TopicModel> absent = batch.members.stream()
                 .map(message -> message.topic)
                 .filter(topic -> !topic.created.isConfirmed())
@@ -322,7 +324,7 @@ final class Producers {
         return outcome;
     }
 
-    private static void expectUnknownTopic(Batch batch, Runnable call) {
+    private static void expectUnknownTopic(SentBatch batch, Runnable call) {
         try {
             call.run();
         } catch (UnknownTopicException expected) {
@@ -357,8 +359,8 @@ final class Producers {
         }
     }
 
-    private Batch draw(int count) {
-        Batch batch = model.newBatch();
+    private SentBatch draw(int count) {
+        SentBatch batch = model.newBatch();
         for (int i = 0; i < count; i++) {
             Message.Builder builder = Message.builder(world.oneIn(12) ? UNREAD : world.oneIn(3) ? "b" : "a")
                     .key(key())
@@ -395,7 +397,7 @@ final class Producers {
 
     private String key() {
         if (world.plan.hotKey() && world.oneIn(2)) {
-            return Plan.HOT_KEY;
+            return SimulationPlan.HOT_KEY;
         }
         return world.oneIn(4) ? null : "k" + world.random.nextInt(5);
     }

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 class QuietStoreTest {
     @Test
     void aSegmentExpiresEvenIfTheStoreGoesQuietRightAfterSealingIt() {
-        Host host = new Host(new Drive(1), config(Durability.ASYNC));
+        SimulatedHost host = new SimulatedHost(new Drive(1), config(Durability.ASYNC));
         Engine engine = host.open();
         int sent = 0;
         for (; engine.admin().status().segments() == 1; sent++) {

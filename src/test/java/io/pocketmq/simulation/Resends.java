@@ -4,7 +4,7 @@ import static io.pocketmq.simulation.Model.require;
 
 import io.pocketmq.message.Message;
 import io.pocketmq.message.SendResult;
-import io.pocketmq.simulation.Host.Outcome;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -26,7 +26,7 @@ final class Resends {
     private final World world;
     private final Model model;
     private final Producers producers;
-    private final Deque<Batch> unknown = new ArrayDeque<>();
+    private final Deque<SentBatch> unknown = new ArrayDeque<>();
 
     Resends(World world, Producers producers) {
         this.world = world;
@@ -34,7 +34,7 @@ final class Resends {
         this.producers = producers;
     }
 
-    void outcomeUnknown(Batch batch) {
+    void outcomeUnknown(SentBatch batch) {
         unknown.add(batch);
     }
 
@@ -64,7 +64,7 @@ final class Resends {
         if (holder == null) {
             return Verdict.NEW;
         }
-        Batch batch = holder.batch;
+        SentBatch batch = holder.batch;
         boolean isStored = batch.stored.isPromised()
                 || (batch.stored.isConfirmed() && !holder.cancelled.isPossible() && holder.cancelledWith.isEmpty());
         if (!isStored || (batch.isTransaction() && !batch.decided.isConfirmed())) {
@@ -81,7 +81,7 @@ final class Resends {
         return isPast ? Verdict.NEW : Verdict.EITHER;
     }
 
-    private void resend(Batch original, boolean wasUnknown) {
+    private void resend(SentBatch original, boolean wasUnknown) {
         if (original.onPublished != null && !original.stored.isConfirmed()) {
             return; // Its handler may yet be acknowledged.
         }
@@ -94,7 +94,7 @@ final class Resends {
                     ? Verdict.EITHER
                     : judge(holder);
             if (verdict != Verdict.EITHER) {
-                Batch copy = model.newBatch();
+                SentBatch copy = model.newBatch();
                 copies.add(model.add(copy, message.message.toBuilder().delay(Duration.ZERO)));
                 holders.add(verdict == Verdict.DUPLICATE ? holder : null);
                 if (verdict == Verdict.NEW) {
@@ -115,7 +115,7 @@ final class Resends {
         }
     }
 
-    private void send(Batch original, List<Sent> copies, List<Sent> holders) {
+    private void send(SentBatch original, List<Sent> copies, List<Sent> holders) {
         List<SendResult> results = new ArrayList<>();
         List<Message> messages = copies.stream().map(copy -> copy.message).toList();
         Outcome outcome = world.call(
@@ -157,7 +157,7 @@ final class Resends {
     /** Returns a message for a handler to send that must be left out, or null if no id is sure to last. */
     Message duplicateFor(TopicModel topic) {
         List<Sent> lasting =
-                !Terms.LONGEST_WINDOW.equals(world.plan.terms().window()) || world.plan.leaps() || world.calm
+                !SimulatedTerms.LONGEST_WINDOW.equals(world.plan.terms().window()) || world.plan.leaps() || world.calm
                         ? List.of()
                         : topic.messages().stream()
                                 .filter(message ->

@@ -1,7 +1,7 @@
 package io.pocketmq.simulation;
 
 import io.pocketmq.simulation.Drive.Fault;
-import io.pocketmq.simulation.Step.Kind;
+import io.pocketmq.simulation.DriveOperation.Kind;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -49,12 +49,12 @@ final class Rewrites {
         drive.onFault(this::struck);
     }
 
-    static boolean writesAPack(Step step) {
+    static boolean writesAPack(DriveOperation step) {
         return step.name().endsWith(".pack.tmp");
     }
 
     /** Hears of a step that is about to be taken. */
-    void before(Step step) {
+    void before(DriveOperation step) {
         Work begun = step.kind() == Kind.CREATE ? begunBy(step) : null;
         if (begun != null) {
             current = begun;
@@ -70,7 +70,7 @@ final class Rewrites {
         }
     }
 
-    private Work begunBy(Step step) {
+    private Work begunBy(DriveOperation step) {
         if (step.name().equals(NEW_MARK)) {
             return drive.names("").contains("mark") ? Work.UPGRADE : null;
         }
@@ -88,7 +88,7 @@ final class Rewrites {
         return sources > 1 ? Work.MERGE : Work.PACK;
     }
 
-    private boolean continues(Step step) {
+    private boolean continues(DriveOperation step) {
         if (current == Work.UPGRADE) {
             return !isPublished && (step.name().equals(NEW_MARK) || step.kind() == Kind.FORCE_FOLDER);
         } else if (isPublished) {
@@ -100,7 +100,7 @@ final class Rewrites {
                 || step.is(Kind.FORCE_FOLDER, "log");
     }
 
-    private void aim(Step first) {
+    private void aim(DriveOperation first) {
         Fault fault = world.pick(List.of(Fault.CRASH, Fault.CRASH, Fault.IO_ERROR, Fault.NO_SPACE));
         int pass = world.random.nextInt(current.steps);
         world.note("  arm " + fault + " " + pass + " steps after " + first);

@@ -12,13 +12,13 @@ final class Sent {
 
     final int serial;
     final Message message;
-    final Batch batch;
+    final SentBatch batch;
     final TopicModel topic;
     final Fact queued;
     final Fact cancelled;
 
     /** The outputs of the handler calls that cancel it by its key. */
-    final List<Batch> cancelledWith = new ArrayList<>();
+    final List<SentBatch> cancelledWith = new ArrayList<>();
 
     /** Whether its time to live may have run out, under any retention that its topic has had. */
     boolean mayHaveRunOut;
@@ -33,7 +33,7 @@ final class Sent {
     /** Which scan found it in its queue. A message that an earlier scan found is earlier in the log. */
     long scan;
 
-    Sent(int serial, Message message, Batch batch, TopicModel topic, Fact.Clock clock) {
+    Sent(int serial, Message message, SentBatch batch, TopicModel topic, Fact.Clock clock) {
         this.serial = serial;
         this.message = message;
         this.batch = batch;

@@ -8,7 +8,7 @@ import static io.pocketmq.simulation.Fixtures.range;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pocketmq.admin.Health;
-import io.pocketmq.simulation.Host.Outcome;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import io.pocketmq.store.Durability;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Fills disks on which writing over a file's bytes needs space: those that copy on write, and those that hold a copied store. */
 class SharedBlocksTest {
-    private Host host;
+    private SimulatedHost host;
     private int sent;
 
     @ParameterizedTest
@@ -78,7 +78,7 @@ class SharedBlocksTest {
     }
 
     private void start(Durability durability, boolean copyOnWrite) {
-        host = new Host(new Drive(1, 4096), config(durability).withSegmentBytes(64 << 10), true);
+        host = new SimulatedHost(new Drive(1, 4096), config(durability).withSegmentBytes(64 << 10), true);
         host.drive.setCopyOnWrite(copyOnWrite);
         host.drive.setCapacity(1 << 20);
         sent = 300;

@@ -7,7 +7,7 @@ import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.Mapping;
 import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.simulation.Drive.Fault;
-import io.pocketmq.simulation.Step.Kind;
+import io.pocketmq.simulation.DriveOperation.Kind;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.LinkedHashSet;
@@ -79,7 +79,7 @@ final class SimulatedDisk implements Disk {
 
     @Override
     public DiskFile create(String name) {
-        Step step = announce(Kind.CREATE, name);
+        DriveOperation step = announce(Kind.CREATE, name);
         synchronized (drive) {
             raise(begin(step), step);
             SimulatedFolder folder = drive.folderOf(name);
@@ -97,7 +97,7 @@ final class SimulatedDisk implements Disk {
 
     @Override
     public DiskFile open(String name) {
-        Step step = announce(Kind.OPEN, name);
+        DriveOperation step = announce(Kind.OPEN, name);
         synchronized (drive) {
             raise(begin(step), step);
             return new Handle(existing(name));
@@ -180,22 +180,22 @@ final class SimulatedDisk implements Disk {
 
     /** Takes a step that a fault prevents altogether. */
     private void step(Kind kind, String name, Runnable effect) {
-        Step step = announce(kind, name);
+        DriveOperation step = announce(kind, name);
         synchronized (drive) {
             raise(begin(step), step);
             effect.run();
         }
     }
 
-    private Step announce(Kind kind, String name) {
-        Step step = new Step(kind, name);
+    private DriveOperation announce(Kind kind, String name) {
+        DriveOperation step = new DriveOperation(kind, name);
         if (!dead) {
             drive.announce(step);
         }
         return step;
     }
 
-    private Fault begin(Step step) {
+    private Fault begin(DriveOperation step) {
         checkAlive();
         if (!writable && step.kind() != Kind.OPEN && step.kind() != Kind.MAP) {
             throw drive.misused("A reader tried to " + step);
@@ -203,7 +203,7 @@ final class SimulatedDisk implements Disk {
         return drive.faultAt(step);
     }
 
-    private void raise(Fault fault, Step step) {
+    private void raise(Fault fault, DriveOperation step) {
         if (fault == Fault.CRASH) {
             die();
             throw new Crash("at " + step);
@@ -236,7 +236,7 @@ final class SimulatedDisk implements Disk {
 
         /** Writes the bytes, or zeros if the source is null. A fault or a full disk lets only some of them through. */
         final void store(Kind kind, long position, byte[] source, int offset, long count) {
-            Step step = announce(kind, file.name);
+            DriveOperation step = announce(kind, file.name);
             synchronized (drive) {
                 checkOpen();
                 Fault fault = begin(step);
@@ -252,7 +252,7 @@ final class SimulatedDisk implements Disk {
         }
 
         final void persist(Runnable force) {
-            Step step = announce(Kind.FORCE, file.name);
+            DriveOperation step = announce(Kind.FORCE, file.name);
             synchronized (drive) {
                 checkOpen();
                 Fault fault = begin(step);
@@ -329,7 +329,7 @@ final class SimulatedDisk implements Disk {
 
         @Override
         public Mapping map(int length) {
-            Step step = announce(Kind.MAP, file.name);
+            DriveOperation step = announce(Kind.MAP, file.name);
             synchronized (drive) {
                 checkOpen();
                 raise(begin(step), step);

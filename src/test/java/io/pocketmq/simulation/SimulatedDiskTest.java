@@ -11,7 +11,7 @@ import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.Mapping;
 import io.pocketmq.internal.disk.Mappings;
 import io.pocketmq.simulation.Drive.Fault;
-import io.pocketmq.simulation.Step.Kind;
+import io.pocketmq.simulation.DriveOperation.Kind;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -55,7 +55,7 @@ class SimulatedDiskTest {
     @Test
     void bytesThatAreWrittenAgainUnchangedAreNeverGarbled() {
         write(durable(disk, "f", "abcdefgh"), 0, "abcdefgh");
-        drive.powerCut(Damage.GARBLE_ALL);
+        drive.powerCut(PowerCutDamage.GARBLE_ALL);
         assertThat(content(drive, "f")).isEqualTo("abcdefgh");
     }
 
@@ -63,7 +63,7 @@ class SimulatedDiskTest {
     void aPowerCutCanUndoGrowthAndTruncation() {
         write(durable(disk, "grown", "abc"), 3, "defgh");
         durable(disk, "cut", "abcdefgh").setLength(2);
-        drive.powerCut(Damage.DROP_ALL);
+        drive.powerCut(PowerCutDamage.DROP_ALL);
         assertThat(content(drive, "grown")).isEqualTo("abc");
         assertThat(content(drive, "cut")).isEqualTo("abcdefgh");
     }
@@ -75,7 +75,7 @@ class SimulatedDiskTest {
         drive.kill();
         assertThatThrownBy(file::force).isInstanceOf(Crash.class);
         assertThat(content(drive, "f")).isEqualTo("new!");
-        drive.powerCut(Damage.DROP_ALL);
+        drive.powerCut(PowerCutDamage.DROP_ALL);
         assertThat(content(drive, "f")).isEqualTo("old!");
     }
 
@@ -84,7 +84,7 @@ class SimulatedDiskTest {
         Mapping mapping = durable(disk, "f", "--------").map(8);
         mapping.put(0, "abcdefgh".getBytes(ISO_8859_1), 0, 8);
         mapping.force(4, 4);
-        drive.powerCut(Damage.DROP_ALL);
+        drive.powerCut(PowerCutDamage.DROP_ALL);
         assertThat(content(drive, "f")).isEqualTo("----efgh");
     }
 

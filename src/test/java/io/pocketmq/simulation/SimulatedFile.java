@@ -151,7 +151,7 @@ final class SimulatedFile {
         forgotten.clear();
     }
 
-    void powerCut(Damage damage, SplittableRandom random) {
+    void powerCut(PowerCutDamage damage, SplittableRandom random) {
         evictForgotten();
         for (int index = dirty.nextSetBit(0); index >= 0; index = dirty.nextSetBit(index + 1)) {
             Page page = pages.get(index);

@@ -44,7 +44,7 @@ final class SimulatedFolder {
         unforced.clear();
     }
 
-    void powerCut(Damage damage, SplittableRandom random) {
+    void powerCut(PowerCutDamage damage, SplittableRandom random) {
         for (Change change : unforced) {
             if (damage.keepsMetadata(random)) {
                 stored.values().remove(change.file());

@@ -5,8 +5,8 @@ import static io.pocketmq.simulation.Model.require;
 import io.pocketmq.admin.RecoveryReport;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.simulation.Drive.Fault;
-import io.pocketmq.simulation.Host.Outcome;
-import io.pocketmq.simulation.Step.Kind;
+import io.pocketmq.simulation.DriveOperation.Kind;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -36,17 +36,17 @@ final class Simulation {
     private final long seed;
     private final World world;
     private final SplittableRandom random;
-    private final Host host;
+    private final SimulatedHost host;
     private final Drive drive;
     private final Model model;
     private final Producers producers;
     private final Administrator operator;
     private final Rewrites rewrites;
     /** Every group but the one that pulls. */
-    private final List<Group> leasing = new ArrayList<>();
+    private final List<SimulatedGroup> leasing = new ArrayList<>();
 
-    private final List<Group> stages;
-    private final List<Group> groups = new ArrayList<>();
+    private final List<SimulatedGroup> stages;
+    private final List<SimulatedGroup> groups = new ArrayList<>();
     private final List<Runnable> actions = new ArrayList<>();
     private final Deque<Moment> awaitingForce = new ArrayDeque<>();
     /** Null unless the seed began with one, and it has not been deleted. */
@@ -70,23 +70,23 @@ final class Simulation {
         producers = world.producers;
         operator = new Administrator(world);
         rewrites = new Rewrites(world);
-        leasing.add(Group.leasing(world, "queue", Ordering.QUEUE));
-        leasing.add(Group.leasing(world, "key", Ordering.KEY));
-        leasing.add(Group.leasing(world, "none", Ordering.NONE));
+        leasing.add(SimulatedGroup.leasing(world, "queue", Ordering.QUEUE));
+        leasing.add(SimulatedGroup.leasing(world, "key", Ordering.KEY));
+        leasing.add(SimulatedGroup.leasing(world, "none", Ordering.NONE));
         if (world.oneIn(6)) {
-            leasing.addAll(Group.broadcasting(world));
+            leasing.addAll(SimulatedGroup.broadcasting(world));
         }
         stages = Pipeline.groups(world);
         leasing.addAll(stages);
-        Group puller = Group.pulling(world);
+        SimulatedGroup puller = SimulatedGroup.pulling(world);
         groups.addAll(leasing);
         groups.add(puller);
         weigh(30, producers::send);
         weigh(world.plan.hasBudget() ? 3 : 0, this::flood);
         weigh(world.plan.stages() == 0 ? 0 : 1, this::feedPipeline);
-        weigh(world.plan.lowering() == Plan.Lowering.WHILE_OPEN ? 6 : 0, world.budget::lowerWhileOpen);
+        weigh(world.plan.lowering() == SimulationPlan.Lowering.WHILE_OPEN ? 6 : 0, world.budget::lowerWhileOpen);
         weigh(world.plan.leaps() ? 3 : 0, this::leap);
-        Terms terms = world.plan.terms();
+        SimulatedTerms terms = world.plan.terms();
         weigh(terms.window() == null ? 0 : 5, world.resends::resendAny);
         weigh(terms.expires() ? 2 : 0, operator::changeRetention);
         weigh(terms.quota() == null ? 0 : 4, this::fillQuota);
@@ -149,7 +149,7 @@ final class Simulation {
         }
     }
 
-    Plan plan() {
+    SimulationPlan plan() {
         return world.plan;
     }
 
@@ -188,13 +188,13 @@ final class Simulation {
         }
         while (!groupsExist) {
             createTopics();
-            for (Group group : groups) {
+            for (SimulatedGroup group : groups) {
                 if (!group.isLive()) {
                     group.join();
                     afterAction();
                 }
             }
-            groupsExist = groups.stream().allMatch(Group::isLive)
+            groupsExist = groups.stream().allMatch(SimulatedGroup::isLive)
                     && lastingTopics()
                             .allMatch(topic -> model.topic(topic).created.isConfirmed())
                     && flush() == Outcome.ACKNOWLEDGED;
@@ -212,7 +212,7 @@ final class Simulation {
             stop();
         }
         world.scan();
-        groups.forEach(Group::checkAcknowledgements);
+        groups.forEach(SimulatedGroup::checkAcknowledgements);
         producers.collect();
         awaitingForce.add(new Moment(elapsedMillis, model.clock.now()));
         world.rethrow();
@@ -238,7 +238,7 @@ final class Simulation {
             host.kill();
             return false;
         }
-        Damage damage = Damage.any(random);
+        PowerCutDamage damage = PowerCutDamage.any(random);
         world.note("POWER CUT " + damage);
         host.powerCut(damage);
         world.budget.powerWasCut();
@@ -278,13 +278,13 @@ final class Simulation {
         if (frozen != null) {
             world.observe(frozen::check);
         }
-        for (Group group : groups) {
+        for (SimulatedGroup group : groups) {
             group.reopened(clean, !untouched, groupsExist);
         }
         model.clock.promiseUpTo(model.clock.now()); // What recovery keeps, it forces.
         host.verify();
         producers.reopened();
-        for (Group group : groups) {
+        for (SimulatedGroup group : groups) {
             if (groupsExist && !world.oneIn(4) && !world.isDead()) {
                 group.join();
             }
@@ -337,7 +337,7 @@ final class Simulation {
         List<String> topics =
                 world.pick(List.of(List.of("a"), List.of(Producers.UNREAD), List.of("a", Producers.UNREAD)));
         int longest = world.pick(List.of(200_000, 400_000, 800_000));
-        long until = floodedBytes + Plan.SMALLEST_BUDGET;
+        long until = floodedBytes + SimulationPlan.SMALLEST_BUDGET;
         while (floodedBytes < until && longest > 20_000 && !world.hasStopped()) {
             int bytes = random.nextInt(longest / 2, longest);
             if (producers.send(world.pick(topics), bytes) == Outcome.ACKNOWLEDGED) {
@@ -350,7 +350,7 @@ final class Simulation {
 
     /** Sends large messages to the topic with a quota, which it first sets. */
     private void fillQuota() {
-        TopicModel topic = model.topic(Terms.QUOTA_TOPIC);
+        TopicModel topic = model.topic(SimulatedTerms.QUOTA_TOPIC);
         if (topic.retentions.contains(Optional.empty())) {
             operator.setRetention(topic, null);
         }
@@ -414,7 +414,7 @@ final class Simulation {
         }
     }
 
-    private void checkStep(Step step) {
+    private void checkStep(DriveOperation step) {
         world.budget.check(step);
         rewrites.before(step);
         // In SYNC a checkpoint's force shows new messages, which the same step may go on to drop as the oldest.
@@ -487,7 +487,7 @@ final class Simulation {
     }
 
     private void intervene() {
-        Group group = world.pick(leasing);
+        SimulatedGroup group = world.pick(leasing);
         switch (random.nextInt(6)) {
             case 0, 1 -> group.operator.abandon();
             case 2, 3 -> group.operator.deadLetter();
@@ -533,7 +533,7 @@ final class Simulation {
 
     /** Returns the topics that are never deleted, and that handlers rely on. */
     private Stream<String> lastingTopics() {
-        return Stream.concat(Stream.of(Group.OUTPUT, Producers.UNREAD), Pipeline.topics(world.plan).stream());
+        return Stream.concat(Stream.of(SimulatedGroup.OUTPUT, Producers.UNREAD), Pipeline.topics(world.plan).stream());
     }
 
     private void createTopics() {
@@ -560,7 +560,7 @@ final class Simulation {
             frozen = null;
         }
         for (int round = 0; round < 60 && (round < 2 || !isIdle()); round++) {
-            for (Group group : groups) {
+            for (SimulatedGroup group : groups) {
                 if (!group.isLive()) {
                     group.join();
                 }
@@ -578,7 +578,7 @@ final class Simulation {
                 operator.commitOffsets();
             }
         }
-        groups.forEach(Group::checkDrained);
+        groups.forEach(SimulatedGroup::checkDrained);
         require(
                 isIdle(),
                 "The store still holds",
@@ -616,6 +616,6 @@ final class Simulation {
     }
 
     private boolean isIdle() {
-        return world.engine().admin().status().held() == 0 && groups.stream().allMatch(Group::isIdle);
+        return world.engine().admin().status().held() == 0 && groups.stream().allMatch(SimulatedGroup::isIdle);
     }
 }

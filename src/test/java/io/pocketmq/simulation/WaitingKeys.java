@@ -38,7 +38,7 @@ final class WaitingKeys {
      *
      * @param wantsMore says which members have found nothing to do, although they have room
      */
-    void check(List<Member> members, Predicate<Member> wantsMore) {
+    void check(List<SimulatedMember> members, Predicate<SimulatedMember> wantsMore) {
         List<String> idle =
                 members.stream().filter(wantsMore).map(member -> member.id).toList();
         if (idle.isEmpty() || world.hasStopped()) {
@@ -80,7 +80,7 @@ final class WaitingKeys {
     /** Returns the owed messages of each healthy key, and notes the queues in which a call is running. */
     private List<List<Sent>> healthyLines(Set<MessageQueue> inUse) {
         Set<Object> busy = new HashSet<>();
-        for (Call call : calls.running()) {
+        for (SimulatedCall call : calls.running()) {
             for (Sent input : call.inputs) {
                 inUse.add(input.queueName());
                 busy.add(lineOf(input));

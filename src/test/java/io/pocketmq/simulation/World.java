@@ -1,7 +1,7 @@
 package io.pocketmq.simulation;
 
 import io.pocketmq.internal.engine.Engine;
-import io.pocketmq.simulation.Host.Outcome;
+import io.pocketmq.simulation.SimulatedHost.Outcome;
 import io.pocketmq.store.Retention;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -13,8 +13,8 @@ import java.util.SplittableRandom;
 /** What the actors of one seed share: the dice, the machine, the model and the story so far. */
 final class World {
     final SplittableRandom random;
-    final Plan plan;
-    final Host host;
+    final SimulationPlan plan;
+    final SimulatedHost host;
     final WallClock wall;
     final Model model;
     final ByteBudget budget;
@@ -40,8 +40,8 @@ final class World {
 
     World(long seed) {
         random = new SplittableRandom(seed);
-        plan = Plan.draw(random);
-        host = new Host(new Drive(random.nextLong(), plan.pageBytes()), plan.config(), plan.hasLimits());
+        plan = SimulationPlan.draw(random);
+        host = new SimulatedHost(new Drive(random.nextLong(), plan.pageBytes()), plan.config(), plan.hasLimits());
         host.drive.setCopyOnWrite(plan.copyOnWrite());
         if (plan.frozen() != null) {
             host.runner.setWallClock(FrozenStore.WRITTEN);

@@ -101,12 +101,12 @@ class ByteBudgetTest {
                 fill(mq.store(), new MessageQueue(TOPIC, id), 210, 0);
             }
         }
-        long indexBytes = StoreFiles.bytes(directory.resolve("index"));
-        StoreFiles.remove(directory.resolve("index"));
+        long indexBytes = StoreFolder.bytes(directory.resolve("index"));
+        StoreFolder.remove(directory.resolve("index"));
 
         try (PocketMQ mq = open(REJECT)) {
             assertWithinBudget();
-            assertThat(StoreFiles.bytes(directory.resolve("index"))).isLessThanOrEqualTo(indexBytes);
+            assertThat(StoreFolder.bytes(directory.resolve("index"))).isLessThanOrEqualTo(indexBytes);
             fill(mq.store(), QUEUE, 1, 0);
             assertHolds(mq.store(), QUEUE, 0, 211);
         }
@@ -303,7 +303,7 @@ class ByteBudgetTest {
     }
 
     private void assertWithinBudget() {
-        assertThat(StoreFiles.bytes(directory)).isLessThanOrEqualTo(BUDGET);
+        assertThat(StoreFolder.bytes(directory)).isLessThanOrEqualTo(BUDGET);
     }
 
     private static void assertResumes(PocketMQ mq) {

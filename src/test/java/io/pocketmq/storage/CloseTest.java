@@ -66,13 +66,13 @@ class CloseTest {
     @Test
     @NeedsPosix("/proc")
     void eachOfSeveralClosesAtOnceReturnsWithTheStoreClosed() throws Exception {
-        assumeTrue(StoreFiles.canSeeHandles(), "needs Linux's list of descriptors");
+        assumeTrue(StoreFolder.canSeeHandles(), "needs Linux's list of descriptors");
         PocketMQ mq = openWithOneMessage();
         Phaser together = new Phaser(4);
         List<Background> closers = Stream.generate(() -> Background.run(() -> {
                     together.arriveAndAwaitAdvance();
                     mq.close();
-                    assertThat(assertDoesNotThrow(() -> StoreFiles.descriptors(directory)))
+                    assertThat(assertDoesNotThrow(() -> StoreFolder.descriptors(directory)))
                             .isEmpty();
                 }))
                 .limit(4)
@@ -126,7 +126,7 @@ class CloseTest {
     @Test
     @NeedsPosix("/proc")
     void aThousandOpensAndClosesLeaveNothingBehind() throws Exception {
-        assumeTrue(StoreFiles.canSeeHandles(), "needs Linux's lists of mappings and descriptors");
+        assumeTrue(StoreFolder.canSeeHandles(), "needs Linux's lists of mappings and descriptors");
         try (ChildJvm child = ChildJvm.start(CloseTest.class, "cycle", directory)) {
             child.succeed();
         }
@@ -150,9 +150,9 @@ class CloseTest {
             }
         }
         assertThat(Thread.getAllStackTraces().keySet()).isSubsetOf(before);
-        assertThat(StoreFiles.mappings(directory)).isEmpty();
-        assertThat(StoreFiles.descriptors(directory)).isEmpty();
-        assertThat(StoreFiles.in(directory)).hasSizeLessThan(20);
+        assertThat(StoreFolder.mappings(directory)).isEmpty();
+        assertThat(StoreFolder.descriptors(directory)).isEmpty();
+        assertThat(StoreFolder.in(directory)).hasSizeLessThan(20);
         try (PocketMQ mq = at(directory, 64 << 10).open()) {
             assertHolds(mq.store(), QUEUE, 0, 100);
             assertSound(mq);

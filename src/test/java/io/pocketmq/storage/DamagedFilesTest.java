@@ -19,7 +19,7 @@ import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.message.MessageQueue;
-import io.pocketmq.storage.StoreFiles.Place;
+import io.pocketmq.storage.StoreFolder.Place;
 import io.pocketmq.store.ReadResult;
 import io.pocketmq.store.Retention;
 import java.io.IOException;
@@ -57,13 +57,13 @@ class DamagedFilesTest {
     void writeStore() throws IOException {
         store = root.resolve("store");
         writeHalf();
-        halfWay = StoreFiles.copy(store, root.resolve("half"));
+        halfWay = StoreFolder.copy(store, root.resolve("half"));
         writeHalf();
     }
 
     @Test
     void aFlippedBitIsNamedAndNeitherDeliveredNorSkipped() throws IOException {
-        Place damage = StoreFiles.find(store, body(100, LENGTH)).plus(50);
+        Place damage = StoreFolder.find(store, body(100, LENGTH)).plus(50);
         damage.flipBit();
         byte[] damaged = Files.readAllBytes(damage.file());
 
@@ -94,30 +94,30 @@ class DamagedFilesTest {
         fill(engine.store(), QUEUE, 3, LENGTH);
         engine.store().flush();
         engine.abandon();
-        Place damage = StoreFiles.find(store, body(COUNT + 2, LENGTH)).plus(50);
+        Place damage = StoreFolder.find(store, body(COUNT + 2, LENGTH)).plus(50);
         damage.flipBit();
-        Map<Path, String> log = StoreFiles.fingerprint(store.resolve("log"));
+        Map<Path, String> log = StoreFolder.fingerprint(store.resolve("log"));
 
         assertNames(damage, this::open);
-        assertThat(StoreFiles.fingerprint(store.resolve("log"))).isEqualTo(log);
+        assertThat(StoreFolder.fingerprint(store.resolve("log"))).isEqualTo(log);
     }
 
     @Test
     void aMissingMiddleSegmentIsNamedAndNothingElseIsDeleted() throws IOException {
-        Path missing = StoreFiles.find(store, body(COUNT / 3, LENGTH)).file();
+        Path missing = StoreFolder.find(store, body(COUNT / 3, LENGTH)).file();
         Files.delete(missing);
-        List<Path> others = StoreFiles.in(store, ".log");
+        List<Path> others = StoreFolder.in(store, ".log");
 
         assertThatThrownBy(this::openAndReadAll)
                 .isInstanceOf(CorruptStoreException.class)
                 .hasMessageContaining(name(missing));
-        assertThat(StoreFiles.in(store, ".log")).containsAll(others);
+        assertThat(StoreFolder.in(store, ".log")).containsAll(others);
     }
 
     @Test
     void aMissingFirstOrLastSegmentIsNotMistakenForAShorterLog() throws IOException {
         for (int number : new int[] {0, COUNT - 1}) {
-            Path missing = StoreFiles.find(store, body(number, LENGTH)).file();
+            Path missing = StoreFolder.find(store, body(number, LENGTH)).file();
             Path aside = Files.move(missing, root.resolve("aside"));
             assertThatThrownBy(this::openAndReadAll)
                     .as("without message %d", number)
@@ -129,7 +129,7 @@ class DamagedFilesTest {
 
     @Test
     void aSegmentCutShortIsNamed() throws IOException {
-        Place cut = StoreFiles.find(store, body(COUNT / 3, LENGTH));
+        Place cut = StoreFolder.find(store, body(COUNT / 3, LENGTH));
         Files.write(cut.file(), Arrays.copyOf(Files.readAllBytes(cut.file()), cut.position()));
 
         assertThatThrownBy(this::openAndReadAll)
@@ -139,7 +139,7 @@ class DamagedFilesTest {
 
     @Test
     void theOlderCheckpointStandsInForADamagedNewerOne() throws IOException {
-        List<Path> checkpoints = StoreFiles.in(store, ".ckpt");
+        List<Path> checkpoints = StoreFolder.in(store, ".ckpt");
         assertThat(checkpoints).hasSize(2);
         damageMiddle(checkpoints.get(1));
 
@@ -157,21 +157,21 @@ class DamagedFilesTest {
 
     @Test
     void twoDamagedCheckpointsAreNamedAndNothingIsTouched() throws IOException {
-        List<Path> checkpoints = StoreFiles.in(store, ".ckpt");
+        List<Path> checkpoints = StoreFolder.in(store, ".ckpt");
         for (Path checkpoint : checkpoints) {
             damageMiddle(checkpoint);
         }
-        Map<Path, String> before = StoreFiles.fingerprint(store);
+        Map<Path, String> before = StoreFolder.fingerprint(store);
 
         assertThat(Path.of(assertThrows(CorruptStoreException.class, this::open).file()))
                 .isIn(checkpoints);
-        assertThat(StoreFiles.fingerprint(store)).isEqualTo(before);
+        assertThat(StoreFolder.fingerprint(store)).isEqualTo(before);
     }
 
     @Test
     void deletedIndexesAreRebuilt() throws IOException {
-        StoreFiles.remove(store.resolve("index"));
-        StoreFiles.remove(store.resolve("keys"));
+        StoreFolder.remove(store.resolve("index"));
+        StoreFolder.remove(store.resolve("keys"));
 
         assertOpensWhole();
     }
@@ -180,7 +180,7 @@ class DamagedFilesTest {
     void anyOneDeletedIndexFileIsRebuilt() throws IOException {
         // Opening deletes any spare file that the writer left.
         assertOpensWhole();
-        for (Path index : StoreFiles.in(store, ".idx")) {
+        for (Path index : StoreFolder.in(store, ".idx")) {
             Files.delete(index);
             assertOpensWhole();
         }
@@ -188,14 +188,14 @@ class DamagedFilesTest {
 
     @Test
     void indexesRolledBackToAnEarlierDayAreBroughtUpToDate() throws IOException {
-        StoreFiles.copy(halfWay.resolve("index"), store.resolve("index"));
+        StoreFolder.copy(halfWay.resolve("index"), store.resolve("index"));
 
         assertOpensWhole();
     }
 
     @Test
     void anIndexCutShortIsRebuilt() throws IOException {
-        Path index = StoreFiles.in(store, ".idx").get(0);
+        Path index = StoreFolder.in(store, ".idx").get(0);
         Files.write(index, Arrays.copyOf(Files.readAllBytes(index), 1000));
 
         assertOpensWhole();
@@ -203,7 +203,7 @@ class DamagedFilesTest {
 
     @Test
     void aFlippedBitInAnIndexIsMendedWhenItIsRead() throws IOException {
-        damageMiddle(StoreFiles.in(store, ".idx").get(0));
+        damageMiddle(StoreFolder.in(store, ".idx").get(0));
 
         assertOpensWhole();
     }
@@ -219,7 +219,7 @@ class DamagedFilesTest {
 
     @Test
     void indexesLongerThanTheLogAreCutBack() throws IOException {
-        StoreFiles.copy(store.resolve("index"), halfWay.resolve("index"));
+        StoreFolder.copy(store.resolve("index"), halfWay.resolve("index"));
 
         try (PocketMQ mq = at(halfWay, SEGMENT).open()) {
             assertHolds(mq.store(), QUEUE, 0, COUNT / 2);
@@ -231,10 +231,10 @@ class DamagedFilesTest {
 
     @Test
     void aStopRightAfterRebuildingIndexesLosesNothing() throws IOException {
-        StoreFiles.remove(store.resolve("index"));
+        StoreFolder.remove(store.resolve("index"));
         withoutThreads(store, SEGMENT).abandon();
         // The rebuilt files had their names and lengths, but their pages never reached the disk.
-        Path index = StoreFiles.in(store, ".idx").get(0);
+        Path index = StoreFolder.in(store, ".idx").get(0);
         Files.write(index, new byte[(int) Files.size(index)]);
 
         assertOpensWhole();

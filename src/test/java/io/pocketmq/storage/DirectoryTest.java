@@ -87,7 +87,7 @@ class DirectoryTest {
         // A background step may add a file while the others are being removed.
         eventually()
                 .ignoreException(DirectoryNotEmptyException.class)
-                .untilAsserted(() -> StoreFiles.remove(directory));
+                .untilAsserted(() -> StoreFolder.remove(directory));
 
         assertThatThrownBy(() -> fill(mq.store(), QUEUE, 100, 1000))
                 .isInstanceOfAny(StorageException.class, OutcomeUnknownException.class)

@@ -92,7 +92,7 @@ class FullVolumeTest {
                 mq.store().flush();
                 fillAndFree(mq, volume, QUEUE, 4000);
             }
-            StoreFiles.remove(volume.resolve("mq"));
+            StoreFolder.remove(volume.resolve("mq"));
         }
     }
 

@@ -48,14 +48,14 @@ class KilledWriterTest {
         long[] stored = new long[QUEUES.size()];
         for (int round = 0; round < ROUNDS; round++) {
             if (round % ROUNDS_PER_STORE == 0) {
-                StoreFiles.remove(root.resolve("store"));
+                StoreFolder.remove(root.resolve("store"));
                 Arrays.fill(stored, 0);
             }
             long target = stored[0] + 1 + random.nextInt(durability == Durability.SYNC ? 400 : 8000);
             long[] acknowledged = sendAndKill(root, durability, target, round % 2 == 1);
 
             // The check runs on a copy, so that the next child has to recover as well.
-            Path copy = StoreFiles.copy(root.resolve("store"), root.resolve("copy"));
+            Path copy = StoreFolder.copy(root.resolve("store"), root.resolve("copy"));
             try (PocketMQ mq = at(copy, SEGMENT).open()) {
                 for (int i = 0; i < stored.length; i++) {
                     long known = Math.max(stored[i], acknowledged[i]);
@@ -66,7 +66,7 @@ class KilledWriterTest {
                 assertThat(mq.admin().recovery().cleanStop()).isFalse();
                 assertSound(mq);
             }
-            StoreFiles.remove(copy);
+            StoreFolder.remove(copy);
         }
     }
 

@@ -71,7 +71,7 @@ class LostDirectoryTest {
         try (PocketMQ mq = open(durability)) {
             eventually()
                     .ignoreException(DirectoryNotEmptyException.class)
-                    .untilAsserted(() -> StoreFiles.remove(directory));
+                    .untilAsserted(() -> StoreFolder.remove(directory));
 
             assertFailsUnasked(mq, "deleted");
         }
@@ -103,7 +103,7 @@ class LostDirectoryTest {
         try (PocketMQ mq = at(other, 16 << 10).open()) {
             fill(mq.store(), QUEUE, 100, 1000);
         }
-        Map<Path, String> before = StoreFiles.fingerprint(other);
+        Map<Path, String> before = StoreFolder.fingerprint(other);
 
         try (PocketMQ mq = open(durability)) {
             Files.move(directory, root.resolve("old"));
@@ -115,7 +115,7 @@ class LostDirectoryTest {
             assertFailsUnasked(mq, "lost its directory");
         }
 
-        assertThat(StoreFiles.fingerprint(directory)).isEqualTo(before);
+        assertThat(StoreFolder.fingerprint(directory)).isEqualTo(before);
     }
 
     @Test
@@ -133,7 +133,7 @@ class LostDirectoryTest {
     @Test
     void deletingTheSegmentThatItWritesFailsIt() throws IOException {
         try (PocketMQ mq = open(Durability.SYNC)) {
-            Path segment = StoreFiles.find(directory, Stores.body(39, 1000)).file();
+            Path segment = StoreFolder.find(directory, Stores.body(39, 1000)).file();
             Files.delete(segment);
 
             assertFailsUnasked(mq, segment.getFileName() + " was deleted");
@@ -174,7 +174,7 @@ class LostDirectoryTest {
     void aFileThatIsFoundMissingShowsInTheHealth(String suffix) throws IOException {
         open(Durability.SYNC).close();
         try (PocketMQ mq = at(directory, 16 << 10).open()) {
-            Path first = Collections.min(StoreFiles.in(directory, suffix));
+            Path first = Collections.min(StoreFolder.in(directory, suffix));
             Files.delete(first);
 
             assertThatThrownBy(() -> assertHolds(mq.store(), QUEUE, 0, 40)).isInstanceOf(StorageException.class);

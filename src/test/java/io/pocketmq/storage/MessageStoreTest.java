@@ -148,7 +148,7 @@ class MessageStoreTest {
         fill(store, QUEUE, 10, 1);
         now.set(START.plusMillis(5));
         fill(store, QUEUE, 1000, 1);
-        assertThat(StoreFiles.in(directory, ".idx")).hasSizeGreaterThan(1);
+        assertThat(StoreFolder.in(directory, ".idx")).hasSizeGreaterThan(1);
         now.set(START.plusMillis(6));
         fill(store, QUEUE, 10, 1);
 

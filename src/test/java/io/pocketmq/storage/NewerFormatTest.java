@@ -12,7 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.pocketmq.PocketMQ;
 import io.pocketmq.error.UnsupportedFormatException;
 import io.pocketmq.internal.engine.Engine;
-import io.pocketmq.storage.StoreFiles.Place;
+import io.pocketmq.storage.StoreFolder.Place;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -44,7 +44,7 @@ class NewerFormatTest {
         Engine engine = withoutThreads(directory, SEGMENT);
         fill(engine.store(), QUEUE, 1, 1000);
         engine.abandon();
-        List<Path> files = StoreFiles.in(directory, suffix);
+        List<Path> files = StoreFolder.in(directory, suffix);
         Path newer = files.get(files.size() - 1);
         new Place(newer, VERSION_AT).write(new byte[] {99});
 
@@ -57,7 +57,7 @@ class NewerFormatTest {
         engine.store().append(QUEUE, text("the last known record"));
         engine.abandon();
         byte[] last = text("the last known record").body();
-        Place end = StoreFiles.find(directory, last).plus(last.length);
+        Place end = StoreFolder.find(directory, last).plus(last.length);
 
         ByteBuffer record = ByteBuffer.allocate(18).order(ByteOrder.LITTLE_ENDIAN);
         record.putInt(record.capacity()).putInt(0).put((byte) 200).put((byte) 1).putLong(START.toEpochMilli());
@@ -70,11 +70,11 @@ class NewerFormatTest {
     }
 
     private void assertRefusedUntouched(Path file, String cause) throws IOException {
-        Map<Path, String> before = StoreFiles.fingerprint(directory);
+        Map<Path, String> before = StoreFolder.fingerprint(directory);
 
         assertThatThrownBy(() -> PocketMQ.open(directory))
                 .isInstanceOf(UnsupportedFormatException.class)
                 .hasMessageContainingAll(file.toString(), cause);
-        assertThat(StoreFiles.fingerprint(directory)).isEqualTo(before);
+        assertThat(StoreFolder.fingerprint(directory)).isEqualTo(before);
     }
 }

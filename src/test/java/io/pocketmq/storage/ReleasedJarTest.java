@@ -138,9 +138,9 @@ class ReleasedJarTest {
     }
 
     private void assertRefusedUntouched() throws IOException, InterruptedException {
-        Map<Path, String> before = StoreFiles.fingerprint(directory);
+        Map<Path, String> before = StoreFolder.fingerprint(directory);
         assertThat(runReleased("verify")).contains("Refused: " + directory.resolve("mark") + " has format version 2");
-        assertThat(StoreFiles.fingerprint(directory)).isEqualTo(before);
+        assertThat(StoreFolder.fingerprint(directory)).isEqualTo(before);
     }
 
     @ParameterizedTest

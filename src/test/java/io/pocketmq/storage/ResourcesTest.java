@@ -50,7 +50,7 @@ class ResourcesTest {
     @Test
     @NeedsPosix("/proc")
     void expiredSegmentsAreReleasedWithoutAGarbageCollection() throws Exception {
-        assumeTrue(StoreFiles.canSeeHandles(), "needs Linux's lists of mappings and descriptors");
+        assumeTrue(StoreFolder.canSeeHandles(), "needs Linux's lists of mappings and descriptors");
         try (ChildJvm child = ChildJvm.start(
                 ResourcesTest.class, "expire", directory, "-XX:+UnlockExperimentalVMOptions", "-XX:+UseEpsilonGC")) {
             child.succeed();
@@ -60,7 +60,7 @@ class ResourcesTest {
     @Test
     @NeedsPosix("/proc")
     void tenThousandQueuesWorkWithAThousandDescriptors() throws Exception {
-        assumeTrue(StoreFiles.canSeeHandles(), "needs Linux's list of mappings");
+        assumeTrue(StoreFolder.canSeeHandles(), "needs Linux's list of mappings");
         List<String> limited = List.of("sh", "-c", "ulimit -n 1024 && exec \"$@\"", "sh");
         try (ChildJvm child = ChildJvm.startUnder(limited, ResourcesTest.class, "useManyQueues", directory)) {
             child.succeed();
@@ -112,19 +112,19 @@ class ResourcesTest {
         try (PocketMQ mq = at(directory, 8 << 10).clock(now::get).open()) {
             fill(mq.store(), QUEUE, 110, 5000);
             assertHolds(mq.store(), QUEUE, 0, 110);
-            assertThat(StoreFiles.in(directory, ".log")).hasSizeGreaterThan(105);
+            assertThat(StoreFolder.in(directory, ".log")).hasSizeGreaterThan(105);
 
             now.set(START.plus(Duration.ofDays(4)));
 
             eventually().pollInterval(Duration.ofMillis(200)).untilAsserted(() -> {
-                assertThat(StoreFiles.in(directory, ".log")).hasSizeLessThan(5);
-                assertThat(StoreFiles.mappings(directory)).noneMatch(line -> line.endsWith("(deleted)"));
-                assertThat(StoreFiles.descriptors(directory)).noneMatch(line -> line.endsWith("(deleted)"));
+                assertThat(StoreFolder.in(directory, ".log")).hasSizeLessThan(5);
+                assertThat(StoreFolder.mappings(directory)).noneMatch(line -> line.endsWith("(deleted)"));
+                assertThat(StoreFolder.descriptors(directory)).noneMatch(line -> line.endsWith("(deleted)"));
             });
             assertSound(mq);
         }
-        assertThat(StoreFiles.mappings(directory)).isEmpty();
-        assertThat(StoreFiles.descriptors(directory)).isEmpty();
+        assertThat(StoreFolder.mappings(directory)).isEmpty();
+        assertThat(StoreFolder.descriptors(directory)).isEmpty();
     }
 
     static void useManyQueues(Path directory) throws IOException {
@@ -138,12 +138,12 @@ class ResourcesTest {
                     .forEach(topic -> mq.admin().createTopic(topic, 2500));
             for (int pass = 0; pass < 2; pass++) {
                 queues.forEach(queue -> fill(mq.store(), queue, 1, 16));
-                assertThat(StoreFiles.mappings(directory).size()).isLessThanOrEqualTo(MappingPool.MAX_MAPPINGS);
+                assertThat(StoreFolder.mappings(directory).size()).isLessThanOrEqualTo(MappingPool.MAX_MAPPINGS);
             }
         }
         try (PocketMQ mq = PocketMQ.open(directory)) {
             queues.forEach(queue -> assertHolds(mq.store(), queue, 0, 2));
-            assertThat(StoreFiles.mappings(directory).size()).isLessThanOrEqualTo(MappingPool.MAX_MAPPINGS);
+            assertThat(StoreFolder.mappings(directory).size()).isLessThanOrEqualTo(MappingPool.MAX_MAPPINGS);
             assertSound(mq);
         }
     }

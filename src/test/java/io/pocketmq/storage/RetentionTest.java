@@ -85,7 +85,7 @@ class RetentionTest {
             advance(Duration.ofHours(2));
             awaitStart(mq, 10);
         }
-        StoreFiles.remove(root.resolve("store/index"));
+        StoreFolder.remove(root.resolve("store/index"));
 
         try (PocketMQ mq = open("store")) {
             assertThat(mq.store().offsetAt(QUEUE, START)).isEqualTo(10);
@@ -116,7 +116,7 @@ class RetentionTest {
                 }
             });
             eventually().until(() -> mq.admin().status().held() == 4);
-            Path original = StoreFiles.find(root.resolve("store"), "prepared".getBytes(UTF_8))
+            Path original = StoreFolder.find(root.resolve("store"), "prepared".getBytes(UTF_8))
                     .file();
             for (int pass = 1; pass <= 2; pass++) {
                 long target = 10L * pass - 2;
@@ -183,7 +183,7 @@ class RetentionTest {
 
         for (Instant fileTime : List.of(Instant.EPOCH, now.get())) {
             String name = "copy" + fileTime.getEpochSecond();
-            for (Path file : StoreFiles.in(StoreFiles.copy(root.resolve("store"), root.resolve(name)))) {
+            for (Path file : StoreFolder.in(StoreFolder.copy(root.resolve("store"), root.resolve(name)))) {
                 Files.setLastModifiedTime(file, FileTime.from(fileTime));
             }
             try (PocketMQ mq = open(name)) {

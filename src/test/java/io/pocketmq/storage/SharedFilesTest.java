@@ -66,7 +66,7 @@ class SharedFilesTest {
         try (PocketMQ mq = withBudget()) {
             sendAndFinish(mq, 3);
             mq.store().flush();
-            List<Path> segments = StoreFiles.in(directory, ".log");
+            List<Path> segments = StoreFolder.in(directory, ".log");
             try (Engine reader = Engine.read(MappedDisk.openForReading(directory))) {
                 // The reader stands still in its callback, as mqadmin printMsg does when its output is not read.
                 reader.store().read(QUEUE, 0, 1, TagFilter.all(), message -> {
@@ -81,7 +81,7 @@ class SharedFilesTest {
                     .untilAsserted(
                             () -> assertHolds(mq.store(), QUEUE, mq.store().minOffset(QUEUE), 203));
             assertSound(mq);
-            eventually().until(() -> StoreFiles.in(directory, TRASH).isEmpty());
+            eventually().until(() -> StoreFolder.in(directory, TRASH).isEmpty());
         }
     }
 
@@ -92,7 +92,7 @@ class SharedFilesTest {
             try (PocketMQ mq = withBudget()) {
                 sendAndFinish(mq, 3);
             }
-            for (Path file : StoreFiles.in(directory)) {
+            for (Path file : StoreFolder.in(directory)) {
                 held.add(reader.open(directory.relativize(file).toString().replace('\\', '/')));
             }
             try (PocketMQ mq = withBudget()) {
@@ -110,7 +110,7 @@ class SharedFilesTest {
         try (Disk disk = MappedDisk.openForWriting(directory)) {
             Files.writeString(directory.resolve("a"), "old");
             whileScanned("a", () -> disk.delete("a"));
-            assertThat(StoreFiles.in(directory)).isEmpty();
+            assertThat(StoreFolder.in(directory)).isEmpty();
         }
     }
 
@@ -166,7 +166,7 @@ class SharedFilesTest {
         try (Engine mq = Engine.open(disk, config, new ThreadRunner(now::get))) {
             fill(mq.store(), QUEUE, 5, LARGE);
             mq.offsets().commit("billing", QUEUE, 5);
-            Path oldest = StoreFiles.in(directory, ".log").get(0);
+            Path oldest = StoreFolder.in(directory, ".log").get(0);
             try (RandomAccessFile scanner = new RandomAccessFile(oldest.toFile(), "r")) {
                 now.set(START.plus(Duration.ofHours(2)));
                 fill(mq.store(), QUEUE, 1, LARGE);
@@ -189,12 +189,12 @@ class SharedFilesTest {
                 try (Mapping mapping = file.map(8)) {
                     disk.delete("a");
                     assertThat(disk.list("")).isEmpty();
-                    assertThat(StoreFiles.in(directory, TRASH)).hasSize(OS.WINDOWS.isCurrentOs() ? 1 : 0);
+                    assertThat(StoreFolder.in(directory, TRASH)).hasSize(OS.WINDOWS.isCurrentOs() ? 1 : 0);
                     disk.create("a").close();
                 }
             }
             disk.checkOwnership();
-            assertThat(StoreFiles.in(directory)).containsExactly(directory.resolve("a"));
+            assertThat(StoreFolder.in(directory)).containsExactly(directory.resolve("a"));
         }
     }
 
@@ -210,11 +210,11 @@ class SharedFilesTest {
         try (Engine reader = Engine.read(MappedDisk.openForReading(directory))) {
             assertHolds(reader.store(), QUEUE, 0, 3);
         }
-        assertThat(StoreFiles.in(directory, TRASH)).hasSameSizeAs(folders);
+        assertThat(StoreFolder.in(directory, TRASH)).hasSameSizeAs(folders);
         try (PocketMQ mq = at(directory, SEGMENT).open()) {
             assertSound(mq);
         }
-        assertThat(StoreFiles.in(directory, TRASH)).isEmpty();
+        assertThat(StoreFolder.in(directory, TRASH)).isEmpty();
     }
 
     @Test

@@ -18,7 +18,7 @@ import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.message.StoredMessage;
-import io.pocketmq.storage.StoreFiles.Place;
+import io.pocketmq.storage.StoreFolder.Place;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -40,7 +40,7 @@ class TornTailTest {
         Engine engine = withoutThreads(crashed, SEGMENT);
         fill(engine.store(), QUEUE, 2, 16);
         engine.store().flush();
-        Path segment = StoreFiles.find(crashed, body(1, 16)).file();
+        Path segment = StoreFolder.find(crashed, body(1, 16)).file();
         byte[] before = Files.readAllBytes(segment);
         fill(engine.store(), QUEUE, 1, 16);
         engine.abandon();
@@ -51,7 +51,7 @@ class TornTailTest {
         }
 
         for (int from = Arrays.mismatch(before, after); from <= end; from++) {
-            Path torn = StoreFiles.copy(crashed, root.resolve("torn" + from));
+            Path torn = StoreFolder.copy(crashed, root.resolve("torn" + from));
             new Place(torn.resolve(crashed.relativize(segment)), from).write(new byte[end - from]);
             try (PocketMQ mq = at(torn, SEGMENT).open()) {
                 assertHolds(mq.store(), QUEUE, 0, from == end ? 3 : 2);
@@ -67,7 +67,7 @@ class TornTailTest {
         engine.store().flush();
         fill(engine.store(), QUEUE, 2, 14_000);
         engine.abandon();
-        Place body = StoreFiles.find(root, body(1, 14_000));
+        Place body = StoreFolder.find(root, body(1, 14_000));
         new Place(body.file(), (body.position() / 4096 + 1) * 4096).write(new byte[4096]);
 
         try (PocketMQ mq = at(root, SEGMENT).open()) {
@@ -103,7 +103,7 @@ class TornTailTest {
         MessageId b = first.store().append(QUEUE, text("message B")).id();
         MessageId c = first.store().append(QUEUE, text("message C")).id();
         first.abandon();
-        StoreFiles.find(root, text("message B").body()).flipBit();
+        StoreFolder.find(root, text("message B").body()).flipBit();
 
         Engine second = withoutThreads(root, SEGMENT);
         MessageId d = second.store().append(QUEUE, text("message D")).id();
@@ -125,7 +125,7 @@ class TornTailTest {
         engine.producer().send(text("before the batch"));
         engine.producer().sendAll(List.of(text("first of the batch"), text("last of the batch")));
         engine.abandon();
-        StoreFiles.find(root, text("last of the batch").body()).flipBit();
+        StoreFolder.find(root, text("last of the batch").body()).flipBit();
 
         try (PocketMQ mq = at(root, SEGMENT).open()) {
             assertThat(texts(mq.store())).containsExactly("before the batch");

@@ -22,7 +22,7 @@ public final class LeaseStress {
     @State
     public static class ACallIsFinishedOrRevokedButNeverBoth {
         /** Only the position is at stake, so the lease needs neither a holder nor messages. */
-        private final Lease lease = new Lease(null, new Work[2], 1, Lease.Lag.SOME, null);
+        private final GrantedLease lease = new GrantedLease(null, new Work[2], 1, GrantedLease.Lag.SOME, null);
 
         @Actor
         public void holder(ZZI_Result result) {

@@ -1,5 +1,6 @@
 package io.pocketmq.bench.contender;
 
+import io.pocketmq.internal.produce.Sender;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -54,7 +55,7 @@ final class Rocket implements Contender {
                 (topic, queue, offset, tagsCode, storedAt, bitmap, properties) -> poller.wake(),
                 new BrokerConfig(),
                 new ConcurrentHashMap<>());
-        if (!(store.getHaService() instanceof NoReplication)) {
+        if (!(store.getHaService() instanceof PortlessReplication)) {
             throw new IllegalStateException("RocketMQ would open its replication port: src/jmh/resources is missing");
         }
         if (!store.load()) {

@@ -1,6 +1,6 @@
 package io.pocketmq.bench.run;
 
-import io.pocketmq.bench.Scratch;
+import io.pocketmq.bench.BenchFolder;
 import io.pocketmq.bench.contender.Kind;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -312,7 +312,7 @@ public final class Bench implements Callable<Integer> {
             child.onExit().join();
         }
         try {
-            Scratch.delete(scratch);
+            BenchFolder.delete(scratch);
         } catch (IOException | UncheckedIOException e) {
             System.err.println("bench: could not delete " + scratch + ": " + e);
         }

@@ -1,7 +1,7 @@
 package io.pocketmq.bench.run;
 
-import io.pocketmq.bench.ChildJvm;
-import io.pocketmq.bench.Scratch;
+import io.pocketmq.bench.BenchFolder;
+import io.pocketmq.bench.BenchJvm;
 import io.pocketmq.bench.TurnTaker;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ record Launcher(Path logs, List<String> jvmFlags, List<String> profilers, boolea
                 "-Xms" + trial.heapMiB() + "m",
                 "-Xmx" + trial.heapMiB() + "m",
                 smoke ? "-XX:TieredStopAtLevel=1" : "-XX:+AlwaysPreTouch",
-                "-D" + Scratch.PROPERTY + "=" + directory,
+                "-D" + BenchFolder.PROPERTY + "=" + directory,
                 "-Duser.home=" + directory,
                 // One row makes a million dead letters, each of which would be logged.
                 "-Dorg.slf4j.simpleLogger.log.io.pocketmq.internal.delivery.Ledger=error",
@@ -41,6 +41,6 @@ record Launcher(Path logs, List<String> jvmFlags, List<String> profilers, boolea
         if (trial.earlier()) {
             classPath = classPath.replace(System.getProperty("bench.jar"), System.getProperty("bench.baseline.jar"));
         }
-        return new Side(ChildJvm.start(classPath, flags, TurnTaker.class, arguments.toArray()));
+        return new Side(BenchJvm.start(classPath, flags, TurnTaker.class, arguments.toArray()));
     }
 }

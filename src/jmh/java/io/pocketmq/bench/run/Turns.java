@@ -1,6 +1,6 @@
 package io.pocketmq.bench.run;
 
-import io.pocketmq.bench.Scratch;
+import io.pocketmq.bench.BenchFolder;
 import io.pocketmq.bench.run.Trial.Figure;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -37,7 +37,7 @@ final class Turns {
             turns.takeTurns(new ArrayList<>(trials));
         } finally {
             turns.finish();
-            Scratch.delete(directory);
+            BenchFolder.delete(directory);
         }
         return turns;
     }

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.acl;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.Map;
 import java.util.regex.Pattern;
 
@@ -22,12 +22,12 @@ public record Account(
     private static final int MAX_SECRET_BYTES = 1024;
 
     public Account {
-        if (!ACCESS_KEY.matcher(Limits.present("access key", accessKey)).matches()) {
+        if (!ACCESS_KEY.matcher(Checks.present("access key", accessKey)).matches()) {
             throw new IllegalArgumentException("An access key is 1 to 127 ASCII characters, with no space");
         }
-        Limits.between("number of topics and groups of an account", topics.size() + groups.size(), 0, MAX_NAMES);
-        topics.keySet().forEach(topic -> Limits.name("topic", topic));
-        groups.keySet().forEach(group -> Limits.name("group", group));
+        Checks.between("number of topics and groups of an account", topics.size() + groups.size(), 0, MAX_NAMES);
+        topics.keySet().forEach(topic -> Checks.name("topic", topic));
+        groups.keySet().forEach(group -> Checks.name("group", group));
         addresses = AddressPattern.check(addresses);
     }
 
@@ -38,7 +38,7 @@ public record Account(
 
     /** Refuses a secret key that cannot be one, without showing it. */
     public static String checkSecret(String secretKey) {
-        int length = Limits.utf8("secret key", Limits.present("secret key", secretKey)).length;
+        int length = Checks.utf8("secret key", Checks.present("secret key", secretKey)).length;
         if (secretKey.isBlank() || length > MAX_SECRET_BYTES) {
             throw new IllegalArgumentException(
                     "A secret key is not blank, and has at most " + MAX_SECRET_BYTES + " bytes");

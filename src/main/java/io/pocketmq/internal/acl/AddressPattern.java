@@ -1,6 +1,6 @@
 package io.pocketmq.internal.acl;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -20,11 +20,11 @@ public final class AddressPattern {
 
     /** Returns the standard spelling, which is empty for no address, or throws {@link IllegalArgumentException}. */
     public static String check(String patterns) {
-        Limits.between("length of the list of addresses", patterns.length(), 0, MAX_LENGTH);
+        Checks.between("length of the list of addresses", patterns.length(), 0, MAX_LENGTH);
         String plain = patterns.replaceAll("\\s", "");
         for (String one : split(plain)) {
             if (!ONE.matcher(one).matches()) {
-                throw new IllegalArgumentException(Limits.quote(one)
+                throw new IllegalArgumentException(Checks.quote(one)
                         + " is not an IPv4 pattern, such as 127.0.0.1, 127.0.0.*, 127.0.0.1-9 or 127.0.0.{1,2}");
             }
         }

@@ -1,7 +1,7 @@
 package io.pocketmq.internal.acl;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Batch;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.store.Store;
@@ -78,7 +78,7 @@ public final class StoredAccounts {
                 long count = store.state().values(NAMESPACE).keySet().stream()
                         .filter(name -> name.startsWith(ACCOUNT))
                         .count();
-                Limits.between("number of accounts", count + 1, 1, MAX_ACCOUNTS);
+                Checks.between("number of accounts", count + 1, 1, MAX_ACCOUNTS);
             }
             Records.value(batch, NAMESPACE, ACCOUNT + key, format(account));
             if (secretKey != null) {
@@ -90,7 +90,7 @@ public final class StoredAccounts {
     public void delete(String accessKey) {
         change(WriteKind.SYSTEM, batch -> {
             if (store.state().value(NAMESPACE, ACCOUNT + accessKey) == null) {
-                throw new IllegalArgumentException("There is no account " + Limits.quote(accessKey));
+                throw new IllegalArgumentException("There is no account " + Checks.quote(accessKey));
             }
             Records.value(batch, NAMESPACE, ACCOUNT + accessKey, null);
             Records.value(batch, NAMESPACE, SECRET + accessKey, null);
@@ -153,7 +153,7 @@ public final class StoredAccounts {
                 throw new IllegalArgumentException("Write permissions as name=PERMISSION, with commas between them");
             } else if (rights.put(sides[0].strip(), Right.parse(sides[1])) != null) {
                 throw new IllegalArgumentException(
-                        "The name " + Limits.quote(sides[0].strip()) + " is given two permissions");
+                        "The name " + Checks.quote(sides[0].strip()) + " is given two permissions");
             }
         }
         return rights;

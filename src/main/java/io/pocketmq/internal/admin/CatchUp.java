@@ -1,8 +1,8 @@
 package io.pocketmq.internal.admin;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.log.HeldState;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.QueueState;
@@ -26,7 +26,7 @@ final class CatchUp {
 
     boolean await(String name, Duration timeout) {
         Runner runner = store.runner();
-        long deadline = runner.nanos() + Limits.timeoutNanos("timeout", timeout);
+        long deadline = runner.nanos() + Checks.timeoutNanos("timeout", timeout);
         Map<QueueState, Long> ends = store.locked(() -> groups.require(name).progress().stream()
                 .collect(Collectors.toMap(progress -> progress.queue, progress -> progress.queue.end())));
         for (long pause = FIRST_PAUSE_NANOS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS)) {

@@ -2,7 +2,7 @@ package io.pocketmq.internal.admin;
 
 import io.pocketmq.admin.MessageState;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.remoting.Envelope;
@@ -77,7 +77,7 @@ final class ClientDeadLetters {
             for (StoredMessage letter : letters) {
                 if (progress.group.progress(progress.queue) == progress && !progress.isFinished(letter.offset())) {
                     if (redrive) {
-                        store.stage(retries(progress.group), 0, Values.origin(letter), fromFirstAttempt(letter));
+                        store.stage(retries(progress.group), 0, ApiAccess.origin(letter), fromFirstAttempt(letter));
                     }
                     offsets.add(letter.offset(), letter.offset() + 1);
                     count++;
@@ -102,7 +102,7 @@ final class ClientDeadLetters {
         if (envelope != null) {
             copy.property(Envelope.PROPERTY, envelope.withRetries(0).text());
         }
-        return Values.payload(copy.build());
+        return ApiAccess.payload(copy.build());
     }
 
     /** Shows a visitor the dead letters that there are now, oldest first and in pieces, until it returns false. */

@@ -2,13 +2,13 @@ package io.pocketmq.internal.admin;
 
 import io.pocketmq.admin.MessageState;
 import io.pocketmq.consumer.DeadLetter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.delivery.GivenUp;
 import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.log.LogRecord;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.HeldRows;
@@ -79,7 +79,7 @@ final class DeadLetters {
 
     /** Reads a group's oldest holds in some states. */
     private List<Operator.Failing> read(Group group, Predicate<HeldState> wanted, int max) {
-        Limits.between("number of messages to list", max, 0, Integer.MAX_VALUE);
+        Checks.between("number of messages to list", max, 0, Integer.MAX_VALUE);
         long[] ids = lookup.ids((rows, slot) -> rows.groupId(slot) == group.id && wanted.test(rows.state(slot)));
         List<Operator.Failing> found = new ArrayList<>();
         for (int i = 0; i < ids.length && found.size() < max; i++) {
@@ -104,8 +104,8 @@ final class DeadLetters {
     }
 
     boolean release(Group group, MessageId id, boolean redrive) {
-        boolean ours = Values.store(Limits.present("message id", id)) == store.id();
-        long origin = Values.position(id);
+        boolean ours = ApiAccess.store(Checks.present("message id", id)) == store.id();
+        long origin = ApiAccess.position(id);
         long holdId =
                 ours ? lookup.search((rows, slot) -> isDead(rows, slot, group) && rows.origin(slot) == origin) : 0;
         return release(group, redrive, holdId == 0 ? new long[0] : new long[] {holdId}) > 0

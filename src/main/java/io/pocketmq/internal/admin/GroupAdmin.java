@@ -2,10 +2,10 @@ package io.pocketmq.internal.admin;
 
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.member.Consumers;
 import io.pocketmq.internal.member.OutsideMembers;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Group;
@@ -40,9 +40,9 @@ final class GroupAdmin {
 
     Group require(String name) {
         store.checkOpen();
-        Group group = state.group(Limits.present("group name", name));
+        Group group = state.group(Checks.present("group name", name));
         if (group == null) {
-            throw new IllegalArgumentException("Group " + Limits.quote(name) + " does not exist");
+            throw new IllegalArgumentException("Group " + Checks.quote(name) + " does not exist");
         }
         return group;
     }
@@ -64,10 +64,10 @@ final class GroupAdmin {
 
     void configure(String name, boolean create, UnaryOperator<GroupConfig> change) {
         store.update(WriteKind.SYSTEM, batch -> {
-            Group group = create ? state.group(Limits.present("group name", name)) : require(name);
+            Group group = create ? state.group(Checks.present("group name", name)) : require(name);
             if (group == null) {
                 Records.group(
-                        batch, state.nextGroupId(), Limits.name("group", name), change.apply(GroupConfig.DEFAULTS));
+                        batch, state.nextGroupId(), Checks.name("group", name), change.apply(GroupConfig.DEFAULTS));
             } else {
                 Records.group(batch, group.id, name, change.apply(group.config()));
             }
@@ -77,7 +77,7 @@ final class GroupAdmin {
 
     void setConcurrency(String name, int workers) {
         store.checkOpen();
-        if (!consumers.hasMembers(Limits.present("group name", name))) {
+        if (!consumers.hasMembers(Checks.present("group name", name))) {
             require(name);
         }
         consumers.setConcurrency(name, workers);
@@ -85,9 +85,9 @@ final class GroupAdmin {
 
     boolean abandon(String name, MessageQueue queue, long offset) {
         Group group = require(name);
-        Limits.present("queue", queue);
+        Checks.present("queue", queue);
         // The queue is not looked up: a call may still be stuck on a topic that has been deleted.
-        boolean found = consumers.abandon(group, queue, Limits.between("offset", offset, 0, Long.MAX_VALUE));
+        boolean found = consumers.abandon(group, queue, Checks.between("offset", offset, 0, Long.MAX_VALUE));
         if (!found) {
             topics.require(queue);
         }
@@ -98,7 +98,7 @@ final class GroupAdmin {
     boolean deadLetter(String name, MessageQueue queue, long offset, String cause) {
         Group group = require(name);
         QueueState target = topics.require(queue);
-        Limits.present("cause", cause);
+        Checks.present("cause", cause);
         Progress progress = group.progress(target);
         if (progress == null || !group.config().topics().containsKey(queue.topic())) {
             throw new IllegalArgumentException("Group " + name + " does not subscribe to topic " + queue.topic());
@@ -124,7 +124,7 @@ final class GroupAdmin {
 
     /** Copies the offsets of one topic, or of all if that is null. */
     void copyOffsets(String source, String target, @Nullable String topic) {
-        if (current(source).name.equals(Limits.name("group", target))) {
+        if (current(source).name.equals(Checks.name("group", target))) {
             throw new IllegalArgumentException("Group " + source + " cannot be cloned onto itself");
         }
         store.update(WriteKind.DEFINE, batch -> {
@@ -141,7 +141,7 @@ final class GroupAdmin {
     }
 
     Map<MessageQueue, Long> reset(String name, String topicName, StartPosition position, boolean rewindOnly) {
-        Limits.present("position", position);
+        Checks.present("position", position);
         current(name);
         Topic topic = topics.require(topicName);
         Map<QueueState, Long> targets = new LinkedHashMap<>();
@@ -154,7 +154,7 @@ final class GroupAdmin {
     void reset(String name, MessageQueue queue, long offset) {
         current(name);
         QueueState target = topics.require(queue);
-        Limits.between("offset in " + queue, offset, target.min(), target.visibleEnd());
+        Checks.between("offset in " + queue, offset, target.min(), target.visibleEnd());
         reset(name, target.topic, Map.of(target, offset), false, false);
     }
 

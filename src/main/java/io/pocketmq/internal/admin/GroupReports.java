@@ -8,11 +8,11 @@ import io.pocketmq.admin.QueueLag;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.member.Consumers;
 import io.pocketmq.internal.member.GroupView;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.run.ContextLoader;
 import io.pocketmq.internal.run.Job;
 import io.pocketmq.internal.run.LazyLogger;
@@ -194,10 +194,10 @@ final class GroupReports {
     }
 
     LagWatch watch(Duration period, Consumer<GroupLag> listener) {
-        long nanos = Limits.between(
-                "period in nanoseconds", Limits.timeoutNanos("period", period), 1_000_000, Long.MAX_VALUE);
+        long nanos = Checks.between(
+                "period in nanoseconds", Checks.timeoutNanos("period", period), 1_000_000, Long.MAX_VALUE);
         store.checkOpen();
-        Watch watch = new Watch(nanos, Limits.present("listener", listener));
+        Watch watch = new Watch(nanos, Checks.present("listener", listener));
         watch.job.wakeIn(nanos);
         return watch;
     }

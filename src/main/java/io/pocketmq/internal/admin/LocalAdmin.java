@@ -15,11 +15,11 @@ import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.internal.acl.AccessList;
 import io.pocketmq.internal.acl.Account;
 import io.pocketmq.internal.acl.StoredAccounts;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.check.Backup;
 import io.pocketmq.internal.check.Verifier;
 import io.pocketmq.internal.member.Consumers;
 import io.pocketmq.internal.member.OutsideMembers;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.internal.produce.Timers;
 import io.pocketmq.internal.produce.Topics;
@@ -252,13 +252,13 @@ public final class LocalAdmin implements Operator {
 
     @Override
     public List<ScheduledMessage> scheduled(int max) {
-        return timers.scheduled((int) Limits.between("number of messages to list", max, 0, Integer.MAX_VALUE));
+        return timers.scheduled((int) Checks.between("number of messages to list", max, 0, Integer.MAX_VALUE));
     }
 
     @Override
     public List<ScheduledMessage> scheduled(String topic, String key, int max) {
         TimerKey wanted = TimerKey.of(topics.require(topic).name, key);
-        return timers.scheduled(wanted, (int) Limits.between("number of messages to list", max, 0, Integer.MAX_VALUE));
+        return timers.scheduled(wanted, (int) Checks.between("number of messages to list", max, 0, Integer.MAX_VALUE));
     }
 
     @Override
@@ -303,7 +303,7 @@ public final class LocalAdmin implements Operator {
 
     @Override
     public void setRetention(Retention retention) {
-        storeAdmin.setRetention(Limits.present("retention", retention));
+        storeAdmin.setRetention(Checks.present("retention", retention));
     }
 
     @Override
@@ -313,7 +313,7 @@ public final class LocalAdmin implements Operator {
 
     @Override
     public void setRetention(String topic, Retention retention) {
-        topicAdmin.setRetention(topic, Limits.present("retention", retention));
+        topicAdmin.setRetention(topic, Checks.present("retention", retention));
     }
 
     @Override
@@ -358,7 +358,7 @@ public final class LocalAdmin implements Operator {
 
     @Override
     public void backup(Path directory) {
-        Backup.copy(store, Limits.present("directory", directory));
+        Backup.copy(store, Checks.present("directory", directory));
     }
 
     @Override

@@ -1,7 +1,7 @@
 package io.pocketmq.internal.admin;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.member.Consumers;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Group;
@@ -28,13 +28,13 @@ public final class LocalOffsetStore implements OffsetStore {
 
     @Override
     public void commit(String group, MessageQueue queue, long offset) {
-        Limits.name("group", group);
+        Checks.name("group", group);
         consumers.whileUnowned(
                 group,
                 topics.require(queue),
                 () -> store.write(WriteKind.FINISH, batch -> {
                     QueueState target = topics.require(queue);
-                    Limits.between("offset in " + queue, offset, 0, target.visibleEnd());
+                    Checks.between("offset in " + queue, offset, 0, target.visibleEnd());
                     return Records.commit(batch, store.state(), group, target, offset);
                 }));
         store.forceIfSync();
@@ -42,8 +42,8 @@ public final class LocalOffsetStore implements OffsetStore {
 
     @Override
     public OptionalLong committed(String group, MessageQueue queue) {
-        Limits.present("group name", group);
-        Limits.present("queue", queue);
+        Checks.present("group name", group);
+        Checks.present("queue", queue);
         return store.readDurably(() -> {
             Group known = store.state().group(group);
             Topic topic = store.state().topic(queue.topic());

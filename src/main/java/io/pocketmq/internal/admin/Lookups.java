@@ -2,7 +2,8 @@ package io.pocketmq.internal.admin;
 
 import io.pocketmq.admin.MessageState;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.index.KeyIndex;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.LogRecord;
@@ -10,7 +11,6 @@ import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.log.Segment;
 import io.pocketmq.internal.log.SegmentScanner;
 import io.pocketmq.internal.member.Consumers;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Progress;
@@ -52,7 +52,7 @@ final class Lookups {
 
     Optional<StoredMessage> byOffset(MessageQueue name, long offset) {
         QueueState queue = topics.require(name);
-        Limits.between("offset", offset, 0, Long.MAX_VALUE);
+        Checks.between("offset", offset, 0, Long.MAX_VALUE);
         return offset >= queue.visibleEnd()
                 ? Optional.empty()
                 : store.reader().read(queue, offset, offset + 1, TagFilter.all(), 1, 1).messages().stream()
@@ -61,10 +61,10 @@ final class Lookups {
 
     Optional<StoredMessage> byId(MessageId id) {
         store.checkOpen();
-        if (Values.store(Limits.present("message id", id)) != store.id()) {
+        if (ApiAccess.store(Checks.present("message id", id)) != store.id()) {
             return Optional.empty();
         }
-        long origin = Values.position(id);
+        long origin = ApiAccess.position(id);
         return store.maintenance().withLog(log -> inQueue(log, origin)).or(() -> heldByGroup(origin));
     }
 
@@ -101,9 +101,10 @@ final class Lookups {
                         origin < segment.start() ? Optional.empty() : at(log, segment, origin, end, false);
                 long[] later = found.isPresent() ? new long[0] : log.find(segment, KeyIndex.hashOfId(origin), end);
                 for (int i = 0; i < later.length && found.isEmpty(); i++) {
-                    found = at(log, segment, later[i], end, true).filter(message -> Values.origin(message) == origin);
+                    found = at(log, segment, later[i], end, true)
+                            .filter(message -> ApiAccess.origin(message) == origin);
                 }
-                if (found.isPresent() && Values.origin(found.get()) == origin) {
+                if (found.isPresent() && ApiAccess.origin(found.get()) == origin) {
                     return found;
                 }
             }
@@ -113,10 +114,10 @@ final class Lookups {
 
     List<StoredMessage> byKey(String topicName, String key, Instant from, Instant to, int max) {
         Topic topic = topics.require(topicName);
-        int hash = KeyIndex.hashOfKey(topic.id, Limits.utf8("key", Limits.present("key", key)));
-        long first = Limits.epochMillis(Limits.present("start time", from));
-        long last = Limits.epochMillis(Limits.present("end time", to));
-        Limits.between("number of messages to find", max, 0, Integer.MAX_VALUE);
+        int hash = KeyIndex.hashOfKey(topic.id, Checks.utf8("key", Checks.present("key", key)));
+        long first = Checks.epochMillis(Checks.present("start time", from));
+        long last = Checks.epochMillis(Checks.present("end time", to));
+        Checks.between("number of messages to find", max, 0, Integer.MAX_VALUE);
         return store.maintenance().withLog(log -> {
             boolean inOrder = store.state().timeline().steps().isEmpty();
             long end = log.end();
@@ -167,7 +168,7 @@ final class Lookups {
     }
 
     Map<String, MessageState> states(StoredMessage message, List<Group> groups) {
-        QueueState queue = topics.require(Limits.present("message", message).queue());
+        QueueState queue = topics.require(Checks.present("message", message).queue());
         boolean expired = TimeToLive.hasExpired(store, queue.topic, message);
         Map<String, MessageState> states = new TreeMap<>();
         for (Group group : groups) {

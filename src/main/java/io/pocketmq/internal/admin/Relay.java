@@ -1,7 +1,7 @@
 package io.pocketmq.internal.admin;
 
 import io.pocketmq.error.NotPermittedException;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.member.Consumers;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.produce.Route;
@@ -107,11 +107,11 @@ final class Relay {
             }
             batch.setSourceTopic(from.id);
             for (StoredMessage message : messages) {
-                Payload payload = Values.payload(message);
+                Payload payload = ApiAccess.payload(message);
                 store.stage(
                         Route.choose(to, Route.MURMUR2, 0, payload),
-                        Values.hops(message),
-                        Values.origin(message),
+                        ApiAccess.hops(message),
+                        ApiAccess.origin(message),
                         payload);
             }
             Records.expire(batch, progress, slice.messages().size() - messages.size(), expired);

@@ -3,9 +3,9 @@ package io.pocketmq.internal.admin;
 import io.pocketmq.admin.Health;
 import io.pocketmq.admin.StoreStatus;
 import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.LogRecord;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.produce.Deduplicator;
 import io.pocketmq.internal.space.WriteKind;
@@ -100,7 +100,7 @@ final class StoreAdmin {
                 WriteKind.SYSTEM,
                 Settings.OVERRIDES,
                 name,
-                Settings.checkOverride(Limits.present("setting", name), Limits.present("value", value)));
+                Settings.checkOverride(Checks.present("setting", name), Checks.present("value", value)));
     }
 
     /** Overrides the builder's retention, or goes back to that if it is null. */
@@ -133,13 +133,13 @@ final class StoreAdmin {
     }
 
     SortedMap<String, String> values(String namespace) {
-        return store.readDurably(() -> store.state().values(Limits.name("namespace", namespace)));
+        return store.readDurably(() -> store.state().values(Checks.name("namespace", namespace)));
     }
 
     void putValue(String namespace, String key, @Nullable String value) {
-        Limits.bytes("key", Limits.utf8("key", Limits.present("key", key)).length, KEY_BYTES);
-        Limits.bytes("value", value == null ? 0 : Limits.utf8("value", value).length, VALUE_BYTES);
-        put(value == null ? WriteKind.FINISH : WriteKind.DEFINE, Limits.name("namespace", namespace), key, value);
+        Checks.bytes("key", Checks.utf8("key", Checks.present("key", key)).length, KEY_BYTES);
+        Checks.bytes("value", value == null ? 0 : Checks.utf8("value", value).length, VALUE_BYTES);
+        put(value == null ? WriteKind.FINISH : WriteKind.DEFINE, Checks.name("namespace", namespace), key, value);
     }
 
     private void put(WriteKind kind, String namespace, String key, @Nullable String value) {
@@ -152,7 +152,7 @@ final class StoreAdmin {
         try (Cursor cursor = store.reader()
                 .open(
                         queue,
-                        Limits.between("offset", offset, 0, Long.MAX_VALUE),
+                        Checks.between("offset", offset, 0, Long.MAX_VALUE),
                         queue.visibleEnd(),
                         TagFilter.all())) {
             while (entries.size() < max && cursor.next(max - entries.size())) {

@@ -2,8 +2,8 @@ package io.pocketmq.internal.admin;
 
 import io.pocketmq.admin.Permission;
 import io.pocketmq.admin.TopicInfo;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Batch;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Records;
@@ -41,7 +41,7 @@ final class TopicAdmin {
     }
 
     private static void checkCount(int queues) {
-        Limits.between("number of queues", queues, 1, Limits.QUEUES);
+        Checks.between("number of queues", queues, 1, Checks.QUEUES);
     }
 
     private void change(Consumer<Batch> change) {
@@ -50,7 +50,7 @@ final class TopicAdmin {
     }
 
     void create(String name, int queues) {
-        Limits.name("topic", name);
+        Checks.name("topic", name);
         checkCount(queues);
         change(batch -> {
             Topic topic = store.state().topic(name);
@@ -64,7 +64,7 @@ final class TopicAdmin {
     }
 
     TopicInfo declare(String name, int queues, @Nullable Retention retention) {
-        Limits.name("topic", name);
+        Checks.name("topic", name);
         checkCount(queues);
         // An application must be able to start on a full store, in order to drain it.
         store.update(WriteKind.SYSTEM, batch -> {
@@ -106,10 +106,10 @@ final class TopicAdmin {
     }
 
     void put(String name, int readQueues, int writeQueues, Permission permission) {
-        Limits.name("topic", name);
+        Checks.name("topic", name);
         checkCount(readQueues);
         checkCount(writeQueues);
-        Limits.present("permission", permission);
+        Checks.present("permission", permission);
         change(batch -> {
             Topic topic = store.state().topic(name);
             Records.topic(
@@ -131,7 +131,7 @@ final class TopicAdmin {
     }
 
     void setPermission(String name, Permission permission) {
-        Limits.present("permission", permission);
+        Checks.present("permission", permission);
         change(batch -> {
             Topic topic = topics.require(name);
             Records.topic(batch, topic.id, name, topic.readQueues(), topic.writeQueues(), permission);

@@ -4,7 +4,8 @@ import io.pocketmq.admin.SalvageReport;
 import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.log.Batch;
@@ -13,7 +14,6 @@ import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.log.Segment;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.run.VirtualRunner;
 import io.pocketmq.internal.space.MappingPool;
 import io.pocketmq.internal.space.MeteredDisk;
@@ -102,9 +102,9 @@ public final class Salvage {
     }
 
     public static SalvageReport run(Path from, Path to) {
-        try (Disk source = MappedDisk.openForReading(Limits.present("directory to salvage", from))) {
+        try (Disk source = MappedDisk.openForReading(Checks.present("directory to salvage", from))) {
             Salvage salvage = new Salvage(source);
-            try (Disk target = MappedDisk.openEmpty(Limits.present("directory to write", to))) {
+            try (Disk target = MappedDisk.openEmpty(Checks.present("directory to write", to))) {
                 return salvage.writeTo(target);
             }
         }
@@ -341,7 +341,7 @@ public final class Salvage {
             lostHolds.add(id);
             long origin = held.state(slot).isGroups() ? held.origin(slot) : id;
             problems.add("Lost the " + held.state(slot).name().toLowerCase(Locale.ROOT) + " message "
-                    + Values.id(log.files.storeId(), origin) + ".");
+                    + ApiAccess.id(log.files.storeId(), origin) + ".");
         }
     }
 

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.delivery;
 
-import io.pocketmq.internal.produce.Outbox;
+import io.pocketmq.internal.produce.MessageStager;
 import io.pocketmq.internal.store.Store;
 
 /**
@@ -11,16 +11,16 @@ import io.pocketmq.internal.store.Store;
  */
 public record Commons(
         Store store,
-        Outbox outbox,
+        MessageStager stager,
         Suspects suspects,
         HoldExpiry holdExpiry,
         HeapBudget readAhead,
         OffsetBudget offsets) {
     /** Makes what a store that has just been opened needs. */
-    public static Commons of(Store store, Outbox outbox, long offsetBytes) {
+    public static Commons of(Store store, MessageStager stager, long offsetBytes) {
         return new Commons(
                 store,
-                outbox,
+                stager,
                 new Suspects(store),
                 new HoldExpiry(store),
                 new HeapBudget(Long.MAX_VALUE),

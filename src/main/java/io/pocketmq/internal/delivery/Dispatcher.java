@@ -41,7 +41,7 @@ public final class Dispatcher {
     private final LeaseSource.Filtered filtered;
 
     @GuardedBy("lock")
-    private final Lease.Chain leases = new Lease.Chain();
+    private final GrantedLease.Chain leases = new GrantedLease.Chain();
 
     @GuardedBy("lock")
     private final Ledger ledger;
@@ -92,7 +92,8 @@ public final class Dispatcher {
      * @param nowNanos about the time, from which the lease's clock runs until the holder starts it again
      * @param limitNanos how long the lease lasts, or 0 for no limit
      */
-    public @Nullable Lease acquire(Holder holder, Lease.@Nullable Caller caller, long nowNanos, long limitNanos) {
+    public @Nullable GrantedLease acquire(
+            Holder holder, GrantedLease.@Nullable Caller caller, long nowNanos, long limitNanos) {
         try {
             return readAndGrant(holder, caller, nowNanos, limitNanos);
         } catch (Throwable e) {
@@ -102,7 +103,8 @@ public final class Dispatcher {
         }
     }
 
-    private @Nullable Lease readAndGrant(Holder holder, Lease.@Nullable Caller caller, long nowNanos, long limitNanos) {
+    private @Nullable GrantedLease readAndGrant(
+            Holder holder, GrantedLease.@Nullable Caller caller, long nowNanos, long limitNanos) {
         LeaseSource.Read read = null;
         QueueReader.Slice slice = null;
         Throwable unreadable = null;
@@ -116,7 +118,7 @@ public final class Dispatcher {
                 Rota rota = holder.canTakeMore() && group.isOpen() ? sources.rota(holder.seat()) : null;
                 LeaseSource source = rota == null || effort >= EFFORT ? null : rota.nextToRead(holder);
                 read = rota == null || source == null ? null : beginRead(holder, rota, source);
-                Lease lease = rota == null || read != null ? null : grants.next(holder, rota, caller);
+                GrantedLease lease = rota == null || read != null ? null : grants.next(holder, rota, caller);
                 boolean more = rota != null && rota.size() > 0;
                 if (read == null && (lease != null || !more || effort >= EFFORT)) {
                     endAcquire(holder, lease, more, nowNanos, limitNanos);
@@ -167,7 +169,7 @@ public final class Dispatcher {
 
     /** Registers a lease last of all, so that one which is registered does reach its holder. */
     @GuardedBy("lock")
-    private void endAcquire(Holder holder, @Nullable Lease lease, boolean more, long nowNanos, long limitNanos) {
+    private void endAcquire(Holder holder, @Nullable GrantedLease lease, boolean more, long nowNanos, long limitNanos) {
         if (ledger.isDue(nowNanos)) {
             ledger.flush();
             sources.openBarriers();
@@ -203,7 +205,7 @@ public final class Dispatcher {
      * @return whether the call's message is acknowledged, for a receiver
      * @throws RuntimeException to a receiver, if the outcome could not be written. The message comes again
      */
-    public boolean settle(Lease lease, List<Outcome> outcomes, boolean failedAsAWhole) {
+    public boolean settle(GrantedLease lease, List<Outcome> outcomes, boolean failedAsAWhole) {
         Settlement.Result result;
         lock.lock();
         try {
@@ -240,13 +242,13 @@ public final class Dispatcher {
     }
 
     /** Ends a lease without counting its current call. */
-    public void release(Lease lease) {
+    public void release(GrantedLease lease) {
         int first = lease.position();
         settle(lease, Collections.nCopies(lease.callEnd(first) - first, Outcome.Released.AS_IT_WAS), false);
     }
 
     /** Releases a lease whose call failed for lack of room in the store, and rests its lanes. */
-    public void postpone(Lease lease, StoreFullException cause) {
+    public void postpone(GrantedLease lease, StoreFullException cause) {
         lock.lock();
         try {
             if (!lease.hasEnded()) {
@@ -259,13 +261,13 @@ public final class Dispatcher {
     }
 
     /** Has a lease released soon, for a holder that could not settle it. It needs no lock and no memory. */
-    public void orphan(Lease lease) {
+    public void orphan(GrantedLease lease) {
         lease.orphan();
         alarm.wakeIn(REPAIR_NANOS);
     }
 
     /** Notes that the thread which started an asynchronous call has left it, so that revoking it interrupts nobody. */
-    public void detachCaller(Lease lease) {
+    public void detachCaller(GrantedLease lease) {
         lock.lock();
         try {
             lease.detachCaller();
@@ -275,7 +277,7 @@ public final class Dispatcher {
     }
 
     /** Makes a lease last for a time from now, but not beyond its holder's timeout, and returns false if it is lost. */
-    public boolean extend(Lease lease, long nanos) {
+    public boolean extend(GrantedLease lease, long nanos) {
         return locked(parts -> {
             long now = store.runner().nanos();
             parts.supervision().expire(lease, now);
@@ -335,19 +337,19 @@ public final class Dispatcher {
     }
 
     /** Returns the leases that pass a test of their holder, and of the thread that is in their handler if one is. */
-    public List<Lease> leases(BiPredicate<Holder, @Nullable Thread> test) {
+    public List<GrantedLease> leases(BiPredicate<Holder, @Nullable Thread> test) {
         return locked(parts -> parts.leases().copy().stream()
                 .filter(lease -> {
-                    Lease.Caller caller = lease.caller();
+                    GrantedLease.Caller caller = lease.caller();
                     return test.test(lease.holder(), caller == null ? null : caller.thread());
                 })
                 .toList());
     }
 
     /** Takes leases back, with no attempt counted, and abandons their calls. */
-    public void revoke(List<Lease> some) {
+    public void revoke(List<GrantedLease> some) {
         locked(parts -> {
-            for (Lease lease : some) {
+            for (GrantedLease lease : some) {
                 parts.settlement().release(lease);
             }
             return true;
@@ -382,7 +384,11 @@ public final class Dispatcher {
 
     /** The guarded objects, for code that {@link #locked} runs. */
     private record Parts(
-            Lease.Chain leases, Ledger ledger, Sources sources, Settlement settlement, Supervision supervision) {}
+            GrantedLease.Chain leases,
+            Ledger ledger,
+            Sources sources,
+            Settlement settlement,
+            Supervision supervision) {}
 
     /** Runs work under the lock. The exceptions that it throws on purpose, to refuse a call, come before any change. */
     private <T> T locked(Function<Parts, T> work) {

@@ -38,14 +38,14 @@ final class Grants {
 
     /** Returns a lease; or null if the rota is empty, if a read has to come first, or if the caller should ask again. */
     @Nullable
-    Lease next(Holder holder, Rota rota, Lease.@Nullable Caller caller) {
+    GrantedLease next(Holder holder, Rota rota, GrantedLease.@Nullable Caller caller) {
         try {
             LeaseSource last = fill(holder, rota);
             if (last == null) {
                 return null;
             }
             int callSize = taken.size();
-            Lease.Lag lag = Lease.Lag.SOME;
+            GrantedLease.Lag lag = GrantedLease.Lag.SOME;
             Work[] works;
             rota.remove(last);
             if (last instanceof QueueSource source) {
@@ -53,7 +53,7 @@ final class Grants {
                 lag = source.lag();
                 Run whole = wholeRun(holder, source, callSize);
                 if (whole != null) {
-                    return new Lease(holder, whole, lag, caller);
+                    return new GrantedLease(holder, whole, lag, caller);
                 }
                 works = runOfQueue(holder, source, callSize);
             } else {
@@ -61,7 +61,7 @@ final class Grants {
                 sources.offer(last, holder.seat(), false);
             }
             ledger.markStarted(works);
-            return new Lease(holder, works, callSize, lag, caller);
+            return new GrantedLease(holder, works, callSize, lag, caller);
         } finally {
             taken.clear();
         }
@@ -163,7 +163,7 @@ final class Grants {
     }
 
     /** The keys of a run wait for each other, so only a worker gets one whose run is cut short if a call blocks. */
-    private static boolean takesRunsOfKeys(Holder holder, Lease.@Nullable Caller caller) {
+    private static boolean takesRunsOfKeys(Holder holder, GrantedLease.@Nullable Caller caller) {
         return holder.style() == Holder.Style.HANDLER
                 && holder.callSize() == 1
                 && caller != null

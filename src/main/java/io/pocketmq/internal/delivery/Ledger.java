@@ -6,15 +6,15 @@ import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.Callbacks;
 import io.pocketmq.internal.group.Member;
 import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.log.LogRecord;
-import io.pocketmq.internal.payload.Limits;
-import io.pocketmq.internal.produce.Outbox;
+import io.pocketmq.internal.produce.MessageStager;
 import io.pocketmq.internal.produce.StagedSends;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.WriteKind;
@@ -49,7 +49,7 @@ final class Ledger {
     static final long GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(40);
 
     private final Store store;
-    private final Outbox outbox;
+    private final MessageStager stager;
     private final Group group;
     private final Callbacks callbacks;
     private final Suspects suspects;
@@ -60,7 +60,7 @@ final class Ledger {
 
     Ledger(Commons commons, Group group, Callbacks callbacks) {
         this.store = commons.store();
-        this.outbox = commons.outbox();
+        this.stager = commons.stager();
         this.group = group;
         this.callbacks = callbacks;
         this.suspects = commons.suspects();
@@ -136,7 +136,7 @@ final class Ledger {
     Outcome prepare(Outcome outcome) {
         try {
             if (outcome instanceof Outcome.Done done) {
-                outbox.createTopics(done.sends(), WriteKind.HOLD);
+                stager.createTopics(done.sends(), WriteKind.HOLD);
             }
             return outcome;
         } catch (UnknownTopicException | NotPermittedException e) {
@@ -215,7 +215,7 @@ final class Ledger {
             Outcome outcome = outcomes.get(i);
             WriteKind needed = outcome instanceof Outcome.Done done
                             && !done.sends().isEmpty()
-                    ? WriteKind.forward(Values.hops(works.get(i).message()) + 1)
+                    ? WriteKind.forward(ApiAccess.hops(works.get(i).message()) + 1)
                     : outcome instanceof Outcome.Retry || outcome instanceof Outcome.Parked ? WriteKind.HOLD : kind;
             kind = needed.compareTo(kind) < 0 ? needed : kind;
         }
@@ -233,7 +233,7 @@ final class Ledger {
     private StagedSends write(
             Batch batch, MemberSpec spec, List<Work> works, List<Outcome> outcomes, Ranges finished, Instant now) {
         LaneCursor cursor = works.get(0).source().cursor();
-        StagedSends sends = outbox.begin(batch, now);
+        StagedSends sends = stager.begin(batch, now);
         batch.setSourceTopic(cursor.progress().queue.topic.id);
         for (Outcome outcome : outcomes) {
             if (outcome instanceof Outcome.Done done) {
@@ -281,7 +281,7 @@ final class Ledger {
         boolean ordered = spec.ordering() != Ordering.NONE;
         if (outcome instanceof Outcome.Done done) {
             done.cancels().forEach(sends::cancel);
-            done.sends().forEach(sent -> sends.addForHandler(sent, Values.hops(message) + 1));
+            done.sends().forEach(sent -> sends.addForHandler(sent, ApiAccess.hops(message) + 1));
             if (work.isHeld()) {
                 Records.retire(batch, work.holdId());
             }
@@ -330,11 +330,11 @@ final class Ledger {
         batch.held(
                 queue.topic.id,
                 queue.id,
-                Values.hops(message),
+                ApiAccess.hops(message),
                 message.offset(),
-                Values.origin(message),
+                ApiAccess.origin(message),
                 hold,
-                Values.payload(message));
+                ApiAccess.payload(message));
     }
 
     /**
@@ -420,6 +420,6 @@ final class Ledger {
                 group.name,
                 letter.message(),
                 letter.attempts(),
-                Limits.quote(letter.cause()));
+                Checks.quote(letter.cause()));
     }
 }

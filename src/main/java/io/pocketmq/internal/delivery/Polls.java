@@ -1,10 +1,10 @@
 package io.pocketmq.internal.delivery;
 
 import io.pocketmq.error.PocketMQException;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.LiveGroup;
 import io.pocketmq.internal.group.Member;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
@@ -106,7 +106,7 @@ public final class Polls {
                     List<StoredMessage> read = read(source, max - messages.size(), bytesLeft);
                     messages.addAll(read);
                     bytesLeft -= read.stream()
-                            .mapToLong(message -> Values.payload(message).length())
+                            .mapToLong(message -> ApiAccess.payload(message).length())
                             .sum();
                     passedOver += read.isEmpty() ? cursor.next() - from : 0;
                 }
@@ -185,7 +185,7 @@ public final class Polls {
                     + holder.spec().group() + " does not own " + queue.name);
         }
         store.update(WriteKind.FINISH, batch -> {
-            Limits.between("offset in " + queue.name, offset, queue.min(), queue.visibleEnd());
+            Checks.between("offset in " + queue.name, offset, queue.min(), queue.visibleEnd());
             if (!queue.topic.isDeleted()) {
                 Records.reset(batch, group.state().id, queue, offset, offset > progress.committed());
             }

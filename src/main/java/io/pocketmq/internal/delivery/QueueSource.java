@@ -98,11 +98,11 @@ final class QueueSource extends LeaseSource {
                 : callSize;
     }
 
-    Lease.Lag lag() {
+    GrantedLease.Lag lag() {
         long unread = cursor().unread();
         return unread > 4L * READ_MESSAGES
-                ? Lease.Lag.BACKLOG
-                : unread + freshCount() < FEW ? Lease.Lag.NONE : Lease.Lag.SOME;
+                ? GrantedLease.Lag.BACKLOG
+                : unread + freshCount() < FEW ? GrantedLease.Lag.NONE : GrantedLease.Lag.SOME;
     }
 
     /** Hands out the offsets before one in batches of at most a size. */

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.delivery;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.store.Store;
@@ -45,7 +45,7 @@ final class SendOrder extends Rota {
             if (head == null) {
                 return source.wantsRead(1, holder.spec()) ? source : null;
             }
-            heads.add(new Head(source, Values.origin(head.message())));
+            heads.add(new Head(source, ApiAccess.origin(head.message())));
             super.remove(source);
             source.setQueuedIn(heads);
         }
@@ -72,7 +72,7 @@ final class SendOrder extends Rota {
 
     private boolean isCurrent(Head head) {
         Work work = head.source().peekFresh();
-        return head.source().isQueuedIn(heads) && work != null && Values.origin(work.message()) == head.origin();
+        return head.source().isQueuedIn(heads) && work != null && ApiAccess.origin(work.message()) == head.origin();
     }
 
     /** Looks at the lanes that ran dry, whose wake-up may still be on its way. Returns whether one has more. */

@@ -22,9 +22,9 @@ final class Settlement {
     private final Group group;
     private final Ledger ledger;
     private final Sources sources;
-    private final Lease.Chain leases;
+    private final GrantedLease.Chain leases;
 
-    Settlement(Commons commons, Group group, Ledger ledger, Sources sources, Lease.Chain leases) {
+    Settlement(Commons commons, Group group, Ledger ledger, Sources sources, GrantedLease.Chain leases) {
         this.commons = commons;
         this.group = group;
         this.ledger = ledger;
@@ -33,7 +33,7 @@ final class Settlement {
     }
 
     /** Ends a lease for its holder, unless it has been revoked. */
-    Result settle(Lease lease, List<Outcome> reported, boolean failedAsAWhole) {
+    Result settle(GrantedLease lease, List<Outcome> reported, boolean failedAsAWhole) {
         int first = lease.position();
         if (!lease.endAt(first)) {
             return Result.NOT_ACKNOWLEDGED;
@@ -47,20 +47,20 @@ final class Settlement {
     }
 
     /** Revokes a lease, wherever it has got to. What it has not finished comes again, with no attempt counted. */
-    void release(Lease lease) {
+    void release(GrantedLease lease) {
         while (!lease.hasEnded()) {
             revoke(lease, lease.position(), Outcome.Released.AS_IT_WAS);
         }
     }
 
     /** Revokes a lease with one outcome for its current call, if that is still the call at an index. */
-    boolean revoke(Lease lease, int first, Outcome outcome) {
+    boolean revoke(GrantedLease lease, int first, Outcome outcome) {
         List<Outcome> outcomes = Collections.nCopies(lease.callEnd(first) - first, outcome);
         if (!lease.endAt(first)) {
             return false;
         }
         leases.remove(lease);
-        Lease.Caller caller = lease.caller();
+        GrantedLease.Caller caller = lease.caller();
         if (caller != null && !lease.isOrphaned()) {
             caller.abandon();
         }
@@ -71,7 +71,7 @@ final class Settlement {
     }
 
     /** Passes the calls that a run has finished to the ledger. */
-    private void collect(Lease lease) {
+    private void collect(GrantedLease lease) {
         LeaseSource source = lease.source(0);
         int to = lease.position();
         while (lease.collected() < to) {
@@ -91,7 +91,7 @@ final class Settlement {
     }
 
     /** Takes in what a lease that is still out has finished, so that its offsets are written and its keys go on. */
-    void collectRunning(Lease lease) {
+    void collectRunning(GrantedLease lease) {
         if (lease.collected() < lease.position()) {
             collect(lease);
             sources.offer(lease.source(0), null, false);
@@ -99,7 +99,7 @@ final class Settlement {
     }
 
     /** Takes back what a run of keys has not started, since its current call may take long. */
-    void cutShort(Lease lease) {
+    void cutShort(GrantedLease lease) {
         if (!lease.holder().isInOrder() && lease.callEnd(0) < lease.kept()) {
             // In this order: a holder moves on and then looks for the stop, so it starts no call after the one seen
             // here.
@@ -109,7 +109,7 @@ final class Settlement {
         }
     }
 
-    private void putBackFrom(Lease lease, int index) {
+    private void putBackFrom(GrantedLease lease, int index) {
         for (int i = lease.kept() - 1; i >= index; i--) {
             Work work = lease.work(i);
             lease.keepUpTo(i);
@@ -124,7 +124,7 @@ final class Settlement {
         }
     }
 
-    private Result end(Lease lease, List<Outcome> reported, boolean failedAsAWhole, @Nullable Seat awake) {
+    private Result end(GrantedLease lease, List<Outcome> reported, boolean failedAsAWhole, @Nullable Seat awake) {
         Holder holder = lease.holder();
         int first = lease.position();
         int after = lease.callEnd(first);

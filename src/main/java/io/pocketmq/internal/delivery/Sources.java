@@ -37,7 +37,7 @@ final class Sources {
     private final Store store;
     private final LiveGroup group;
     private final Ledger ledger;
-    private final Lease.Chain leases;
+    private final GrantedLease.Chain leases;
     private final Job alarm;
     private final ReadAhead window;
     private final OffsetBudget.Account offsetBudget;
@@ -58,7 +58,7 @@ final class Sources {
             Store store,
             LiveGroup group,
             Ledger ledger,
-            Lease.Chain leases,
+            GrantedLease.Chain leases,
             Job alarm,
             HeapBudget readAhead,
             OffsetBudget.Account offsetBudget) {
@@ -103,7 +103,7 @@ final class Sources {
         busyKeys.values().forEach(BusyKeys::clear);
         rewind(byQueue.values());
         long leasedBytes = 0;
-        for (Lease lease : leases.copy()) {
+        for (GrantedLease lease : leases.copy()) {
             lease.fenced().forEach(lease.source(0).busyKeys()::add);
             for (Work work : lease.outstanding()) {
                 leasedBytes += work.weight();
@@ -116,8 +116,8 @@ final class Sources {
     }
 
     private void follow() {
-        List<Lease> open = leases.copy();
-        for (Lease lease : open) {
+        List<GrantedLease> open = leases.copy();
+        for (GrantedLease lease : open) {
             lease.stop();
         }
         List<Lane> lanes = group.refresh();
@@ -151,10 +151,10 @@ final class Sources {
      * After a reset or a deletion, a key may come in another queue than the one in which a run still has it. So each run in
      * the topic keeps its keys busy until it ends, and nothing that was read from beyond a barrier is kept.
      */
-    private void retireOutdated(List<LeaseSource> outdated, List<Lease> open) {
+    private void retireOutdated(List<LeaseSource> outdated, List<GrantedLease> open) {
         Set<Topic> topics = new HashSet<>();
         outdated.forEach(source -> topics.add(source.lane().queue().topic));
-        for (Lease lease : open) {
+        for (GrantedLease lease : open) {
             LeaseSource source = lease.source(0);
             if (source.ordering() == Ordering.QUEUE
                     && lease.fenced().isEmpty()
@@ -184,7 +184,7 @@ final class Sources {
     /** Has some sources forget what they have read, and what was polled from them. Offer them afterwards. */
     void rewind(Collection<LeaseSource> some) {
         Map<LeaseSource, List<Work>> leased = new HashMap<>();
-        for (Lease lease : leases.copy()) {
+        for (GrantedLease lease : leases.copy()) {
             for (Work work : lease.outstanding()) {
                 leased.computeIfAbsent(work.source(), source -> new ArrayList<>())
                         .add(work);

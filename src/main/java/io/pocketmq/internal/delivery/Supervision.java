@@ -34,7 +34,7 @@ public final class Supervision {
     private final Ledger ledger;
     private final Sources sources;
     private final Settlement settlement;
-    private final Lease.Chain leases;
+    private final GrantedLease.Chain leases;
     private final Job alarm;
 
     Supervision(
@@ -43,7 +43,7 @@ public final class Supervision {
             Ledger ledger,
             Sources sources,
             Settlement settlement,
-            Lease.Chain leases,
+            GrantedLease.Chain leases,
             Job alarm) {
         this.store = store;
         this.group = group;
@@ -57,8 +57,8 @@ public final class Supervision {
     /** Does all that waited for a time, and sets the alarm for what still does. */
     void look() {
         long now = store.runner().nanos();
-        long next = Lease.NO_DEADLINE;
-        for (Lease lease : leases.copy()) {
+        long next = GrantedLease.NO_DEADLINE;
+        for (GrantedLease lease : leases.copy()) {
             if (lease.isOrphaned()) {
                 settlement.release(lease);
             }
@@ -68,7 +68,7 @@ public final class Supervision {
                 next = Math.min(next, Math.min(lease.deadline(), warnIfStuck(lease, now)));
             }
         }
-        if (next != Lease.NO_DEADLINE) {
+        if (next != GrantedLease.NO_DEADLINE) {
             alarm.wakeIn(Math.max(1, next - store.runner().nanos()));
         }
         flush();
@@ -76,7 +76,7 @@ public final class Supervision {
     }
 
     /** Revokes a lease whose time is up. */
-    void expire(Lease lease, long nowNanos) {
+    void expire(GrantedLease lease, long nowNanos) {
         // The position first: a holder sets the next call's deadline before it moves on to that call.
         int first = lease.position();
         if (lease.hasEnded() || nowNanos < lease.deadline()) {
@@ -94,7 +94,7 @@ public final class Supervision {
         }
     }
 
-    private static String whyExpired(Lease lease) {
+    private static String whyExpired(GrantedLease lease) {
         long timeout = lease.holder().spec().timeoutNanos();
         if (lease.holder().isPush()) {
             return "The handler did not finish within its timeout of " + Duration.ofNanos(timeout);
@@ -105,7 +105,7 @@ public final class Supervision {
     }
 
     /** Logs a call that has become stuck, and returns when to look at it again. */
-    private long warnIfStuck(Lease lease, long nowNanos) {
+    private long warnIfStuck(GrantedLease lease, long nowNanos) {
         StuckHandler stuck = stuck(lease, nowNanos);
         if (stuck != null && lease.reportStuck()) {
             LOG.warn(
@@ -116,10 +116,10 @@ public final class Supervision {
                     stuck.running(),
                     stuck.thread());
         }
-        return stuck == null ? lease.since() + lease.holder().spec().stuckNanos() : Lease.NO_DEADLINE;
+        return stuck == null ? lease.since() + lease.holder().spec().stuckNanos() : GrantedLease.NO_DEADLINE;
     }
 
-    private static @Nullable StuckHandler stuck(Lease lease, long nowNanos) {
+    private static @Nullable StuckHandler stuck(GrantedLease lease, long nowNanos) {
         StoredMessage message = lease.message(lease.position());
         long running = nowNanos - lease.since();
         if (running < lease.holder().spec().stuckNanos()) {
@@ -128,8 +128,8 @@ public final class Supervision {
         return new Stuck(message.queue(), message.offset(), Duration.ofNanos(running), threadOf(lease));
     }
 
-    private static String threadOf(Lease lease) {
-        Lease.Caller caller = lease.caller();
+    private static String threadOf(GrantedLease lease) {
+        GrantedLease.Caller caller = lease.caller();
         if (caller == null) {
             return lease.holder().isPush()
                     ? "(none: its stage has not completed)"
@@ -150,7 +150,7 @@ public final class Supervision {
 
     /** Writes what has been finished, also by runs that are still going on. */
     public void flush() {
-        for (Lease lease : leases.copy()) {
+        for (GrantedLease lease : leases.copy()) {
             settlement.collectRunning(lease);
         }
         ledger.flush();
@@ -164,7 +164,7 @@ public final class Supervision {
     public List<StuckHandler> stuck(Holder holder) {
         long now = store.runner().nanos();
         List<StuckHandler> found = new ArrayList<>();
-        for (Lease lease : leases.copy()) {
+        for (GrantedLease lease : leases.copy()) {
             StuckHandler stuck = lease.holder() == holder ? stuck(lease, now) : null;
             if (stuck != null) {
                 found.add(stuck);
@@ -193,7 +193,7 @@ public final class Supervision {
     public boolean abandon(MessageQueue queue, long offset) {
         Outcome failed = Outcome.Retry.byPolicy("An operator abandoned the call");
         boolean found = false;
-        for (Lease lease : leases.copy()) {
+        for (GrantedLease lease : leases.copy()) {
             int first = lease.position();
             found |= indexIn(lease, first, queue, offset) >= 0 && settlement.revoke(lease, first, failed);
         }
@@ -201,7 +201,7 @@ public final class Supervision {
     }
 
     /** Returns where a message is in the call of a lease that starts at an index, or -1. */
-    private static int indexIn(Lease lease, int first, MessageQueue queue, long offset) {
+    private static int indexIn(GrantedLease lease, int first, MessageQueue queue, long offset) {
         for (int i = first; i < Math.min(lease.kept(), lease.callEnd(first)); i++) {
             if (lease.message(i).offset() == offset && lease.message(i).queue().equals(queue)) {
                 return i;
@@ -241,7 +241,7 @@ public final class Supervision {
 
     /** Releases the lease that has a message, and returns the message if a call had it. */
     private @Nullable Work takeFromItsCall(@Nullable LeaseSource source, long offset) {
-        for (Lease lease : leases.copy()) {
+        for (GrantedLease lease : leases.copy()) {
             int first = lease.position();
             for (int i = first; i < lease.kept(); i++) {
                 Work work = lease.work(i);

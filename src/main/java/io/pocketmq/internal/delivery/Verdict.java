@@ -1,6 +1,6 @@
 package io.pocketmq.internal.delivery;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.message.Message;
 import java.time.Duration;
@@ -43,11 +43,11 @@ public final class Verdict {
 
     public void retryAfter(Duration delay) {
         retry = new Outcome.Retry(
-                Limits.delayMillis("retry delay", delay), "The handler asked for a retry after " + delay);
+                Checks.delayMillis("retry delay", delay), "The handler asked for a retry after " + delay);
     }
 
     public void deadLetter(String cause) {
-        dead = new Outcome.Dead(shorten(Limits.present("cause", cause)));
+        dead = new Outcome.Dead(shorten(Checks.present("cause", cause)));
     }
 
     /** Returns the outcome of a call that returned. */

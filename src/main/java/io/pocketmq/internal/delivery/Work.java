@@ -1,6 +1,6 @@
 package io.pocketmq.internal.delivery;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.message.StoredMessage;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +31,7 @@ record Work(
     }
 
     static int weigh(StoredMessage message) {
-        return Values.payload(message).length() + OVERHEAD_BYTES;
+        return ApiAccess.payload(message).length() + OVERHEAD_BYTES;
     }
 
     boolean isHeld() {

@@ -5,7 +5,7 @@
  *
  * A <em>lane</em> is one queue as one live group works through it. Its {@link LeaseSource} reads ahead and says which
  * message may go next: {@link QueueSource} for {@code QUEUE}, {@link KeySource} for {@code KEY} and {@code NONE}. A
- * {@link Lease} is the right to work on some messages, given to a {@link Holder}, which is a member. A <em>call</em> is
+ * {@link GrantedLease} is the right to work on some messages, given to a {@link Holder}, which is a member. A <em>call</em> is
  * what a handler gets at once: a message, or a batch. A lease can cover a <em>run</em> of calls in one lane, so that a
  * quick handler takes no lock for each. If a call in a run of keys blocks, the rest of the run is taken back.
  *

@@ -2,8 +2,8 @@ package io.pocketmq.internal.endpoint;
 
 import io.pocketmq.internal.acl.Account;
 import io.pocketmq.internal.acl.Right;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.RetryTopics;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.Refusal;
 import org.jspecify.annotations.Nullable;
@@ -40,13 +40,13 @@ record Caller(@Nullable Account account) {
         if (topic.startsWith(RetryTopics.RETRY)) {
             checkGroup(topic.substring(RetryTopics.RETRY.length()));
         } else if (account != null && !account.topicRight(topic).allows(needed)) {
-            throw lacks(account, needed.text().replace("|", " or ") + " permission for topic " + Limits.quote(topic));
+            throw lacks(account, needed.text().replace("|", " or ") + " permission for topic " + Checks.quote(topic));
         }
     }
 
     void checkGroup(String group) {
         if (account != null && !account.groupRight(group).allows(Right.SUB)) {
-            throw lacks(account, "SUB permission for group " + Limits.quote(group));
+            throw lacks(account, "SUB permission for group " + Checks.quote(group));
         }
     }
 

@@ -3,9 +3,9 @@ package io.pocketmq.internal.endpoint;
 import io.pocketmq.admin.MemberInfo;
 import io.pocketmq.admin.StuckHandler;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.member.GroupView;
 import io.pocketmq.internal.member.OutsideMembers;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.message.MessageQueue;
 import java.util.Collections;
 import java.util.Comparator;
@@ -93,7 +93,7 @@ final class ClientGroup implements OutsideMembers {
     void noteTrouble(MessageQueue queue, @Nullable String trouble) {
         if (trouble == null) {
             troubles.remove(queue);
-        } else if (troubles.size() < Limits.QUEUES) {
+        } else if (troubles.size() < Checks.QUEUES) {
             troubles.put(queue, trouble);
         }
     }

@@ -3,10 +3,10 @@ package io.pocketmq.internal.endpoint;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.engine.EngineParts;
 import io.pocketmq.internal.group.Subscriptions;
 import io.pocketmq.internal.member.Consumers;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.Refusal;
 import io.pocketmq.internal.run.LazyLogger;
@@ -58,7 +58,7 @@ final class ClientGroups {
     void checkMayConsume(ClientSession session, String name) {
         session.checkNotRefused(name);
         if (!groups.containsKey(name)) {
-            consumers.withoutOwnMembers(Limits.name("group", name), () -> {});
+            consumers.withoutOwnMembers(Checks.name("group", name), () -> {});
         }
     }
 

@@ -1,7 +1,7 @@
 package io.pocketmq.internal.endpoint;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.member.OutsideMembers;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remoting.Frame;
 import io.pocketmq.internal.remoting.Link;
 import io.pocketmq.internal.remoting.Refusal;
@@ -44,9 +44,9 @@ final class ClientSession {
     }
 
     static String checkId(String id) {
-        Limits.between("length of the client id", id.length(), 1, MAX_ID_LENGTH);
+        Checks.between("length of the client id", id.length(), 1, MAX_ID_LENGTH);
         if (id.chars().anyMatch(Character::isISOControl)) {
-            throw new IllegalArgumentException("The client id " + Limits.quote(id) + " contains a control character");
+            throw new IllegalArgumentException("The client id " + Checks.quote(id) + " contains a control character");
         }
         return id;
     }
@@ -83,7 +83,7 @@ final class ClientSession {
     void addProducer(String group, Frame request) {
         credentials = request;
         if (producerGroups.size() < MAX_GROUPS) {
-            producerGroups.add(Limits.name("producer group", group));
+            producerGroups.add(Checks.name("producer group", group));
         }
     }
 

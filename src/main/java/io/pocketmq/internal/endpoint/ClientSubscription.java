@@ -3,8 +3,8 @@ package io.pocketmq.internal.endpoint;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.SqlFilter;
 import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.RetryTopics;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.JsonObject;
 import io.pocketmq.internal.remoting.Refusal;
@@ -34,7 +34,7 @@ record ClientSubscription(boolean push, boolean broadcast, String start, SortedM
     static ClientSubscription parse(JsonObject consumer) {
         SortedMap<String, MessageFilter> topics = new TreeMap<>();
         for (JsonObject one : consumer.objects("subscriptionDataSet")) {
-            topics.put(Limits.name("topic", one.text("topic")), filter(one));
+            topics.put(Checks.name("topic", one.text("topic")), filter(one));
         }
         String start = consumer.text("consumeFromWhere", "");
         return new ClientSubscription(
@@ -55,7 +55,7 @@ record ClientSubscription(boolean push, boolean broadcast, String start, SortedM
         if (!type.equals(TAG) && !type.equals(SQL)) {
             throw new Refusal(
                     AnswerCode.BAD_FILTER,
-                    "The kind of filter is " + Limits.quote(type) + ", but must be TAG or SQL92");
+                    "The kind of filter is " + Checks.quote(type) + ", but must be TAG or SQL92");
         }
         try {
             return type.equals(SQL) ? SqlFilter.of(expression) : TagFilter.of(expression);

@@ -1,8 +1,8 @@
 package io.pocketmq.internal.endpoint;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.engine.EngineParts;
 import io.pocketmq.internal.member.Consumers;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.Frame;
 import io.pocketmq.internal.remoting.Refusal;
@@ -126,7 +126,7 @@ final class GroupOffsets {
 
     Frame store(Request request) {
         Frame frame = request.frame();
-        String group = Limits.name("group", frame.text("consumerGroup"));
+        String group = Checks.name("group", frame.text("consumerGroup"));
         request.caller().checkConsume(group, frame.text("topic"));
         request.session().checkNotRefused(group);
         QueueState queue = routes.findQueue(frame);

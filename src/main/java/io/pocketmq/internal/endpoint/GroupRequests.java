@@ -3,10 +3,10 @@ package io.pocketmq.internal.endpoint;
 import io.pocketmq.admin.QueueLag;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.engine.EngineParts;
 import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.member.Consumers;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.Frame;
 import io.pocketmq.internal.remoting.JsonObject;
@@ -54,7 +54,7 @@ final class GroupRequests {
     private Group require(String name) {
         Group group = store.state().group(name);
         if (group == null) {
-            throw new Refusal(AnswerCode.NO_GROUP, "Group " + Limits.quote(name) + " does not exist");
+            throw new Refusal(AnswerCode.NO_GROUP, "Group " + Checks.quote(name) + " does not exist");
         }
         return group;
     }
@@ -63,7 +63,7 @@ final class GroupRequests {
     Frame put(Request request) {
         request.caller().checkAdmin();
         JsonObject body = request.frame().json();
-        String name = Limits.name("group", body.text("groupName"));
+        String name = Checks.name("group", body.text("groupName"));
         admin.putGroup(
                 name,
                 new Operator.GroupSettings(
@@ -163,7 +163,7 @@ final class GroupRequests {
         ClientGroup group = groups.find(name);
         if (group == null) {
             throw new Refusal(
-                    AnswerCode.GROUP_OFFLINE, "No RocketMQ client of group " + Limits.quote(name) + " is online");
+                    AnswerCode.GROUP_OFFLINE, "No RocketMQ client of group " + Checks.quote(name) + " is online");
         }
         return group;
     }
@@ -187,7 +187,7 @@ final class GroupRequests {
                 .toList();
         if (connections.isEmpty()) {
             throw new Refusal(
-                    AnswerCode.GROUP_OFFLINE, "No producer of group " + Limits.quote(group) + " has sent a heartbeat");
+                    AnswerCode.GROUP_OFFLINE, "No producer of group " + Checks.quote(group) + " has sent a heartbeat");
         }
         return Frame.json(Map.of("connectionSet", connections));
     }
@@ -207,7 +207,7 @@ final class GroupRequests {
     void consumeDirectly(Request request) {
         request.caller().checkAdmin();
         String id = request.frame().text("msgId");
-        Limits.between("length of the offset id", id.length(), 32, 32);
+        Checks.between("length of the offset id", id.length(), 32, 32);
         relay(
                 request,
                 Frame.of(RequestCode.CONSUME_DIRECTLY, "msgId", id, "brokerName", Routes.BROKER)
@@ -221,7 +221,7 @@ final class GroupRequests {
                 .filter(session -> session.clientId().equals(clientId))
                 .findAny()
                 .orElseThrow(() -> new Refusal(
-                        AnswerCode.GROUP_OFFLINE, "The client " + Limits.quote(clientId) + " is not online"));
+                        AnswerCode.GROUP_OFFLINE, "The client " + Checks.quote(clientId) + " is not online"));
         target.link()
                 .relay(
                         call.with("consumerGroup", request.frame().text("consumerGroup"), "clientId", clientId),

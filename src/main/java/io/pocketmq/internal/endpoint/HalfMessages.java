@@ -1,8 +1,8 @@
 package io.pocketmq.internal.endpoint;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.engine.EngineParts;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.TransactionManager;
 import io.pocketmq.internal.remoting.Alarms;
 import io.pocketmq.internal.remoting.AnswerCode;
@@ -128,12 +128,12 @@ final class HalfMessages {
                 half,
                 immuneSeconds < 0
                         ? firstCheckNanos
-                        : TimeUnit.SECONDS.toNanos(Math.min(immuneSeconds, Limits.DELAY_MILLIS / 1000)));
+                        : TimeUnit.SECONDS.toNanos(Math.min(immuneSeconds, Checks.DELAY_MILLIS / 1000)));
         return half.message;
     }
 
     private void watch(Half half, long nanos) {
-        undecided.put(Values.position(half.message), half);
+        undecided.put(ApiAccess.position(half.message), half);
         checkIn(half, nanos);
     }
 
@@ -142,14 +142,14 @@ final class HalfMessages {
             if (half.alarm != null) {
                 half.alarm.cancel();
             }
-            half.alarm = undecided.containsKey(Values.position(half.message))
+            half.alarm = undecided.containsKey(ApiAccess.position(half.message))
                     ? alarms.after(nanos, () -> check(half))
                     : null;
         }
     }
 
     private void forget(Half half) {
-        undecided.remove(Values.position(half.message));
+        undecided.remove(ApiAccess.position(half.message));
         checkIn(half, 0);
     }
 
@@ -216,7 +216,7 @@ final class HalfMessages {
         if (pending == null || !maySee(session, half.topic)) {
             return;
         }
-        long position = Values.position(half.message);
+        long position = ApiAccess.position(half.message);
         long preparedAt = pending.preparedAt().toEpochMilli();
         ClientMessage message = Routes.show(pending.messages().get(0), half.message, preparedAt);
         message.properties().put("TRANSACTION_CHECK_TIMES", Integer.toString(checks));

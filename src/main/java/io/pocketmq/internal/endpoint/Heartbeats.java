@@ -1,6 +1,6 @@
 package io.pocketmq.internal.endpoint;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.Frame;
 import io.pocketmq.internal.remoting.JsonObject;
@@ -35,7 +35,7 @@ final class Heartbeats {
         body.objects("producerDataSet")
                 .forEach(producer -> session.addProducer(producer.text("groupName"), request.frame()));
         List<JsonObject> consumers = body.objects("consumerDataSet");
-        Limits.between("number of groups of a client", consumers.size(), 0, ClientSession.MAX_GROUPS);
+        Checks.between("number of groups of a client", consumers.size(), 0, ClientSession.MAX_GROUPS);
         Set<String> joined = new HashSet<>();
         Map<String, Refusal> refused = new TreeMap<>();
         for (JsonObject consumer : consumers) {
@@ -54,7 +54,7 @@ final class Heartbeats {
     }
 
     private void join(Request request, String name, ClientSubscription subscription) {
-        request.caller().checkGroup(Limits.name("group", name));
+        request.caller().checkGroup(Checks.name("group", name));
         subscription.topics().keySet().forEach(request.caller()::checkRead);
         groups.join(request.session(), name, subscription);
     }
@@ -87,7 +87,7 @@ final class Heartbeats {
         if (group == null) {
             // With an empty list a client would drop its queues. After a restart it should keep them until its next
             // heartbeat.
-            return Frame.of(AnswerCode.ERROR).withRemark("Group " + Limits.quote(name) + " has no members");
+            return Frame.of(AnswerCode.ERROR).withRemark("Group " + Checks.quote(name) + " has no members");
         }
         return Frame.json(Map.of(
                 "consumerIdList",

@@ -4,7 +4,7 @@ import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.filter.MessageFilter;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.remoting.Alarms;
 import io.pocketmq.internal.remoting.AnswerCode;
@@ -92,7 +92,7 @@ final class Pulls {
     Frame pull(Request request) {
         Frame frame = request.frame();
         String name = frame.text("consumerGroup");
-        long from = Limits.between("offset", frame.number("queueOffset"), 0, Long.MAX_VALUE);
+        long from = Checks.between("offset", frame.number("queueOffset"), 0, Long.MAX_VALUE);
         int flags = frame.integer("sysFlag", 0);
         QueueState queue = admit(request);
         request.session().markConsumer();

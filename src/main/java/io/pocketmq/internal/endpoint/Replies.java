@@ -1,6 +1,6 @@
 package io.pocketmq.internal.endpoint;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.Frame;
 import io.pocketmq.internal.remoting.Link;
@@ -36,7 +36,7 @@ final class Replies {
             throw new IllegalArgumentException(
                     "The reply has no property " + REPLY_TO + ": make it with MessageUtil.createReplyMessage");
         }
-        Limits.bytes(
+        Checks.bytes(
                 "body",
                 request.frame().body().length,
                 Math.min(store.limits().largestBody(), MessageRecords.MAX_BYTES / 2));
@@ -47,7 +47,7 @@ final class Replies {
                         .filter(session -> session.replyId().equals(to))
                         .findAny())
                 .orElseThrow(() -> new Refusal(
-                        AnswerCode.ERROR, "The client " + Limits.quote(to) + " that asked is not connected"));
+                        AnswerCode.ERROR, "The client " + Checks.quote(to) + " that asked is not connected"));
         long now = store.runner().millis();
         properties.put("PUSH_REPLY_TIME", Long.toString(now));
         Link replier = request.session().link();

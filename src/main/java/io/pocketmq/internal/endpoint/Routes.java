@@ -2,9 +2,9 @@ package io.pocketmq.internal.endpoint;
 
 import io.pocketmq.admin.Permission;
 import io.pocketmq.error.UnknownTopicException;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.RetryTopics;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remoting.ClientMessage;
 import io.pocketmq.internal.remoting.Frame;
 import io.pocketmq.internal.remoting.LoopbackServer;
@@ -78,7 +78,7 @@ final class Routes {
     @Nullable
     Topic find(String name) {
         Topic topic = store.state().topic(name);
-        if (topic == null && !mayCreate(Limits.name("topic", name))) {
+        if (topic == null && !mayCreate(Checks.name("topic", name))) {
             throw new UnknownTopicException("Topic " + name + " does not exist, and "
                     + (strict ? "a strict endpoint creates none" : "is not created automatically"));
         }
@@ -99,7 +99,7 @@ final class Routes {
         Topic topic = find(request.text("topic"));
         return topic == null
                 ? null
-                : topic.queue((int) Limits.between(
+                : topic.queue((int) Checks.between(
                         "queue id in topic " + topic.name, request.integer("queueId"), 0, topic.queueCount() - 1));
     }
 
@@ -110,7 +110,7 @@ final class Routes {
 
     void createIfAllowed(String name) {
         State state = store.state();
-        if (state.topic(name) == null && mayCreate(Limits.name("topic", name))) {
+        if (state.topic(name) == null && mayCreate(Checks.name("topic", name))) {
             // A group cannot drain a full store without its retry topic.
             store.update(isSystem(name) ? WriteKind.FINISH : WriteKind.DEFINE, batch -> {
                 if (state.topic(name) == null) {
@@ -177,12 +177,12 @@ final class Routes {
 
     /** Adds a stored message to an answer, or returns false if that has no room for it. */
     static boolean add(MessageRecords records, StoredMessage message) {
-        long storedAt = Values.storedAtMillis(message);
+        long storedAt = ApiAccess.storedAtMillis(message);
         return records.add(
                 show(message, message.id(), storedAt),
                 message.queue(),
                 message.offset(),
-                Values.position(message),
+                ApiAccess.position(message),
                 storedAt);
     }
 }

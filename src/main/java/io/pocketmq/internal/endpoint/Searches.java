@@ -3,10 +3,10 @@ package io.pocketmq.internal.endpoint;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.engine.EngineParts;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.ClientMessage;
 import io.pocketmq.internal.remoting.Frame;
@@ -82,7 +82,7 @@ final class Searches {
         return offset < 0
                 ? absent
                 : admin.findByOffset(queue.name, offset)
-                        .map(Values::storedAtMillis)
+                        .map(ApiAccess::storedAtMillis)
                         .orElse(absent);
     }
 
@@ -122,13 +122,13 @@ final class Searches {
                 to,
                 message -> key.equals(message.property(PropertyText.UNIQUE_ID)) || (!unique && hasKey(message, key)),
                 found);
-        if (!complete && !unique && !found.isFull() && key.getBytes(UTF_8).length <= Limits.KEY_BYTES) {
+        if (!complete && !unique && !found.isFull() && key.getBytes(UTF_8).length <= Checks.KEY_BYTES) {
             admin.findByKey(topic.name, key, Instant.ofEpochMilli(from), Instant.ofEpochMilli(to), Math.min(max, 64))
                     .forEach(found::add);
         }
         if (found.newestFirst().isEmpty()) {
             throw new Refusal(
-                    AnswerCode.NOT_FOUND, "No message of topic " + topic.name + " has the key " + Limits.quote(key));
+                    AnswerCode.NOT_FOUND, "No message of topic " + topic.name + " has the key " + Checks.quote(key));
         }
         return Frame.success(
                         "indexLastUpdateTimestamp", store.runner().millis(), "indexLastUpdatePhyoffset", store.logEnd())
@@ -184,7 +184,7 @@ final class Searches {
         }
 
         void add(StoredMessage message) {
-            bytes += byPosition.put(Values.position(message), message) == null ? message.bodyLength() : 0;
+            bytes += byPosition.put(ApiAccess.position(message), message) == null ? message.bodyLength() : 0;
             while (byPosition.size() > max || (byPosition.size() > 1 && bytes > MessageRecords.MAX_BYTES)) {
                 bytes -= byPosition.pollFirstEntry().getValue().bodyLength();
             }

@@ -1,11 +1,11 @@
 package io.pocketmq.internal.endpoint;
 
 import io.pocketmq.consumer.RetryPolicy;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.engine.EngineParts;
 import io.pocketmq.internal.group.RetryTopics;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.produce.Sender;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.ClientMessage;
@@ -62,12 +62,12 @@ final class SendBacks {
         StoredMessage failed = admin.findByPosition(frame.number("offset"))
                 .orElseThrow(() -> new Refusal(AnswerCode.NOT_FOUND, "The message to retry is no longer in the store"));
         request.caller().checkRead(failed.topic());
-        ClientMessage message = ClientMessage.of(failed, failed.id(), Values.storedAtMillis(failed));
+        ClientMessage message = ClientMessage.of(failed, failed.id(), ApiAccess.storedAtMillis(failed));
         if (!failed.topic().equals(RetryTopics.RETRY + group)) {
             message.properties().put(PropertyText.FIRST_TOPIC, failed.topic());
         }
         message.properties()
-                .putIfAbsent("ORIGIN_MESSAGE_ID", MessageRecords.offsetId(routes.port(), Values.position(failed)));
+                .putIfAbsent("ORIGIN_MESSAGE_ID", MessageRecords.offsetId(routes.port(), ApiAccess.position(failed)));
         int retries = Math.max(0, message.envelope().retries());
         ClientMessage copy = message.withRetries(retries + 1);
         int level = frame.integer("delayLevel", 0);
@@ -83,7 +83,7 @@ final class SendBacks {
             if (left <= 0) {
                 return Frame.success();
             }
-            retry.timeToLive(Duration.ofMillis(Math.min(left, Limits.DELAY_MILLIS)));
+            retry.timeToLive(Duration.ofMillis(Math.min(left, Checks.DELAY_MILLIS)));
         }
         retry(retry.build());
         return Frame.success();

@@ -2,10 +2,10 @@ package io.pocketmq.internal.endpoint;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.engine.EngineParts;
 import io.pocketmq.internal.group.RetryTopics;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.ClientMessage;
 import io.pocketmq.internal.remoting.Frame;
@@ -64,7 +64,7 @@ final class Sends {
                     timed(first, name).build());
             return answer(List.of(result.id()), 0, offsetOf(result));
         }
-        messages.forEach(message -> Limits.bytes(
+        messages.forEach(message -> Checks.bytes(
                 "key, tag and properties", message.propertyBytes().length, ClientMessage.NEW_PROPERTY_BYTES));
         int queue = queueFor(send);
         Optional.ofNullable(first.properties().get(Replies.REPLY_TO)).ifPresent(request.session()::expectReplies);
@@ -100,7 +100,7 @@ final class Sends {
 
     private Frame answer(List<MessageId> ids, int queue, long offset) {
         StringJoiner offsetIds = new StringJoiner(",");
-        ids.forEach(id -> offsetIds.add(MessageRecords.offsetId(routes.port(), Values.position(id))));
+        ids.forEach(id -> offsetIds.add(MessageRecords.offsetId(routes.port(), ApiAccess.position(id))));
         return Frame.success("msgId", offsetIds, "queueId", queue, "queueOffset", offset);
     }
 
@@ -156,19 +156,19 @@ final class Sends {
         try {
             words = new String(Base64.getUrlDecoder().decode(request.frame().text("recallHandle")), UTF_8)
                     .split(" ", -1);
-            Limits.between("number of words", words.length, 6, 6);
+            Checks.between("number of words", words.length, 6, 6);
             dueMillis = Long.parseLong(words[3]);
             id = MessageId.parse(words[5]);
         } catch (IllegalArgumentException e) {
             throw new Refusal(AnswerCode.ILLEGAL_OPERATION, "The recall handle is not one that this endpoint gave");
         }
-        HeldLookup.Held held = new HeldLookup(store).read(Values.position(id));
+        HeldLookup.Held held = new HeldLookup(store).read(ApiAccess.position(id));
         if (!words[1].equals(topic)
-                || Values.store(id) != store.id()
+                || ApiAccess.store(id) != store.id()
                 || (held != null && !held.message().topic().equals(topic))) {
             throw new Refusal(
                     AnswerCode.ILLEGAL_OPERATION,
-                    "The recall handle is not for topic " + Limits.quote(topic) + " of this store");
+                    "The recall handle is not for topic " + Checks.quote(topic) + " of this store");
         } else if (!producer.cancel(id) && dueMillis <= store.runner().millis()) {
             throw new Refusal(
                     AnswerCode.ILLEGAL_OPERATION, "The message is past its due time, so it cannot be recalled");

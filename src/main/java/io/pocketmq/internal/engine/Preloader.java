@@ -23,7 +23,7 @@ public final class Preloader implements Runnable {
             "store.Store",
             "engine.Engine",
             "produce.LocalProducer",
-            "access.Values",
+            "access.ApiAccess",
             "produce.Route",
             "admin.LocalAdmin",
             "member.MemberBuilder",

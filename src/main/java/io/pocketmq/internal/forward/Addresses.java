@@ -1,6 +1,6 @@
 package io.pocketmq.internal.forward;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -15,7 +15,7 @@ public final class Addresses {
     /** Returns one or more {@code host:port}, from text that separates them by commas, semicolons or spaces. */
     public static List<String> parse(String what, String text) {
         List<String> addresses = SEPARATOR
-                .splitAsStream(Limits.present(what, text))
+                .splitAsStream(Checks.present(what, text))
                 .filter(address -> !address.isEmpty())
                 .toList();
         if (addresses.isEmpty()) {
@@ -24,9 +24,9 @@ public final class Addresses {
         for (String address : addresses) {
             Matcher matcher = HOST_AND_PORT.matcher(address);
             if (!matcher.matches()) {
-                throw new IllegalArgumentException("The " + what + " " + Limits.quote(address) + " is not a host:port");
+                throw new IllegalArgumentException("The " + what + " " + Checks.quote(address) + " is not a host:port");
             }
-            Limits.between("port of " + address, Integer.parseInt(matcher.group(1)), 1, 65_535);
+            Checks.between("port of " + address, Integer.parseInt(matcher.group(1)), 1, 65_535);
         }
         return addresses;
     }

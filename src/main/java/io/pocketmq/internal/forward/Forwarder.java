@@ -5,7 +5,7 @@ import io.pocketmq.consumer.Delivery;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.RetryPolicy;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;
@@ -34,7 +34,7 @@ public final class Forwarder implements PushConsumer {
     /** Starts to forward. The result owns the upstream, which is also closed if the member cannot start. */
     public static PushConsumer start(ConsumerBuilder source, Upstream upstream) {
         try {
-            PushConsumer member = Limits.present("source", source)
+            PushConsumer member = Checks.present("source", source)
                     .ordering(Ordering.QUEUE)
                     .retry(UNTIL_IT_IS_BACK)
                     .startBatch(BATCH_MESSAGES, batch -> forward(batch, upstream));

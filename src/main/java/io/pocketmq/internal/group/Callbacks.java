@@ -2,7 +2,7 @@ package io.pocketmq.internal.group;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.pocketmq.consumer.DeadLetter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
 import java.util.ArrayDeque;
@@ -76,7 +76,7 @@ public final class Callbacks {
     }
 
     public synchronized void add(Member member, Consumer<DeadLetter> callback, DeadLetter letter) {
-        int bytes = Values.payload(letter.message()).length();
+        int bytes = ApiAccess.payload(letter.message()).length();
         add(new Entry(member, () -> callback.accept(letter), bytes));
         letters++;
         letterBytes += bytes;

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.log;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.payload.LittleEndian;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -22,7 +22,7 @@ public final class Decoder {
     }
 
     private int take(int count) {
-        Limits.between("length of a field", count, 0, end - at);
+        Checks.between("length of a field", count, 0, end - at);
         at += count;
         return at - count;
     }
@@ -46,7 +46,7 @@ public final class Decoder {
     /** Reads how many items follow, each of which takes at least a byte. */
     public int getCount() {
         int count = getInt();
-        return (int) Limits.between("number of items", count, 0, end - at);
+        return (int) Checks.between("number of items", count, 0, end - at);
     }
 
     public String getText() {
@@ -63,6 +63,6 @@ public final class Decoder {
 
     /** Reads a byte, and returns the choice at that index. */
     public <T> T getChoice(List<T> choices) {
-        return choices.get((int) Limits.between("code", getByte(), 0, choices.size() - 1L));
+        return choices.get((int) Checks.between("code", getByte(), 0, choices.size() - 1L));
     }
 }

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.log;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.payload.LittleEndian;
 
 /**
@@ -50,7 +50,7 @@ public record Hold(
         int state = in.getByte();
         boolean known = state < HeldState.BY_CODE.size() && in.getInt() >= 0 && in.getByte() < ROUTES;
         long due = LittleEndian.getLong(bytes, start + DUE);
-        return known && id >= 0 && id <= position && (state != HeldState.PREPARED.code || due >= -Limits.DELAY_MILLIS);
+        return known && id >= 0 && id <= position && (state != HeldState.PREPARED.code || due >= -Checks.DELAY_MILLIS);
     }
 
     static Hold decode(Decoder in, long position) {

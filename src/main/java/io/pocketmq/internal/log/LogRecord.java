@@ -1,7 +1,7 @@
 package io.pocketmq.internal.log;
 
-import io.pocketmq.internal.access.Values;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.payload.LittleEndian;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.message.MessageQueue;
@@ -34,7 +34,7 @@ public final class LogRecord {
     public static final int ADDRESS_END = 42;
 
     /** The largest body, with room for the largest key, tag, properties and cause. */
-    public static final int MAX_BYTES = Limits.BODY_BYTES + (1 << 20);
+    public static final int MAX_BYTES = Checks.BODY_BYTES + (1 << 20);
 
     static final int CHECKED_FROM = 8;
 
@@ -246,9 +246,9 @@ public final class LogRecord {
     /** Copies the message out. One that is not in a queue yet gets a place that means nothing. */
     public StoredMessage copyMessage(long storeId, MessageQueue queue) {
         if (is(RecordKind.HELD)) {
-            return Values.stored(storeId, origin(), queue, offset(), hold().storedAt(), hops(), copyPayload());
+            return ApiAccess.stored(storeId, origin(), queue, offset(), hold().storedAt(), hops(), copyPayload());
         }
-        return Values.stored(storeId, origin(), position, queue, offset(), time(), hops(), copyPayload());
+        return ApiAccess.stored(storeId, origin(), position, queue, offset(), time(), hops(), copyPayload());
     }
 
     public Payload copyPayload() {

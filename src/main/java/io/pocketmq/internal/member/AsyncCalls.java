@@ -2,8 +2,8 @@ package io.pocketmq.internal.member;
 
 import io.pocketmq.consumer.AsyncHandler;
 import io.pocketmq.consumer.HandleHook;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.delivery.Holder;
-import io.pocketmq.internal.delivery.Lease;
 import io.pocketmq.internal.delivery.Outcome;
 import java.util.List;
 import java.util.Optional;
@@ -45,7 +45,7 @@ final class AsyncCalls implements HandlerCalls {
     }
 
     @Override
-    public int run(Lease lease, Workers.Caller caller, Pace pace, long startNanos) {
+    public int run(GrantedLease lease, Workers.Caller caller, Pace pace, long startNanos) {
         SharedAttempt attempt = new SharedAttempt(context, lease);
         CompletionStage<?> stage;
         caller.setInHandler(true);
@@ -63,7 +63,7 @@ final class AsyncCalls implements HandlerCalls {
     }
 
     /** Returns a stage that completes normally only if the handler's own has. */
-    private CompletionStage<?> start(Lease lease, SharedAttempt attempt) {
+    private CompletionStage<?> start(GrantedLease lease, SharedAttempt attempt) {
         HandleHook hook = context.settings().handleHook();
         try {
             if (hook == null) {
@@ -85,7 +85,7 @@ final class AsyncCalls implements HandlerCalls {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The action deals with its own failures.
-    private void settleAfter(CompletionStage<?> stage, Lease lease, Attempt attempt, boolean twice) {
+    private void settleAfter(CompletionStage<?> stage, GrantedLease lease, Attempt attempt, boolean twice) {
         stage.whenComplete((result, failure) -> {
             boolean dealtWith = false;
             try {

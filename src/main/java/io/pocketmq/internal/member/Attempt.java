@@ -2,12 +2,12 @@ package io.pocketmq.internal.member;
 
 import io.pocketmq.consumer.Delivery;
 import io.pocketmq.error.StoreFullException;
-import io.pocketmq.internal.access.Values;
-import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.delivery.Outcome;
 import io.pocketmq.internal.delivery.Verdict;
 import io.pocketmq.internal.produce.HookedProducer;
-import io.pocketmq.internal.produce.Outbox;
+import io.pocketmq.internal.produce.MessageStager;
 import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.StoredMessage;
@@ -46,7 +46,7 @@ class Attempt implements Delivery {
     private boolean over;
 
     /** Makes the attempt at one message of a lease. Those of a batch share what they have sent, and others pass null. */
-    Attempt(CallContext context, Lease lease, int index, @Nullable Sent sent) {
+    Attempt(CallContext context, GrantedLease lease, int index, @Nullable Sent sent) {
         this.context = context;
         this.message = lease.message(index);
         this.number = lease.attempt(index);
@@ -83,19 +83,19 @@ class Attempt implements Delivery {
     /** Notes a message that has passed the send hook, and returns false if it would pass the hop limit. */
     boolean accept(Message outgoing) {
         Verdict asked = asked();
-        Outbox outbox = context.outbox();
+        MessageStager stager = context.stager();
         Sent total = sent == null ? new Sent() : sent;
         sent = total;
-        outbox.check(outgoing);
-        outbox.checkBatch(total.count + 1, total.bytes + Outbox.weight(outgoing));
+        stager.check(outgoing);
+        stager.checkBatch(total.count + 1, total.bytes + MessageStager.weight(outgoing));
         if (isAtHopLimit()) {
             asked.deadLetter(pastHopLimit("Sending to " + outgoing.topic()));
             return false;
         }
-        if (outbox.isDelayed(outgoing)) {
+        if (stager.isDelayed(outgoing)) {
             // A held message's own place is freed by the same batch, so it can always finish.
             try {
-                outbox.checkHeldCount(total.delayed + (held ? 0 : 1));
+                stager.checkHeldCount(total.delayed + (held ? 0 : 1));
             } catch (StoreFullException e) {
                 noRoom = e;
                 throw e;
@@ -103,13 +103,13 @@ class Attempt implements Delivery {
             total.delayed++;
         }
         total.count++;
-        total.bytes += Outbox.weight(outgoing);
+        total.bytes += MessageStager.weight(outgoing);
         asked.send(outgoing);
         return true;
     }
 
     private boolean isAtHopLimit() {
-        return Values.hops(message) >= context.spec().maxHops();
+        return ApiAccess.hops(message) >= context.spec().maxHops();
     }
 
     private String pastHopLimit(String action) {
@@ -144,14 +144,14 @@ class Attempt implements Delivery {
     public void cancelByKey(String topic, String key) {
         checkNotOver();
         TimerKey timers = TimerKey.of(topic, key);
-        cancel(timers, context.outbox().prepareToCancel(timers));
+        cancel(timers, context.stager().prepareToCancel(timers));
     }
 
     void cancel(TimerKey timers, int stored) {
         Sent total = sent == null ? new Sent() : sent;
         sent = total;
-        context.outbox().checkBatch(total.count + 1, total.bytes);
-        total.delayed -= asked().cancel(timers, stored, context.outbox()::isDelayed);
+        context.stager().checkBatch(total.count + 1, total.bytes);
+        total.delayed -= asked().cancel(timers, stored, context.stager()::isDelayed);
         total.count++;
     }
 

@@ -4,7 +4,7 @@ import io.pocketmq.consumer.BatchHandler;
 import io.pocketmq.consumer.Delivery;
 import io.pocketmq.consumer.HandleHook;
 import io.pocketmq.consumer.MessageHandler;
-import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.delivery.Outcome;
 import io.pocketmq.internal.group.LiveGroup;
 import io.pocketmq.internal.run.Runner;
@@ -46,7 +46,7 @@ final class BlockingCalls implements HandlerCalls {
     }
 
     @Override
-    public int run(Lease lease, Workers.Caller caller, Pace pace, long startNanos) {
+    public int run(GrantedLease lease, Workers.Caller caller, Pace pace, long startNanos) {
         for (int first = 0, calls = 1; ; calls++) {
             int end = lease.callEnd(first);
             boolean plain = single != null && hook == null && !deliverTwice.get();
@@ -75,7 +75,7 @@ final class BlockingCalls implements HandlerCalls {
     }
 
     /** Makes one call. Returns true if it is done and has asked for nothing, and otherwise settles the lease. */
-    private boolean callAny(Lease lease, int first, int end, Workers.Caller caller) {
+    private boolean callAny(GrantedLease lease, int first, int end, Workers.Caller caller) {
         List<Attempt> attempts = attempts(lease, first, end);
         Throwable thrown = call(attempts, caller);
         if (thrown == null && deliverTwice.get() && !lease.hasEnded() && allDone(attempts)) {
@@ -91,7 +91,7 @@ final class BlockingCalls implements HandlerCalls {
     }
 
     /** Does the same with no list, for one message and no hook. The compiler can then often do without the delivery too. */
-    private boolean callPlain(Lease lease, int index, Workers.Caller caller) {
+    private boolean callPlain(GrantedLease lease, int index, Workers.Caller caller) {
         Attempt attempt = new Attempt(context, lease, index, null);
         Throwable thrown = null;
         caller.setInHandler(true);
@@ -110,7 +110,7 @@ final class BlockingCalls implements HandlerCalls {
         return false;
     }
 
-    private List<Attempt> attempts(Lease lease, int first, int end) {
+    private List<Attempt> attempts(GrantedLease lease, int first, int end) {
         if (end - first == 1) {
             return List.of(new Attempt(context, lease, first, null));
         }

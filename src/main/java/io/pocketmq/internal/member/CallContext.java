@@ -2,11 +2,11 @@ package io.pocketmq.internal.member;
 
 import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.delivery.Dispatcher;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.delivery.Holder;
-import io.pocketmq.internal.delivery.Lease;
 import io.pocketmq.internal.delivery.Outcome;
 import io.pocketmq.internal.delivery.Verdict;
-import io.pocketmq.internal.produce.Outbox;
+import io.pocketmq.internal.produce.MessageStager;
 import io.pocketmq.internal.produce.TransactionManager;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Runner;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** What one member's calls need, and the ways in which such a call ends. Thread-safe. */
 record CallContext(
         Runner runner,
-        Outbox outbox,
+        MessageStager stager,
         TransactionManager transactions,
         ConsumerSettings settings,
         RunningGroup group,
@@ -34,7 +34,7 @@ record CallContext(
     }
 
     /** Ends a lease whose current call has returned, or has thrown. */
-    void settle(Lease lease, List<Attempt> attempts, @Nullable Throwable thrown) {
+    void settle(GrantedLease lease, List<Attempt> attempts, @Nullable Throwable thrown) {
         if (thrown instanceof Error) {
             releaseIfItFailsATest(lease, thrown);
         }
@@ -63,7 +63,7 @@ record CallContext(
         }
     }
 
-    private void releaseIfItFailsATest(Lease lease, Throwable thrown) {
+    private void releaseIfItFailsATest(GrantedLease lease, Throwable thrown) {
         try {
             runner.failTestOn(thrown);
         } catch (Error e) {

@@ -11,7 +11,7 @@ import io.pocketmq.internal.delivery.HoldExpiry;
 import io.pocketmq.internal.delivery.Holder;
 import io.pocketmq.internal.delivery.Supervision;
 import io.pocketmq.internal.group.Member;
-import io.pocketmq.internal.produce.Outbox;
+import io.pocketmq.internal.produce.MessageStager;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.produce.TransactionManager;
 import io.pocketmq.internal.run.FanOut;
@@ -34,12 +34,16 @@ public final class Consumers {
     private final MemberContext context;
 
     public Consumers(
-            Store store, Topics topics, Outbox outbox, TransactionManager transactions, ConsumerSettings settings) {
+            Store store,
+            Topics topics,
+            MessageStager stager,
+            TransactionManager transactions,
+            ConsumerSettings settings) {
         this.store = store;
-        Commons commons = Commons.of(store, outbox, settings.offsetBytes());
+        Commons commons = Commons.of(store, stager, settings.offsetBytes());
         this.holdExpiry = commons.holdExpiry();
         this.registry = new Registry(commons, settings.closeNanos());
-        this.context = new MemberContext(store, topics, outbox, transactions, settings, registry);
+        this.context = new MemberContext(store, topics, stager, transactions, settings, registry);
     }
 
     /** Returns whether a group only keeps the place of a plain subscriber. */

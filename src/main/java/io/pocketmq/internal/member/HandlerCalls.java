@@ -1,6 +1,6 @@
 package io.pocketmq.internal.member;
 
-import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.delivery.GrantedLease;
 import java.util.Optional;
 
 /** Takes a lease to a user's handler. */
@@ -11,7 +11,7 @@ interface HandlerCalls {
      *
      * @param startNanos the time now
      */
-    int run(Lease lease, Workers.Caller caller, Pace pace, long startNanos);
+    int run(GrantedLease lease, Workers.Caller caller, Pace pace, long startNanos);
 
     /** Returns the most workers that a concurrency is worth. */
     int workersFor(int concurrency);

@@ -3,7 +3,7 @@ package io.pocketmq.internal.member;
 import io.pocketmq.consumer.AsyncHandler;
 import io.pocketmq.consumer.Delivery;
 import io.pocketmq.error.StoreFullException;
-import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.message.Message;
 import java.time.Duration;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class HookedAsyncHandler implements AsyncHandler {
     private final CallContext context;
-    private final Lease lease;
+    private final GrantedLease lease;
     private final SharedAttempt attempt;
     private final AsyncHandler handler;
 
@@ -24,7 +24,7 @@ final class HookedAsyncHandler implements AsyncHandler {
     private @Nullable Call last;
     private boolean hookFinished;
 
-    HookedAsyncHandler(CallContext context, Lease lease, SharedAttempt attempt, AsyncHandler handler) {
+    HookedAsyncHandler(CallContext context, GrantedLease lease, SharedAttempt attempt, AsyncHandler handler) {
         this.context = context;
         this.lease = lease;
         this.attempt = attempt;

@@ -7,8 +7,8 @@ import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.PullConsumer;
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.Receiver;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.delivery.Holder;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.spec.AbstractConsumerBuilder;
 import io.pocketmq.internal.spec.MemberSpec;
 import java.util.function.Function;
@@ -28,20 +28,20 @@ final class MemberBuilder extends AbstractConsumerBuilder {
 
     @Override
     public PushConsumer start(MessageHandler handler) {
-        Limits.present("handler", handler);
+        Checks.present("handler", handler);
         return push(style, 1, calls -> new BlockingCalls(calls, handler, null));
     }
 
     @Override
     public PushConsumer startBatch(int maxMessages, BatchHandler handler) {
-        Limits.between("batch size", maxMessages, 1, Integer.MAX_VALUE);
-        Limits.present("handler", handler);
+        Checks.between("batch size", maxMessages, 1, Integer.MAX_VALUE);
+        Checks.present("handler", handler);
         return push(Holder.Style.HANDLER, maxMessages, calls -> new BlockingCalls(calls, null, handler));
     }
 
     @Override
     public PushConsumer startAsync(AsyncHandler handler) {
-        Limits.present("handler", handler);
+        Checks.present("handler", handler);
         return push(Holder.Style.ASYNC_HANDLER, 1, calls -> new AsyncCalls(calls, handler));
     }
 

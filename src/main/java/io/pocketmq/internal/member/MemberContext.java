@@ -1,6 +1,6 @@
 package io.pocketmq.internal.member;
 
-import io.pocketmq.internal.produce.Outbox;
+import io.pocketmq.internal.produce.MessageStager;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.produce.TransactionManager;
 import io.pocketmq.internal.store.Store;
@@ -9,7 +9,7 @@ import io.pocketmq.internal.store.Store;
 record MemberContext(
         Store store,
         Topics topics,
-        Outbox outbox,
+        MessageStager stager,
         TransactionManager transactions,
         ConsumerSettings settings,
         Registry registry) {}

@@ -1,11 +1,11 @@
 package io.pocketmq.internal.member;
 
 import io.pocketmq.consumer.PullConsumer;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.delivery.Holder;
 import io.pocketmq.internal.delivery.Polls;
 import io.pocketmq.internal.group.Member;
 import io.pocketmq.internal.group.Seat;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.StoredMessage;
@@ -41,8 +41,8 @@ final class PullMember implements PullConsumer, Registry.Joiner {
 
     @Override
     public List<StoredMessage> poll(int maxMessages, Duration timeout) {
-        Limits.between("number of messages to poll", maxMessages, 1, Integer.MAX_VALUE);
-        long nanos = Limits.timeoutNanos("timeout", timeout);
+        Checks.between("number of messages to poll", maxMessages, 1, Integer.MAX_VALUE);
+        long nanos = Checks.timeoutNanos("timeout", timeout);
         holder.member().checkOpen();
         return waiters.await(context.store(), holder.member(), nanos, () -> {
             List<StoredMessage> messages = group.dispatcher().pull(holder, polls -> polls.poll(maxMessages, paused));
@@ -65,8 +65,8 @@ final class PullMember implements PullConsumer, Registry.Joiner {
     public void assign(Collection<MessageQueue> queues) {
         MemberSpec spec = holder.spec();
         Set<MessageQueue> wanted = new TreeSet<>();
-        for (MessageQueue queue : Limits.present("list of queues", queues)) {
-            if (!spec.topics().containsKey(Limits.present("queue", queue).topic())) {
+        for (MessageQueue queue : Checks.present("list of queues", queues)) {
+            if (!spec.topics().containsKey(Checks.present("queue", queue).topic())) {
                 throw new IllegalArgumentException(
                         "Queue " + queue + " is not of a topic that group " + spec.group() + " subscribes to");
             }
@@ -85,13 +85,13 @@ final class PullMember implements PullConsumer, Registry.Joiner {
 
     @Override
     public void pause(MessageQueue queue) {
-        change(polls -> paused.add(Limits.present("queue", queue)));
+        change(polls -> paused.add(Checks.present("queue", queue)));
     }
 
     @Override
     public void resume(MessageQueue queue) {
         change(polls -> {
-            paused.remove(Limits.present("queue", queue));
+            paused.remove(Checks.present("queue", queue));
             polls.resume(queue);
         });
     }

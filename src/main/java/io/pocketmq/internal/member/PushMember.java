@@ -2,8 +2,8 @@ package io.pocketmq.internal.member;
 
 import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.internal.delivery.Dispatcher;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.delivery.Holder;
-import io.pocketmq.internal.delivery.Lease;
 import io.pocketmq.internal.group.Lookout;
 import io.pocketmq.internal.group.Member;
 import io.pocketmq.internal.group.Seat;
@@ -45,7 +45,7 @@ final class PushMember implements PushConsumer, Registry.Joiner, Workers.Task {
         Member member = new Member(id, spec, new Seat(kind, spec, workers::signal));
         this.holder = new Holder(member, style, batchSize, this::trouble);
         this.calls = calls.apply(
-                new CallContext(runner, context.outbox(), context.transactions(), context.settings(), group, holder));
+                new CallContext(runner, context.stager(), context.transactions(), context.settings(), group, holder));
     }
 
     private Optional<String> trouble() {
@@ -64,7 +64,7 @@ final class PushMember implements PushConsumer, Registry.Joiner, Workers.Task {
 
     @Override
     public long runNext(Workers.Caller caller, long nowNanos) {
-        Lease lease = dispatcher.acquire(holder, caller, nowNanos, timeoutNanos);
+        GrantedLease lease = dispatcher.acquire(holder, caller, nowNanos, timeoutNanos);
         if (lease == null) {
             group.followUp();
             return -1;
@@ -72,7 +72,7 @@ final class PushMember implements PushConsumer, Registry.Joiner, Workers.Task {
         long end;
         boolean dealtWith = false;
         try {
-            if (lease.lag() == Lease.Lag.BACKLOG) {
+            if (lease.lag() == GrantedLease.Lag.BACKLOG) {
                 workers.addIfPending();
             }
             if (!workers.isQuick()) {
@@ -85,7 +85,7 @@ final class PushMember implements PushConsumer, Registry.Joiner, Workers.Task {
             caller.finishInterrupt();
             end = runner.nanos();
             pace.measured(made, end - start);
-            caller.finished(lease.lag() == Lease.Lag.NONE ? lease.size() : 0, end);
+            caller.finished(lease.lag() == GrantedLease.Lag.NONE ? lease.size() : 0, end);
         } finally {
             if (!dealtWith) {
                 dispatcher.orphan(lease);

@@ -1,17 +1,17 @@
 package io.pocketmq.internal.member;
 
-import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.arguments.Checks;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.delivery.Outcome;
-import io.pocketmq.internal.payload.Limits;
 import java.time.Duration;
 import java.util.List;
 
 /** A lease in a receiver's hands, which settles it with a call of its own. Thread-safe. */
 final class ReceivedLease extends SharedAttempt implements io.pocketmq.consumer.Lease {
     private final CallContext context;
-    private final Lease lease;
+    private final GrantedLease lease;
 
-    ReceivedLease(CallContext context, Lease lease) {
+    ReceivedLease(CallContext context, GrantedLease lease) {
         super(context, lease);
         this.context = context;
         this.lease = lease;
@@ -48,7 +48,7 @@ final class ReceivedLease extends SharedAttempt implements io.pocketmq.consumer.
 
     @Override
     public boolean extend(Duration invisibleFor) {
-        long nanos = Limits.positiveNanos("time for which a lease is invisible", invisibleFor);
+        long nanos = Checks.positiveNanos("time for which a lease is invisible", invisibleFor);
         checkNotOver();
         boolean extended = context.dispatcher().extend(lease, nanos);
         context.group().followUp();

@@ -1,11 +1,11 @@
 package io.pocketmq.internal.member;
 
 import io.pocketmq.consumer.Receiver;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.delivery.Holder;
-import io.pocketmq.internal.delivery.Lease;
 import io.pocketmq.internal.group.Member;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.spec.MemberSpec;
 import io.pocketmq.internal.store.Store;
 import java.time.Duration;
@@ -29,7 +29,7 @@ final class ReceiverMember implements Receiver, Registry.Joiner {
         this.holder =
                 new Holder(new Member(id, spec, group.receiversSeat(spec)), Holder.Style.RECEIVER, 1, Optional::empty);
         this.calls = new CallContext(
-                context.store().runner(), context.outbox(), context.transactions(), context.settings(), group, holder);
+                context.store().runner(), context.stager(), context.transactions(), context.settings(), group, holder);
     }
 
     @Override
@@ -39,9 +39,9 @@ final class ReceiverMember implements Receiver, Registry.Joiner {
 
     @Override
     public List<io.pocketmq.consumer.Lease> receive(int maxMessages, Duration wait, Duration invisibleFor) {
-        Limits.between("number of messages to receive", maxMessages, 1, Integer.MAX_VALUE);
-        long waitNanos = Limits.timeoutNanos("wait", wait);
-        long invisibleNanos = Limits.positiveNanos("time for which a lease is invisible", invisibleFor);
+        Checks.between("number of messages to receive", maxMessages, 1, Integer.MAX_VALUE);
+        long waitNanos = Checks.timeoutNanos("wait", wait);
+        long invisibleNanos = Checks.positiveNanos("time for which a lease is invisible", invisibleFor);
         holder.member().checkOpen();
         return group.receivers()
                 .await(
@@ -54,13 +54,13 @@ final class ReceiverMember implements Receiver, Registry.Joiner {
     private List<io.pocketmq.consumer.Lease> take(int max, long invisibleNanos) {
         List<io.pocketmq.consumer.Lease> taken = new ArrayList<>();
         for (long bytes = 0; taken.size() < max && bytes < holder.spec().prefetchBytes(); ) {
-            Lease lease =
+            GrantedLease lease =
                     group.dispatcher().acquire(holder, null, calls.runner().nanos(), invisibleNanos);
             if (lease == null) {
                 break;
             }
             taken.add(new ReceivedLease(calls, lease));
-            bytes += Values.payload(lease.message(0)).length();
+            bytes += ApiAccess.payload(lease.message(0)).length();
         }
         group.dispatcher().flushGathered();
         group.followUp();

@@ -4,8 +4,8 @@ import io.pocketmq.admin.MemberInfo;
 import io.pocketmq.admin.StuckHandler;
 import io.pocketmq.internal.delivery.Commons;
 import io.pocketmq.internal.delivery.Dispatcher;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.delivery.Holder;
-import io.pocketmq.internal.delivery.Lease;
 import io.pocketmq.internal.delivery.Supervision;
 import io.pocketmq.internal.group.Callbacks;
 import io.pocketmq.internal.group.LiveGroup;
@@ -155,7 +155,7 @@ final class RunningGroup {
             live.callbacks()
                     .excusing(() -> closers.awaitUninterruptibly(
                             deadlineNanos, () -> leasesToAwait(whose).isEmpty()));
-            List<Lease> late = leasesToAwait(whose);
+            List<GrantedLease> late = leasesToAwait(whose);
             dispatcher.revoke(late);
             if (!late.isEmpty()) {
                 LOG.warn(
@@ -173,7 +173,7 @@ final class RunningGroup {
         afterForeignLeases();
     }
 
-    private List<Lease> leasesToAwait(Predicate<Holder> whose) {
+    private List<GrantedLease> leasesToAwait(Predicate<Holder> whose) {
         return dispatcher.leases(
                 (holder, thread) -> whose.test(holder) && (thread == null || !excused.contains(thread)));
     }

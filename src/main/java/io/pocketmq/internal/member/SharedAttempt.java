@@ -1,7 +1,7 @@
 package io.pocketmq.internal.member;
 
 import io.pocketmq.error.StoreFullException;
-import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.message.Message;
 import java.time.Duration;
@@ -13,7 +13,7 @@ class SharedAttempt extends Attempt {
     /** Not a monitor: a send may wait for the store's lock, and a virtual thread must not be pinned meanwhile. */
     private final ReentrantLock lock = new ReentrantLock();
 
-    SharedAttempt(CallContext context, Lease lease) {
+    SharedAttempt(CallContext context, GrantedLease lease) {
         super(context, lease, 0, null);
     }
 

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.member;
 
-import io.pocketmq.internal.delivery.Lease;
+import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.group.Lookout;
 import io.pocketmq.internal.run.ContextLoader;
 import io.pocketmq.internal.run.Interruption;
@@ -49,7 +49,7 @@ final class Workers {
     private static final int MAX_ABANDONED = 256;
 
     /** A worker, as its task sees it. */
-    interface Caller extends Lease.Caller {
+    interface Caller extends GrantedLease.Caller {
         /** Notes that the worker enters the user's code, or leaves it. */
         void setInHandler(boolean inside);
 

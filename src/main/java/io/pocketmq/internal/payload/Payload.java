@@ -1,5 +1,6 @@
 package io.pocketmq.internal.payload;
 
+import io.pocketmq.internal.arguments.Checks;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -94,7 +95,7 @@ public final class Payload {
     private static @Nullable Payload encodeAscii(@Nullable String key, @Nullable String tag, byte[] body) {
         int keyLength = key == null ? 0 : key.length();
         int tagLength = tag == null ? 0 : tag.length();
-        if (keyLength > Limits.KEY_BYTES || tagLength > Limits.TAG_BYTES || body.length > SMALL_BODY_BYTES) {
+        if (keyLength > Checks.KEY_BYTES || tagLength > Checks.TAG_BYTES || body.length > SMALL_BODY_BYTES) {
             return null;
         }
         int bodyStart = HEADER_BYTES + keyLength + tagLength;
@@ -134,15 +135,15 @@ public final class Payload {
             byte[] body,
             @Nullable String deduplicationId,
             long timeToLiveMillis) {
-        byte[] keyBytes = key == null ? NONE : Limits.utf8("key", key);
-        byte[] tagBytes = tag == null ? NONE : Limits.utf8("tag", tag);
+        byte[] keyBytes = key == null ? NONE : Checks.utf8("key", key);
+        byte[] tagBytes = tag == null ? NONE : Checks.utf8("tag", tag);
         byte[] propertyBytes = properties.isEmpty() ? NONE : encode(properties);
-        Limits.bytes("key", keyBytes.length, Limits.KEY_BYTES);
-        Limits.bytes("tag", tagBytes.length, Limits.TAG_BYTES);
-        Limits.bytes("body", body.length, Limits.BODY_BYTES);
-        byte[] id = deduplicationId == null ? NONE : Limits.utf8("de-duplication id", deduplicationId);
+        Checks.bytes("key", keyBytes.length, Checks.KEY_BYTES);
+        Checks.bytes("tag", tagBytes.length, Checks.TAG_BYTES);
+        Checks.bytes("body", body.length, Checks.BODY_BYTES);
+        byte[] id = deduplicationId == null ? NONE : Checks.utf8("de-duplication id", deduplicationId);
         if (deduplicationId != null) {
-            Limits.between("length of the de-duplication id in bytes", id.length, 1, Limits.DEDUPLICATION_ID_BYTES);
+            Checks.between("length of the de-duplication id in bytes", id.length, 1, Checks.DEDUPLICATION_ID_BYTES);
         }
         if (deduplicationId != null || timeToLiveMillis != 0) {
             propertyBytes = withTerms(timeToLiveMillis, id, propertyBytes);
@@ -172,13 +173,13 @@ public final class Payload {
         List<byte[]> texts = new ArrayList<>();
         long total = 0;
         for (Map.Entry<String, String> property : properties.entrySet()) {
-            byte[] name = Limits.utf8("property name", property.getKey());
-            byte[] value = Limits.utf8("property value", property.getValue());
+            byte[] name = Checks.utf8("property name", property.getKey());
+            byte[] value = Checks.utf8("property value", property.getValue());
             texts.add(name);
             texts.add(value);
             total += (long) name.length + value.length;
         }
-        Limits.bytes("text of the properties", total, Limits.PROPERTY_BYTES);
+        Checks.bytes("text of the properties", total, Checks.PROPERTY_BYTES);
         byte[] bytes = new byte[(int) total + Short.BYTES * texts.size()];
         int at = 0;
         for (byte[] text : texts) {
@@ -253,9 +254,9 @@ public final class Payload {
         int idLength = LittleEndian.getUnsignedShort(bytes, at + Short.BYTES) - Long.BYTES;
         long timeToLive = LittleEndian.getLong(bytes, at + 2 * Short.BYTES);
         return idLength >= 0
-                && idLength <= Limits.DEDUPLICATION_ID_BYTES
+                && idLength <= Checks.DEDUPLICATION_ID_BYTES
                 && timeToLive >= 0
-                && timeToLive <= Limits.DELAY_MILLIS;
+                && timeToLive <= Checks.DELAY_MILLIS;
     }
 
     public int length() {
@@ -416,7 +417,7 @@ public final class Payload {
     public String toString() {
         String keyText = key();
         String tagText = tag();
-        return (keyText == null ? "" : "key=" + Limits.quote(keyText) + ", ")
+        return (keyText == null ? "" : "key=" + Checks.quote(keyText) + ", ")
                 + (tagText == null ? "" : "tag=" + tagText + ", ") + bodyLength() + " bytes";
     }
 }

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.produce;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
@@ -34,7 +34,7 @@ public final class HookedProducer implements Producer {
         List<Message> replaced = new ArrayList<>();
         Throwable failure = null;
         try {
-            for (Message message : Limits.present("list of messages", messages)) {
+            for (Message message : Checks.present("list of messages", messages)) {
                 replaced.add(before(hook, message));
             }
             return send.apply(replaced);
@@ -49,8 +49,8 @@ public final class HookedProducer implements Producer {
     }
 
     private static Message before(SendHook hook, Message message) {
-        return Limits.present(
-                "message that the send hook returned", hook.beforeSend(Limits.present("message", message)));
+        return Checks.present(
+                "message that the send hook returned", hook.beforeSend(Checks.present("message", message)));
     }
 
     private static void after(SendHook hook, Message message, @Nullable Throwable failure) {

@@ -1,7 +1,7 @@
 package io.pocketmq.internal.produce;
 
 import io.pocketmq.filter.MessageFilter;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.store.Cursor;
 import io.pocketmq.internal.store.Store;
@@ -34,9 +34,9 @@ public final class LocalMessageStore implements MessageStore {
 
     @Override
     public SendResult append(MessageQueue queue, Message message) {
-        if (!Limits.present("queue", queue)
+        if (!Checks.present("queue", queue)
                 .topic()
-                .equals(Limits.present("message", message).topic())) {
+                .equals(Checks.present("message", message).topic())) {
             throw new IllegalArgumentException(
                     "A message of topic " + message.topic() + " cannot be appended to " + queue);
         }
@@ -49,7 +49,7 @@ public final class LocalMessageStore implements MessageStore {
 
     @Override
     public Appender appender(MessageQueue queue) {
-        Limits.present("queue", queue);
+        Checks.present("queue", queue);
         store.checkOpen();
         return body -> {
             try {
@@ -61,9 +61,9 @@ public final class LocalMessageStore implements MessageStore {
     }
 
     private QueueState readable(MessageQueue queue, long offset, int maxMessages, MessageFilter filter) {
-        Limits.between("offset", offset, 0, Long.MAX_VALUE);
-        Limits.between("number of messages to read", maxMessages, 1, Integer.MAX_VALUE);
-        Limits.present("filter", filter);
+        Checks.between("offset", offset, 0, Long.MAX_VALUE);
+        Checks.between("number of messages to read", maxMessages, 1, Integer.MAX_VALUE);
+        Checks.present("filter", filter);
         QueueState state = topics.require(queue);
         Topics.checkReadable(state.topic);
         return state;
@@ -77,7 +77,7 @@ public final class LocalMessageStore implements MessageStore {
 
     @Override
     public long read(MessageQueue queue, long offset, int maxMessages, MessageFilter filter, MessageVisitor visitor) {
-        Limits.present("visitor", visitor);
+        Checks.present("visitor", visitor);
         QueueState state = readable(queue, offset, maxMessages, filter);
         try (Cursor cursor = store.reader().open(state, offset, state.visibleEnd(), filter)) {
             for (int left = maxMessages; left > 0 && cursor.next(left); left--) {
@@ -99,7 +99,7 @@ public final class LocalMessageStore implements MessageStore {
 
     @Override
     public long offsetAt(MessageQueue queue, Instant time) {
-        return store.reader().offsetAt(topics.require(queue), Limits.epochMillis(Limits.present("time", time)));
+        return store.reader().offsetAt(topics.require(queue), Checks.epochMillis(Checks.present("time", time)));
     }
 
     @Override

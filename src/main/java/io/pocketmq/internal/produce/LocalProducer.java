@@ -1,7 +1,7 @@
 package io.pocketmq.internal.produce;
 
 import io.pocketmq.error.PocketMQException;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.run.ContextLoader;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.Message;
@@ -50,7 +50,7 @@ public final class LocalProducer implements Producer {
 
     @Override
     public List<SendResult> sendAll(List<Message> messages, QueueSelector selector) {
-        Limits.present("selector", selector);
+        Checks.present("selector", selector);
         return sender.confirm(room.send(() -> sender.writeAll(messages, selector)));
     }
 
@@ -78,7 +78,7 @@ public final class LocalProducer implements Producer {
         ContextLoader loader = ContextLoader.ofCaller();
         return room.sendOrQueue(
                 () -> sender.write(message),
-                Outbox.weight(message),
+                MessageStager.weight(message),
                 (result, failure) -> loader.run(() -> {
                     if (result != null) {
                         completeOnceForced(future, result);
@@ -107,7 +107,7 @@ public final class LocalProducer implements Producer {
 
     @Override
     public boolean cancel(MessageId id) {
-        return timers.cancel(Limits.present("message id", id));
+        return timers.cancel(Checks.present("message id", id));
     }
 
     @Override
@@ -124,12 +124,12 @@ public final class LocalProducer implements Producer {
 
     @Override
     public Transaction prepare(String group, String transactionId, List<Message> messages, QueueSelector selector) {
-        Limits.present("selector", selector);
+        Checks.present("selector", selector);
         return room.send(() -> transactions.prepare(group, transactionId, messages, selector));
     }
 
     @Override
     public void checkTransactions(String group, TransactionChecker checker) {
-        transactions.checkBack.register(Limits.name("group", group), Limits.present("checker", checker));
+        transactions.checkBack.register(Checks.name("group", group), Checks.present("checker", checker));
     }
 }

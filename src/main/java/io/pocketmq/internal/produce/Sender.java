@@ -1,9 +1,9 @@
 package io.pocketmq.internal.produce;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.payload.Fingerprint;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.QueueState;
@@ -27,14 +27,14 @@ import org.jspecify.annotations.Nullable;
 public final class Sender {
     private final Store store;
     private final Topics topics;
-    private final Outbox outbox;
+    private final MessageStager stager;
     private final long storeId;
     private final @Nullable DirectWriter direct;
 
-    public Sender(Store store, Topics topics, Outbox outbox) {
+    public Sender(Store store, Topics topics, MessageStager stager) {
         this.store = store;
         this.topics = topics;
-        this.outbox = outbox;
+        this.stager = stager;
         this.storeId = store.id();
         this.direct = store.direct();
     }
@@ -62,15 +62,15 @@ public final class Sender {
 
     /** Returns how far the log must be forced before a result is true. A duplicate's id does not say where its first send, or a batch with it, ends. */
     long endOf(SendResult result) {
-        return result.isDuplicate() ? store.logEnd() : Values.position(result.id()) + 1;
+        return result.isDuplicate() ? store.logEnd() : ApiAccess.position(result.id()) + 1;
     }
 
     /** Writes a message to the queue that a selector chooses, asking it again if the topic changes meanwhile. */
     SendResult write(Message message, QueueSelector selector) {
-        Limits.present("selector", selector);
-        outbox.check(message);
+        Checks.present("selector", selector);
+        stager.check(message);
         while (!isTimed(message)) {
-            Outbox.Routed routed = outbox.route(message, selector);
+            MessageStager.Routed routed = stager.route(message, selector);
             SendResult result = write(null, message, routed.route(), routed.pinned(), routed.count());
             if (result != null) {
                 return result;
@@ -81,7 +81,7 @@ public final class Sender {
 
     SendResult write(Message message) {
         while (true) {
-            Topic topic = outbox.check(message);
+            Topic topic = stager.check(message);
             SendResult result = isTimed(message)
                     ? writeChecked(List.of(message), null).get(0)
                     : write(topic, message, Route.MURMUR2, 0, 0);
@@ -93,7 +93,7 @@ public final class Sender {
 
     /** Refuses a message that cannot be sent as things stand. */
     void check(Message message) {
-        outbox.check(message);
+        stager.check(message);
     }
 
     private static boolean isTimed(Message message) {
@@ -103,7 +103,7 @@ public final class Sender {
     /** Returns null if room had to be made, or if the topic has changed since the queue was chosen. */
     private @Nullable SendResult write(@Nullable Topic known, Message message, int route, int pinned, int count) {
         Topic topic = known != null ? known : topics.ensure(message.topic(), WriteKind.SEND);
-        Payload payload = Values.payload(message);
+        Payload payload = ApiAccess.payload(message);
         SendResult written = direct == null || payload.hasTerms()
                 ? null
                 : direct.write(topic, payload, Route.router(route, pinned, count));
@@ -118,18 +118,18 @@ public final class Sender {
                 return null;
             }
             Fingerprint id = payload.fingerprint();
-            SentIds.Entry first = id == null ? null : outbox.ids().find(topic, id);
+            SentIds.Entry first = id == null ? null : stager.ids().find(topic, id);
             if (first != null) {
                 topic.countDuplicate();
-                return Values.result(storeId, first.origin(), first.queueIn(topic), first.offset(), true);
+                return ApiAccess.result(storeId, first.origin(), first.queueIn(topic), first.offset(), true);
             }
             QueueState queue = Route.choose(topic, route, pinned, payload);
             long offset = store.stage(queue, 0, 0, payload);
             if (id != null) {
-                outbox.ids().remember(batch, topic, id, 0, 0, queue.id, offset);
-                outbox.ids().checkRoom(batch, 1);
+                stager.ids().remember(batch, topic, id, 0, 0, queue.id, offset);
+                stager.ids().checkRoom(batch, 1);
             }
-            return Values.result(storeId, store.commit(), queue.name, offset);
+            return ApiAccess.result(storeId, store.commit(), queue.name, offset);
         } catch (NoRoom e) {
             full = e;
         } finally {
@@ -141,18 +141,18 @@ public final class Sender {
 
     /** Writes messages in one batch. Without a selector, their keys choose their queues. */
     List<SendResult> writeAll(List<Message> given, @Nullable QueueSelector selector) {
-        Object[] copy = Limits.present("list of messages", given).toArray();
+        Object[] copy = Checks.present("list of messages", given).toArray();
         SendResult[] written = selector == null && direct != null && copy.length > 0 ? writePlain(direct, copy) : null;
         if (written != null) {
             return Collections.unmodifiableList(Arrays.asList(written));
         }
-        List<Message> messages = outbox.checkAll(Arrays.asList(Arrays.copyOf(copy, copy.length, Message[].class)));
+        List<Message> messages = stager.checkAll(Arrays.asList(Arrays.copyOf(copy, copy.length, Message[].class)));
         return messages.isEmpty() ? List.of() : writeChecked(messages, selector);
     }
 
     /** Writes messages that are all of one topic and have no delay or terms. Returns null if they are not, or are declined. */
     private SendResult @Nullable [] writePlain(DirectWriter writer, Object[] messages) {
-        Topic topic = outbox.check((Message) messages[0]);
+        Topic topic = stager.check((Message) messages[0]);
         if (topic == null) {
             return null;
         }
@@ -164,15 +164,15 @@ public final class Sender {
                     || !message.topic().equals(topic.name)) {
                 return null;
             }
-            Payload payload = Values.payload(message);
+            Payload payload = ApiAccess.payload(message);
             if (payload.hasTerms()) {
                 return null;
             }
-            outbox.checkBody(payload.bodyLength());
+            stager.checkBody(payload.bodyLength());
             payloads[i] = payload;
             bytes += payload.length();
         }
-        outbox.checkBatch(payloads.length, bytes - (long) payloads.length * Payload.HEADER_BYTES);
+        stager.checkBatch(payloads.length, bytes - (long) payloads.length * Payload.HEADER_BYTES);
         return writer.writeAll(topic, payloads, (int) bytes, Route.router(Route.MURMUR2, 0, 0));
     }
 
@@ -181,9 +181,9 @@ public final class Sender {
     }
 
     private List<SendResult> writeChecked(WriteKind kind, List<Message> messages, @Nullable QueueSelector selector) {
-        Instant now = outbox.now();
-        return outbox.write(kind, messages, selector, (batch, routed) -> {
-            StagedSends sends = outbox.begin(batch, now);
+        Instant now = stager.now();
+        return stager.write(kind, messages, selector, (batch, routed) -> {
+            StagedSends sends = stager.begin(batch, now);
             routed.forEach(one -> sends.add(one.message(), one.route(), one.pinned(), 0));
             return sends.write();
         });
@@ -191,15 +191,15 @@ public final class Sender {
 
     /** Writes the retry or the dead letter of a RocketMQ client to its topic's first queue, in the room that is kept for draining. */
     public SendResult setAside(Message copy) {
-        outbox.check(copy);
+        stager.check(copy);
         return confirm(writeChecked(WriteKind.HOLD, List.of(copy), (message, count) -> 0)
                 .get(0));
     }
 
     /** Appends a bare body, allocating nothing. */
     long append(MessageQueue target, ByteBuffer body) {
-        int length = Limits.present("body", body).remaining();
-        outbox.checkBody(length);
+        int length = Checks.present("body", body).remaining();
+        stager.checkBody(length);
         while (true) {
             store.checkOpen();
             Topic known = topics.checkSend(target.topic());

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.produce;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.log.LogRecord;
@@ -43,7 +43,7 @@ public final class StagedSends {
 
     private final Store store;
     private final Topics topics;
-    private final Outbox outbox;
+    private final MessageStager stager;
     private final Batch batch;
     private final Instant now;
 
@@ -58,10 +58,10 @@ public final class StagedSends {
 
     private final Set<TimerKey> cancelled = new HashSet<>();
 
-    StagedSends(Store store, Topics topics, Outbox outbox, Batch batch, Instant now) {
+    StagedSends(Store store, Topics topics, MessageStager stager, Batch batch, Instant now) {
         this.store = store;
         this.topics = topics;
-        this.outbox = outbox;
+        this.stager = stager;
         this.batch = batch;
         this.now = now;
     }
@@ -73,8 +73,8 @@ public final class StagedSends {
 
     public void cancel(TimerKey key) {
         expected.merge(key, -1, Integer::sum);
-        for (long id : cancelled.add(key) ? outbox.search().candidates(key) : new long[0]) {
-            if (outbox.search().matches(id, key)) {
+        for (long id : cancelled.add(key) ? stager.search().candidates(key) : new long[0]) {
+            if (stager.search().matches(id, key)) {
                 Records.retire(batch, id);
             }
         }
@@ -84,22 +84,22 @@ public final class StagedSends {
         String key = expected.isEmpty() ? null : message.key();
         if (key == null
                 || expected.getOrDefault(new TimerKey(message.topic(), key), 0) == 0
-                || outbox.dueOrNow(Outbox.timing(message), now) == 0) {
+                || stager.dueOrNow(MessageStager.timing(message), now) == 0) {
             add(message, Route.MURMUR2, 0, hops);
         }
     }
 
     void add(Message message, int route, int pinned, int hops) {
         Topic topic = topics.require(message.topic());
-        Payload payload = Values.payload(message);
+        Payload payload = ApiAccess.payload(message);
         if (isDuplicate(topic, payload)) {
             return;
         }
         int at = batch.length();
-        long timing = Outbox.timing(message);
-        long due = outbox.dueOrNow(timing, now);
+        long timing = MessageStager.timing(message);
+        long due = stager.dueOrNow(timing, now);
         if (due != 0) {
-            batch.held(topic.id, pinned, hops, 0, 0, Outbox.scheduled(0, route, timing, due), payload);
+            batch.held(topic.id, pinned, hops, 0, 0, MessageStager.scheduled(0, route, timing, due), payload);
             scheduled++;
             note(topic, payload, new Placed(0, at, null, 0));
         } else {
@@ -113,14 +113,14 @@ public final class StagedSends {
         Topic topic = Objects.requireNonNull(store.state().topic(prepared.topicId()));
         Payload payload = prepared.payload();
         Hold hold = prepared.hold();
-        long due = outbox.dueOrNow(hold.due(), now);
+        long due = stager.dueOrNow(hold.due(), now);
         if (isDuplicate(topic, payload)) {
             Records.retire(batch, hold.id());
         } else if (due != 0) {
-            batch.held(prepared, Outbox.scheduled(hold.id(), hold.route(), hold.due(), due));
+            batch.held(prepared, MessageStager.scheduled(hold.id(), hold.route(), hold.due(), due));
             note(topic, payload, new Placed(prepared.origin(), 0, null, 0));
         } else {
-            QueueState queue = outbox.release(batch, prepared, hold);
+            QueueState queue = stager.release(batch, prepared, hold);
             note(topic, payload, new Placed(prepared.origin(), 0, queue.name, queue.end() + queue.staged - 1));
         }
     }
@@ -131,7 +131,7 @@ public final class StagedSends {
         if (id == null) {
             return false;
         }
-        SentIds.Entry stored = outbox.ids().find(topic, id);
+        SentIds.Entry stored = stager.ids().find(topic, id);
         Placed first = stored == null
                 ? newIds.get(new Id(topic, id))
                 : new Placed(stored.origin(), 0, stored.queueIn(topic), stored.offset());
@@ -149,7 +149,7 @@ public final class StagedSends {
         if (id != null) {
             MessageQueue queue = place.queue();
             newIds.put(new Id(topic, id), place);
-            outbox.ids()
+            stager.ids()
                     .remember(
                             batch,
                             topic,
@@ -164,7 +164,7 @@ public final class StagedSends {
     /** Refuses the batch if its ids would pass their cap. */
     public void checkIds() {
         if (!newIds.isEmpty()) {
-            outbox.ids().checkRoom(batch, newIds.size());
+            stager.ids().checkRoom(batch, newIds.size());
         }
     }
 
@@ -175,7 +175,7 @@ public final class StagedSends {
 
     /** Writes a producer's batch, unless all of it is duplicates, and returns a result for each message. */
     List<SendResult> write() {
-        outbox.checkHeldRoom(batch, scheduled);
+        stager.checkHeldRoom(batch, scheduled);
         checkIds();
         long position = batch.length() == 0 ? 0 : store.commit();
         countDuplicates();
@@ -183,7 +183,7 @@ public final class StagedSends {
         for (Placed one : placed) {
             long origin = one.origin() != 0 ? one.origin() : position + one.at();
             results.add(
-                    Values.result(store.id(), origin, one.queue(), one.offset(), areDuplicates.get(results.size())));
+                    ApiAccess.result(store.id(), origin, one.queue(), one.offset(), areDuplicates.get(results.size())));
         }
         return Collections.unmodifiableList(results);
     }

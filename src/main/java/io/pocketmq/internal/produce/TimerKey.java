@@ -1,6 +1,6 @@
 package io.pocketmq.internal.produce;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.payload.Murmur2;
 import io.pocketmq.message.Message;
 import java.nio.charset.StandardCharsets;
@@ -9,8 +9,8 @@ import java.nio.charset.StandardCharsets;
 public record TimerKey(String topic, String key) {
     /** Checks a caller's arguments. */
     public static TimerKey of(String topic, String key) {
-        Limits.key(key);
-        return new TimerKey(Limits.name("topic", topic), key);
+        Checks.key(key);
+        return new TimerKey(Checks.name("topic", topic), key);
     }
 
     public boolean covers(Message message) {

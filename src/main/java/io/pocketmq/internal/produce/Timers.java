@@ -2,7 +2,7 @@ package io.pocketmq.internal.produce;
 
 import io.pocketmq.admin.ScheduledMessage;
 import io.pocketmq.error.CorruptStoreException;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.Hold;
@@ -44,7 +44,7 @@ public final class Timers {
     private final Store store;
     private final HeldTable held;
     private final HeldLookup lookup;
-    private final Outbox outbox;
+    private final MessageStager stager;
     private final Job job;
 
     /** The position of the last step of the clock that every delay has followed. */
@@ -52,11 +52,11 @@ public final class Timers {
 
     private volatile long noticedStep;
 
-    public Timers(Store store, Outbox outbox) {
+    public Timers(Store store, MessageStager stager) {
         this.store = store;
         this.held = store.state().held;
         this.lookup = new HeldLookup(store);
-        this.outbox = outbox;
+        this.stager = stager;
         this.job = store.runner().schedule(Runner.Track.TIMER, Step.once("release a scheduled message", this::release));
     }
 
@@ -92,7 +92,7 @@ public final class Timers {
                 }
                 LogRecord record = store.held().read(slot);
                 if (!reschedule(batch, record)) {
-                    outbox.release(batch, record, record.hold());
+                    stager.release(batch, record, record.hold());
                 }
             }
         });
@@ -118,7 +118,8 @@ public final class Timers {
         if (due == hold.due()) {
             return false;
         }
-        batch.held(record, Outbox.scheduled(hold.id(), hold.route(), Math.min(-1, store.batchMillis() - due), due));
+        batch.held(
+                record, MessageStager.scheduled(hold.id(), hold.route(), Math.min(-1, store.batchMillis() - due), due));
         return true;
     }
 
@@ -155,7 +156,7 @@ public final class Timers {
 
     boolean cancel(MessageId id) {
         boolean cancelled = store.write(WriteKind.FINISH, batch -> {
-            int slot = Values.store(id) == store.id() ? held.find(Values.position(id)) : -1;
+            int slot = ApiAccess.store(id) == store.id() ? held.find(ApiAccess.position(id)) : -1;
             if (slot < 0 || held.state(slot) != HeldState.SCHEDULED) {
                 return false;
             }
@@ -190,15 +191,15 @@ public final class Timers {
     }
 
     private long[] candidates(TimerKey key) {
-        outbox.search().prepare();
-        return store.locked(() -> outbox.search().candidates(key));
+        stager.search().prepare();
+        return store.locked(() -> stager.search().candidates(key));
     }
 
     private Piece cancel(Batch batch, TimerKey key, long[] ids, int from) {
         int next = from;
         int cancelled = 0;
         for (long bytes = 0; next < ids.length && next - from < BATCH_MESSAGES && bytes < BATCH_BYTES; next++) {
-            if (outbox.search().matches(ids[next], key)) {
+            if (stager.search().matches(ids[next], key)) {
                 bytes += held.size(held.find(ids[next]));
                 Records.retire(batch, ids[next]);
                 cancelled++;
@@ -210,8 +211,8 @@ public final class Timers {
     /** Returns the first scheduled messages that have a key. */
     public List<ScheduledMessage> scheduled(TimerKey key, int max) {
         record Timer(long due, long id) {}
-        outbox.search().prepare();
-        List<Timer> timers = store.locked(() -> Arrays.stream(outbox.search().candidates(key))
+        stager.search().prepare();
+        List<Timer> timers = store.locked(() -> Arrays.stream(stager.search().candidates(key))
                 .mapToObj(id -> new Timer(held.due(held.find(id)), id))
                 .toList());
         long[] ids = timers.stream()
@@ -230,7 +231,7 @@ public final class Timers {
         for (int i = 0; i < ids.length && scheduled.size() < max; i++) {
             HeldLookup.Held found = lookup.read(ids[i]);
             Message message =
-                    found == null ? null : Outbox.like(found.message()).build();
+                    found == null ? null : MessageStager.like(found.message()).build();
             if (found != null && message != null && wanted.test(message)) {
                 scheduled.add(new Scheduled(
                         found.message().id(),

@@ -3,7 +3,7 @@ package io.pocketmq.internal.produce;
 import io.pocketmq.admin.Permission;
 import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.error.UnknownTopicException;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Records;
@@ -26,15 +26,15 @@ public final class Topics {
 
     public Topic require(String name) {
         store.checkOpen();
-        Topic topic = store.state().topic(Limits.present("topic name", name));
+        Topic topic = store.state().topic(Checks.present("topic name", name));
         if (topic == null) {
-            throw new UnknownTopicException("Topic " + Limits.name("topic", name) + " does not exist");
+            throw new UnknownTopicException("Topic " + Checks.name("topic", name) + " does not exist");
         }
         return topic;
     }
 
     public QueueState require(MessageQueue queue) {
-        Topic topic = require(Limits.present("queue", queue).topic());
+        Topic topic = require(Checks.present("queue", queue).topic());
         checkQueue(topic.name, queue.id(), topic.queueCount());
         return topic.queue(queue.id());
     }

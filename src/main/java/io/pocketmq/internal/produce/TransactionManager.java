@@ -1,10 +1,10 @@
 package io.pocketmq.internal.produce;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.payload.Fingerprint;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Records;
@@ -40,25 +40,25 @@ public final class TransactionManager {
     private final Transactions transactions;
     private final HeldLookup lookup;
     private final Topics topics;
-    private final Outbox outbox;
+    private final MessageStager stager;
 
-    public TransactionManager(Store store, Topics topics, Outbox outbox) {
+    public TransactionManager(Store store, Topics topics, MessageStager stager) {
         this.store = store;
         this.transactions = store.state().transactions;
         this.lookup = new HeldLookup(store);
         this.topics = topics;
-        this.outbox = outbox;
+        this.stager = stager;
         this.checkBack = new CheckBack(store, this);
         store.locked(transactions::pending).forEach(checkBack::adopt);
     }
 
     private static Transactions.Name name(String group, String id) {
-        Limits.between(
+        Checks.between(
                 "length of the transaction id in bytes",
-                Limits.utf8("transaction id", Limits.present("transaction id", id)).length,
+                Checks.utf8("transaction id", Checks.present("transaction id", id)).length,
                 1,
                 ID_BYTES);
-        return new Transactions.Name(Limits.name("group", group), id);
+        return new Transactions.Name(Checks.name("group", group), id);
     }
 
     /** Without a selector, the messages' keys choose their queues. */
@@ -77,37 +77,37 @@ public final class TransactionManager {
             List<Message> given,
             @Nullable QueueSelector selector,
             @Nullable StoredMessage cause) {
-        int hops = cause == null ? 0 : Values.hops(cause) + 1;
+        int hops = cause == null ? 0 : ApiAccess.hops(cause) + 1;
         WriteKind kind = cause == null ? WriteKind.SEND : WriteKind.forward(hops);
         Transactions.Name name = name(group, id);
-        List<Message> messages = outbox.checkAll(given);
-        Limits.between("number of messages in the transaction", messages.size(), 1, Integer.MAX_VALUE);
-        Transactions.Entry entry = outbox.write(kind, messages, selector, (batch, routed) -> {
+        List<Message> messages = stager.checkAll(given);
+        Checks.between("number of messages in the transaction", messages.size(), 1, Integer.MAX_VALUE);
+        Transactions.Entry entry = stager.write(kind, messages, selector, (batch, routed) -> {
             if (transactions.find(name) != null) {
                 throw new IllegalStateException("Transaction " + name + " is already prepared, and is not yet decided");
             }
             int newIds = 0;
-            for (Outbox.Routed one : routed) {
+            for (MessageStager.Routed one : routed) {
                 Topic topic = topics.require(one.message().topic());
-                Payload payload = Values.payload(one.message());
+                Payload payload = ApiAccess.payload(one.message());
                 Fingerprint sent = payload.fingerprint();
-                newIds += sent != null && outbox.ids().find(topic, sent) == null ? 1 : 0;
-                Hold hold =
-                        new Hold(0, HeldState.PREPARED, 0, one.route(), false, 0, Outbox.timing(one.message()), 0, "");
+                newIds += sent != null && stager.ids().find(topic, sent) == null ? 1 : 0;
+                Hold hold = new Hold(
+                        0, HeldState.PREPARED, 0, one.route(), false, 0, MessageStager.timing(one.message()), 0, "");
                 batch.held(topic.id, one.pinned(), hops, 0, 0, hold, payload);
             }
             if (cause == null) {
-                outbox.checkHeldRoom(batch, messages.size());
+                stager.checkHeldRoom(batch, messages.size());
             } else {
                 // As for a handler's plain sends. The others are held only until their handler ends.
-                outbox.checkHeldCount(
-                        messages.stream().filter(outbox::isDelayed).count());
+                stager.checkHeldCount(
+                        messages.stream().filter(stager::isDelayed).count());
                 Topic source = store.state().topic(cause.topic());
                 batch.setSourceTopic(source == null ? 0 : source.id);
             }
             Records.prepare(batch, name);
             if (newIds > 0) {
-                outbox.ids().checkRoom(batch, newIds);
+                stager.ids().checkRoom(batch, newIds);
             }
             store.commit();
             return Objects.requireNonNull(transactions.find(name));
@@ -124,9 +124,9 @@ public final class TransactionManager {
     /** Makes a decision, or checks it against the one that stands. */
     void decide(Transactions.Entry entry, TransactionState wanted) {
         boolean commit = wanted == TransactionState.COMMIT;
-        Instant now = outbox.now();
+        Instant now = stager.now();
         StagedSends written = store.write(commit ? WriteKind.HOLD : WriteKind.FINISH, batch -> {
-            StagedSends sends = outbox.begin(batch, now);
+            StagedSends sends = stager.begin(batch, now);
             if (entry.decision() == TransactionState.UNKNOWN) {
                 for (long id : entry.ids) {
                     int slot = store.state().held.find(id);
@@ -157,7 +157,7 @@ public final class TransactionManager {
     /** Makes an operator's decision. */
     public void resolve(String group, String id, TransactionState wanted) {
         Transactions.Name name = name(group, id);
-        if (Limits.present("decision", wanted) == TransactionState.UNKNOWN) {
+        if (Checks.present("decision", wanted) == TransactionState.UNKNOWN) {
             throw new IllegalArgumentException("The decision is UNKNOWN, but must be COMMIT or ROLLBACK");
         }
         Transactions.Entry entry = store.<Transactions.@Nullable Entry>locked(() -> transactions.find(name));
@@ -201,7 +201,7 @@ public final class TransactionManager {
             HeldLookup.Held held = lookup.read(id);
             if (held != null) {
                 StoredMessage stored = held.message();
-                Message.Builder message = Outbox.like(stored);
+                Message.Builder message = MessageStager.like(stored);
                 long timing = held.hold().due();
                 ids.add(stored.id());
                 messages.add((timing > 0
@@ -227,7 +227,7 @@ public final class TransactionManager {
 
         @Override
         public List<MessageId> ids() {
-            return entry.ids.stream().map(id -> Values.id(store.id(), id)).toList();
+            return entry.ids.stream().map(id -> ApiAccess.id(store.id(), id)).toList();
         }
 
         @Override

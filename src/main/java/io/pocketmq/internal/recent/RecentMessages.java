@@ -1,6 +1,6 @@
 package io.pocketmq.internal.recent;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.run.FanOut;
 import io.pocketmq.message.StoredMessage;
 import java.util.Arrays;
@@ -111,7 +111,7 @@ public final class RecentMessages {
     }
 
     private static int weight(StoredMessage message) {
-        return Values.payload(message).mostHeapBytes() + MESSAGE_BYTES;
+        return ApiAccess.payload(message).mostHeapBytes() + MESSAGE_BYTES;
     }
 
     /** Returns the offset at which a group's read should stop, so that its next one begins a block. */
@@ -131,7 +131,7 @@ public final class RecentMessages {
         StoredMessage[] found = Arrays.copyOfRange(block.slots, first, limit);
         int count = 0;
         for (long bytes = 0; count < found.length && found[count] != null && bytes < maxBytes; count++) {
-            bytes += Values.payload(found[count]).length();
+            bytes += ApiAccess.payload(found[count]).length();
         }
         return Arrays.asList(count == found.length ? found : Arrays.copyOf(found, count));
     }

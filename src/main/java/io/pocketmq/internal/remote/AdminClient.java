@@ -99,7 +99,7 @@ public final class AdminClient implements AutoCloseable {
     }
 
     private <T> T service(Class<T> service) {
-        return Wire.proxy(service, "remote " + service.getSimpleName(), (method, arguments) -> {
+        return ValueCodec.proxy(service, "remote " + service.getSimpleName(), (method, arguments) -> {
             String name = Protocol.name(service, method);
             if (!Protocol.CALLS.containsKey(name)) {
                 throw new UnsupportedOperationException(name + " cannot cross the admin socket");
@@ -114,16 +114,16 @@ public final class AdminClient implements AutoCloseable {
     }
 
     private @Nullable Object call(String name, Method method, Object[] arguments) throws IOException {
-        Wire.writeText(out, name);
+        ValueCodec.writeText(out, name);
         Type[] types = method.getGenericParameterTypes();
         for (int i = 0; i < types.length; i++) {
-            Wire.write(out, types[i], arguments[i]);
+            ValueCodec.write(out, types[i], arguments[i]);
         }
         out.flush();
         if (in.readByte() != Protocol.OK) {
             throw Protocol.readFailure(in);
         }
-        return Wire.read(in, method.getGenericReturnType());
+        return ValueCodec.read(in, method.getGenericReturnType());
     }
 
     @Override

@@ -3,8 +3,8 @@ package io.pocketmq.internal.remote;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.StorageException;
 import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.disk.SocketFile;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.run.Heap;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.run.Threads;
@@ -141,24 +141,24 @@ public final class AdminServer implements AutoCloseable {
 
     /** Answers one request, and returns whether the next can be found in the stream. */
     private boolean answer(DataInputStream in, DataOutputStream out) throws IOException {
-        String name = Wire.readText(in);
+        String name = ValueCodec.readText(in);
         Protocol.Call call = Protocol.CALLS.get(name);
         if (call == null) {
             Protocol.writeFailure(
                     out,
-                    new PocketMQException("The application does not serve " + Limits.quote(name)
+                    new PocketMQException("The application does not serve " + Checks.quote(name)
                             + ": use the mqadmin of the application's PocketMQ version"));
             return false;
         }
         Type[] types = call.method().getGenericParameterTypes();
         @Nullable Object[] arguments = new Object[types.length];
         for (int i = 0; i < types.length; i++) {
-            arguments[i] = Wire.read(in, types[i]);
+            arguments[i] = ValueCodec.read(in, types[i]);
         }
         try {
             Object result = call.method().invoke(services.get(call.service()), arguments);
             out.writeByte(Protocol.OK);
-            Wire.write(out, call.method().getGenericReturnType(), result);
+            ValueCodec.write(out, call.method().getGenericReturnType(), result);
         } catch (ReflectiveOperationException e) {
             Protocol.writeFailure(out, Objects.requireNonNullElse(e.getCause(), e));
         }

@@ -26,7 +26,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * What is said on the socket. Numbers are big-endian, and values are as {@link Wire} writes them.
+ * What is said on the socket. Numbers are big-endian, and values are as {@link ValueCodec} writes them.
  *
  * <pre>
  * greeting, from the host   int magic, int version
@@ -69,7 +69,7 @@ final class Protocol {
     private static List<Call> calls(Class<?> service, String names) {
         List<String> wanted = List.of(names.split("\\s+", -1));
         return Arrays.stream(service.getMethods())
-                .filter(method -> wanted.contains(method.getName()) && Wire.carries(method))
+                .filter(method -> wanted.contains(method.getName()) && ValueCodec.carries(method))
                 .map(method -> new Call(service, method))
                 .toList();
     }
@@ -100,23 +100,24 @@ final class Protocol {
     static void writeFailure(DataOutputStream out, Throwable failure) throws IOException {
         out.writeByte(FAILED);
         if (failure instanceof CorruptStoreException damage) {
-            Wire.writeText(out, CorruptStoreException.class.getSimpleName());
-            Wire.writeText(out, String.valueOf(damage.getMessage()));
-            Wire.writeText(out, damage.file());
+            ValueCodec.writeText(out, CorruptStoreException.class.getSimpleName());
+            ValueCodec.writeText(out, String.valueOf(damage.getMessage()));
+            ValueCodec.writeText(out, damage.file());
             out.writeLong(damage.position());
             return;
         }
         Optional<Kind> known =
                 KINDS.stream().filter(kind -> kind.type().isInstance(failure)).findFirst();
-        Wire.writeText(out, known.map(kind -> kind.type().getSimpleName()).orElse(""));
-        Wire.writeText(out, known.isPresent() ? String.valueOf(failure.getMessage()) : "The host failed: " + failure);
+        ValueCodec.writeText(out, known.map(kind -> kind.type().getSimpleName()).orElse(""));
+        ValueCodec.writeText(
+                out, known.isPresent() ? String.valueOf(failure.getMessage()) : "The host failed: " + failure);
     }
 
     static RuntimeException readFailure(DataInputStream in) throws IOException {
-        String name = Wire.readText(in);
-        String message = Wire.readText(in);
+        String name = ValueCodec.readText(in);
+        String message = ValueCodec.readText(in);
         if (name.equals(CorruptStoreException.class.getSimpleName())) {
-            return damage(Wire.readText(in), in.readLong(), message);
+            return damage(ValueCodec.readText(in), in.readLong(), message);
         }
         return KINDS.stream()
                 .filter(kind -> kind.type().getSimpleName().equals(name))

@@ -2,7 +2,7 @@ package io.pocketmq.internal.remoting;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageContent;
@@ -118,7 +118,7 @@ public final class ClientMessage {
         }
         COMPLAINTS.warn(
                 "RocketMQ's clients get messages of topic " + topic + " without their largest properties, such as "
-                        + Limits.quote(sizes.get(0).getKey()) + ", because all together take over " + limit + " bytes");
+                        + Checks.quote(sizes.get(0).getKey()) + ", because all together take over " + limit + " bytes");
     }
 
     public Envelope envelope() {
@@ -136,7 +136,7 @@ public final class ClientMessage {
             return value == null ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(value));
         } catch (NumberFormatException e) {
             throw new IllegalArgumentException(
-                    "The property " + name + " is " + Limits.quote(String.valueOf(value))
+                    "The property " + name + " is " + Checks.quote(String.valueOf(value))
                             + ", which is not a whole number",
                     e);
         }
@@ -162,7 +162,7 @@ public final class ClientMessage {
                 setTag(builder, value);
             } else if (!name.equals(PropertyText.KEYS)) {
                 builder.property(name, value);
-            } else if (value.getBytes(UTF_8).length > Limits.KEY_BYTES) {
+            } else if (value.getBytes(UTF_8).length > Checks.KEY_BYTES) {
                 builder.property(LONG_KEYS, value);
             } else {
                 builder.key(value);
@@ -173,7 +173,7 @@ public final class ClientMessage {
 
     private static void setTag(Message.Builder builder, String tag) {
         try {
-            Limits.bytes("tag", tag.getBytes(UTF_8).length, Limits.TAG_BYTES);
+            Checks.bytes("tag", tag.getBytes(UTF_8).length, Checks.TAG_BYTES);
             builder.tag(tag);
         } catch (IllegalArgumentException e) {
             builder.property(ODD_TAG, tag);

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.remoting;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -125,7 +125,7 @@ public final class Frame {
             return Long.parseLong(text(name));
         } catch (NumberFormatException e) {
             throw new IllegalArgumentException(
-                    "The field " + name + " is " + Limits.quote(text(name)) + ", which is not a whole number", e);
+                    "The field " + name + " is " + Checks.quote(text(name)) + ", which is not a whole number", e);
         }
     }
 
@@ -134,7 +134,7 @@ public final class Frame {
     }
 
     public int integer(String name) {
-        return (int) Limits.between("field " + name, number(name), Integer.MIN_VALUE, Integer.MAX_VALUE);
+        return (int) Checks.between("field " + name, number(name), Integer.MIN_VALUE, Integer.MAX_VALUE);
     }
 
     public int integer(String name, int absent) {

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.remoting;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -22,7 +22,7 @@ public final class JsonObject {
         Object value = members.getOrDefault(name, absent);
         if (!type.isInstance(value)) {
             throw new IllegalArgumentException(
-                    "The JSON member " + Limits.quote(name) + (value == null ? " is missing" : " has the wrong type"));
+                    "The JSON member " + Checks.quote(name) + (value == null ? " is missing" : " has the wrong type"));
         }
         return type.cast(value);
     }

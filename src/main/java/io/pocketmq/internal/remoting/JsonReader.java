@@ -2,7 +2,7 @@ package io.pocketmq.internal.remoting;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -32,7 +32,7 @@ final class JsonReader {
 
     /** Reads one object, or throws {@link IllegalArgumentException}. */
     static JsonObject readObject(byte[] bytes) {
-        Limits.bytes("JSON", bytes.length, MAX_BYTES);
+        Checks.bytes("JSON", bytes.length, MAX_BYTES);
         JsonReader reader = new JsonReader(new String(bytes, UTF_8));
         JsonObject object = reader.object(1);
         reader.skipSpace();

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.remoting;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -84,7 +84,7 @@ public final class SendRequest {
         try {
             ByteBuffer in = ByteBuffer.wrap(body);
             do {
-                Limits.between("number of messages in the batch", messages.size() + 1, 1, MAX_BATCH_MESSAGES);
+                Checks.between("number of messages in the batch", messages.size() + 1, 1, MAX_BATCH_MESSAGES);
                 // Its size and two unused numbers.
                 FrameCodec.bytes(in, 3 * Integer.BYTES);
                 int flag = in.getInt();

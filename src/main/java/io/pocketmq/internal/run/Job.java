@@ -1,6 +1,6 @@
 package io.pocketmq.internal.run;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.time.Instant;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -76,9 +76,9 @@ public final class Job {
         long remaining = monotonic == NEVER ? NEVER : Math.max(0, monotonic - nowNanos);
         if (wall != NEVER) {
             Instant now = runner.now();
-            long millis = Limits.epochMillis(now);
+            long millis = Checks.epochMillis(now);
             long wait =
-                    wall <= millis ? 0 : Math.min(wall - millis, trustMillis) * 1_000_000 - Limits.nanosPastMilli(now);
+                    wall <= millis ? 0 : Math.min(wall - millis, trustMillis) * 1_000_000 - Checks.nanosPastMilli(now);
             remaining = Math.min(remaining, wait);
         }
         return cancelled ? NEVER : remaining;

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.run;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -68,7 +68,7 @@ public class VirtualRunner implements Runner {
 
     /** Moves both clocks on, stopping at each time at which something is due. */
     public void advance(Duration duration) {
-        long end = nanos + Limits.timeoutNanos("time to advance", duration);
+        long end = nanos + Checks.timeoutNanos("time to advance", duration);
         runUntilIdle();
         while (nanos < end) {
             skipIdleTime(end - nanos);

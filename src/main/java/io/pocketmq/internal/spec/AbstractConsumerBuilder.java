@@ -9,7 +9,7 @@ import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.run.ContextLoader;
 import java.time.Duration;
 import java.util.Collections;
@@ -44,11 +44,11 @@ public abstract class AbstractConsumerBuilder implements ConsumerBuilder {
     private long stuckNanos = TimeUnit.MINUTES.toNanos(1);
 
     protected AbstractConsumerBuilder(String group) {
-        this.group = Limits.name("group", group);
+        this.group = Checks.name("group", group);
     }
 
     public static int checkConcurrency(int workers) {
-        return (int) Limits.between("concurrency", workers, 1, 65_536);
+        return (int) Checks.between("concurrency", workers, 1, 65_536);
     }
 
     /** Returns the settings as they are now. */
@@ -87,7 +87,7 @@ public abstract class AbstractConsumerBuilder implements ConsumerBuilder {
 
     @Override
     public ConsumerBuilder subscribe(String topic, MessageFilter filter) {
-        MessageFilter earlier = topics.putIfAbsent(Limits.name("topic", topic), Limits.present("filter", filter));
+        MessageFilter earlier = topics.putIfAbsent(Checks.name("topic", topic), Checks.present("filter", filter));
         if (earlier != null && !earlier.equals(filter)) {
             throw new IllegalArgumentException("Topic " + topic + " is already subscribed with the filter " + earlier
                     + ", so it cannot also have " + filter);
@@ -97,7 +97,7 @@ public abstract class AbstractConsumerBuilder implements ConsumerBuilder {
 
     @Override
     public ConsumerBuilder ordering(Ordering ordering) {
-        this.ordering = Limits.present("ordering", ordering);
+        this.ordering = Checks.present("ordering", ordering);
         return this;
     }
 
@@ -109,49 +109,49 @@ public abstract class AbstractConsumerBuilder implements ConsumerBuilder {
 
     @Override
     public ConsumerBuilder startFrom(StartPosition position) {
-        this.startFrom = Limits.present("start position", position);
+        this.startFrom = Checks.present("start position", position);
         return this;
     }
 
     @Override
     public ConsumerBuilder retry(RetryPolicy policy) {
-        this.retry = Limits.present("retry policy", policy);
+        this.retry = Checks.present("retry policy", policy);
         return this;
     }
 
     @Override
     public ConsumerBuilder name(String memberName) {
-        this.name = Limits.name("member", memberName);
+        this.name = Checks.name("member", memberName);
         return this;
     }
 
     @Override
     public ConsumerBuilder allocation(AllocationStrategy strategy) {
-        this.allocation = Limits.present("allocation strategy", strategy);
+        this.allocation = Checks.present("allocation strategy", strategy);
         return this;
     }
 
     @Override
     public ConsumerBuilder onAssignment(AssignmentListener listener) {
-        this.onAssignment = Limits.present("listener", listener);
+        this.onAssignment = Checks.present("listener", listener);
         return this;
     }
 
     @Override
     public ConsumerBuilder onDeadLetter(Consumer<DeadLetter> callback) {
-        this.onDeadLetter = Limits.present("callback", callback);
+        this.onDeadLetter = Checks.present("callback", callback);
         return this;
     }
 
     @Override
     public ConsumerBuilder executor(Executor executor) {
-        this.executor = Limits.present("executor", executor);
+        this.executor = Checks.present("executor", executor);
         return this;
     }
 
     @Override
     public ConsumerBuilder maxHops(int hops) {
-        this.maxHops = (int) Limits.between("hop limit", hops, 1, 65_535);
+        this.maxHops = (int) Checks.between("hop limit", hops, 1, 65_535);
         return this;
     }
 
@@ -169,8 +169,8 @@ public abstract class AbstractConsumerBuilder implements ConsumerBuilder {
 
     @Override
     public ConsumerBuilder prefetch(int maxMessages, long maxBytes) {
-        Limits.between("prefetch in messages", maxMessages, 1, Integer.MAX_VALUE);
-        prefetchBytes = Limits.between("prefetch in bytes", maxBytes, 1, Long.MAX_VALUE);
+        Checks.between("prefetch in messages", maxMessages, 1, Integer.MAX_VALUE);
+        prefetchBytes = Checks.between("prefetch in bytes", maxBytes, 1, Long.MAX_VALUE);
         prefetchMessages = maxMessages;
         prefetchIsDefault = false;
         return this;
@@ -178,19 +178,19 @@ public abstract class AbstractConsumerBuilder implements ConsumerBuilder {
 
     @Override
     public ConsumerBuilder spin(Duration duration) {
-        spinNanos = Limits.timeoutNanos("spin time", duration);
+        spinNanos = Checks.timeoutNanos("spin time", duration);
         return this;
     }
 
     @Override
     public ConsumerBuilder stuckAfter(Duration duration) {
-        stuckNanos = Limits.timeoutNanos("time until a handler is stuck", duration);
+        stuckNanos = Checks.timeoutNanos("time until a handler is stuck", duration);
         return this;
     }
 
     @Override
     public ConsumerBuilder timeout(Duration limit) {
-        timeoutNanos = Limits.positiveNanos("timeout", limit);
+        timeoutNanos = Checks.positiveNanos("timeout", limit);
         return this;
     }
 }

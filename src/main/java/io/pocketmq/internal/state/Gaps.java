@@ -1,11 +1,11 @@
 package io.pocketmq.internal.state;
 
 import io.pocketmq.admin.Permission;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.log.RecordKind;
-import io.pocketmq.internal.payload.Limits;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -148,7 +148,7 @@ public final class Gaps {
     }
 
     private static void reach(QueueState queue, long end) {
-        queue.end = Limits.between("offset", Math.max(queue.end, end), 0, MAX_OFFSET);
+        queue.end = Checks.between("offset", Math.max(queue.end, end), 0, MAX_OFFSET);
     }
 
     private QueueState queue(int topicId, int queue) {

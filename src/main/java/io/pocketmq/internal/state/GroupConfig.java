@@ -5,10 +5,10 @@ import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.SqlFilter;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.Encoder;
-import io.pocketmq.internal.payload.Limits;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -74,7 +74,7 @@ public record GroupConfig(
                 .putBoolean(retriesEnabled)
                 .putBoolean(consumeEnabled)
                 .putBoolean(broadcastAllowed);
-        long[] delays = retry == null ? new long[0] : Values.delays(retry);
+        long[] delays = retry == null ? new long[0] : ApiAccess.delays(retry);
         out.putInt(delays.length);
         for (long delay : delays) {
             out.putLong(delay);
@@ -99,8 +99,8 @@ public record GroupConfig(
 
     private static @Nullable RetryPolicy decodePolicy(Decoder in) {
         long[] delays = new long[in.getCount()];
-        Arrays.setAll(delays, i -> Limits.between("retry delay", in.getLong(), 0, Limits.DELAY_MILLIS));
+        Arrays.setAll(delays, i -> Checks.between("retry delay", in.getLong(), 0, Checks.DELAY_MILLIS));
         int retries = in.getInt();
-        return delays.length == 0 ? null : Values.retry(delays, retries);
+        return delays.length == 0 ? null : ApiAccess.retry(delays, retries);
     }
 }

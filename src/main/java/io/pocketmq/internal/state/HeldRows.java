@@ -28,18 +28,18 @@ public class HeldRows {
     private static final int WIDTH = 4;
     private static final int STATE_SHIFT = 28;
 
-    private final Rows core;
-    private final Rows ofGroup;
+    private final LongColumns core;
+    private final LongColumns ofGroup;
     private int slots;
 
     /** The first free slot plus 1. A free row's id is 0, and its position names the next in the same way. */
     private int free;
 
     HeldRows() {
-        this(new Rows(WIDTH), new Rows(WIDTH), 0);
+        this(new LongColumns(WIDTH), new LongColumns(WIDTH), 0);
     }
 
-    private HeldRows(Rows core, Rows ofGroup, int slots) {
+    private HeldRows(LongColumns core, LongColumns ofGroup, int slots) {
         this.core = core;
         this.ofGroup = ofGroup;
         this.slots = slots;
@@ -113,7 +113,7 @@ public class HeldRows {
 
     /** Returns the ids of up to {@code max} scheduled messages, in the order of release. It looks at every row. */
     public final long[] idsOfFirstScheduled(int max) {
-        SlotHeap heap = new SlotHeap(this, new Rows(1));
+        SlotHeap heap = new SlotHeap(this, new LongColumns(1));
         for (int slot = 0; slot < slots; slot++) {
             if (isUsed(slot) && state(slot) == HeldState.SCHEDULED) {
                 heap.add(slot);

@@ -42,9 +42,9 @@ public final class HeldTable extends HeldRows {
     private final KeyChains chains = new KeyChains(this);
 
     /** What each group holds of each queue, so that a reset need not look through the whole table. */
-    private final Rings owned = new Rings();
+    private final SlotLists owned = new SlotLists();
 
-    private final Rows places = new Rows(1);
+    private final LongColumns places = new LongColumns(1);
     private final TimerQueue timers = new TimerQueue(this, TIMER_RUN);
 
     private final TimerKeys timerKeys = new TimerKeys();

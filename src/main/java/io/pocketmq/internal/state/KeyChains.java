@@ -12,7 +12,7 @@ final class KeyChains {
     private final Long2LongHashMap heads = new Long2LongHashMap(-1);
 
     /** Each chain is a ring, so the one before its head is its tail. */
-    private final Rings links = new Rings();
+    private final SlotLists links = new SlotLists();
 
     KeyChains(HeldRows rows) {
         this.rows = rows;

@@ -6,14 +6,14 @@ import org.jspecify.annotations.Nullable;
 
 /** What one group held of one queue at one moment. That can be millions, so it is searched without the lock. Immutable. */
 public final class QueueHolds {
-    static final QueueHolds NONE = new QueueHolds(new HeldRows(), new Rings(), -1, 0);
+    static final QueueHolds NONE = new QueueHolds(new HeldRows(), new SlotLists(), -1, 0);
 
     private final HeldRows rows;
-    private final Rings ring;
+    private final SlotLists ring;
     private final int anySlot;
     private final int count;
 
-    QueueHolds(HeldRows rows, Rings ring, int anySlot, int count) {
+    QueueHolds(HeldRows rows, SlotLists ring, int anySlot, int count) {
         this.rows = rows;
         this.ring = ring;
         this.anySlot = anySlot;

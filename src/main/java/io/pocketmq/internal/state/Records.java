@@ -1,6 +1,7 @@
 package io.pocketmq.internal.state;
 
 import io.pocketmq.admin.Permission;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.Encoder;
@@ -8,7 +9,6 @@ import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.log.RecordKind;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.store.Retention;
 import java.util.Map;
@@ -175,7 +175,7 @@ public final class Records {
         for (int range = 0; range < ranges.size(); range++) {
             progress.acknowledge(
                     ranges.start(range),
-                    Limits.between("acknowledged offset", ranges.end(range), 0, progress.queue.end));
+                    Checks.between("acknowledged offset", ranges.end(range), 0, progress.queue.end));
         }
     }
 
@@ -208,7 +208,7 @@ public final class Records {
     private static void applyReset(State state, Decoder in) {
         Group group = group(state, in.getInt());
         QueueState queue = queue(state, in.getInt(), in.getInt());
-        state.reset(group, queue, Limits.between("offset", in.getLong(), 0, queue.end), in.getBoolean());
+        state.reset(group, queue, Checks.between("offset", in.getLong(), 0, queue.end), in.getBoolean());
     }
 
     /** Creates or changes a topic. A change in the number of write queues is a barrier for ordered groups. */
@@ -282,7 +282,7 @@ public final class Records {
     }
 
     private static void applyTrim(State state, Decoder in, long position) {
-        long logStart = Limits.between("start of the log", in.getLong(), state.logStart, position);
+        long logStart = Checks.between("start of the log", in.getLong(), state.logStart, position);
         moveFirstOffsets(state, in, false);
         state.logStart = logStart;
         state.touch();
@@ -351,7 +351,7 @@ public final class Records {
     static void applyExpire(State state, Decoder in) {
         progress(state, in)
                 .passOver(
-                        Limits.between("number of expired messages", in.getLong(), 0, Long.MAX_VALUE / 128),
+                        Checks.between("number of expired messages", in.getLong(), 0, Long.MAX_VALUE / 128),
                         Ranges.decode(in));
     }
 

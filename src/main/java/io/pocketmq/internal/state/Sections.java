@@ -1,10 +1,10 @@
 package io.pocketmq.internal.state;
 
 import io.pocketmq.error.UnsupportedFormatException;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.Encoder;
 import io.pocketmq.internal.log.Segment;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.payload.LittleEndian;
 import java.util.ArrayList;
 import java.util.List;
@@ -111,7 +111,7 @@ record Sections(List<Segment.Extent> segments, int sentIds) {
                 }
             }
         }
-        Limits.between("number of segments", segments.size(), 1, Integer.MAX_VALUE);
+        Checks.between("number of segments", segments.size(), 1, Integer.MAX_VALUE);
         return new Sections(segments, sentIds);
     }
 
@@ -124,8 +124,8 @@ record Sections(List<Segment.Extent> segments, int sentIds) {
     private static void decodeSegments(Decoder in, List<Segment.Extent> segments) {
         long end = 0;
         for (int left = in.getCount(); left > 0; left--) {
-            long base = Limits.between("base of a segment", in.getLong(), end, Long.MAX_VALUE / 64);
-            end = Limits.between("end of a segment", in.getLong(), base + 1, Long.MAX_VALUE / 64);
+            long base = Checks.between("base of a segment", in.getLong(), end, Long.MAX_VALUE / 64);
+            end = Checks.between("end of a segment", in.getLong(), base + 1, Long.MAX_VALUE / 64);
             segments.add(new Segment.Extent(base, end, in.getLong()));
         }
     }

@@ -1,9 +1,9 @@
 package io.pocketmq.internal.state;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.Encoder;
 import io.pocketmq.internal.payload.Fingerprint;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.message.MessageQueue;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -65,9 +65,9 @@ public final class SentIds {
             return new Entry(
                     topicId,
                     id,
-                    Limits.between("position of a sent message", origin < 0 ? position + origin : origin, 1, position),
-                    (int) Limits.between("queue", in.getInt(), -1, Limits.QUEUES - 1),
-                    Limits.between("offset", in.getLong(), 0, Long.MAX_VALUE >> QUEUE_BITS));
+                    Checks.between("position of a sent message", origin < 0 ? position + origin : origin, 1, position),
+                    (int) Checks.between("queue", in.getInt(), -1, Checks.QUEUES - 1),
+                    Checks.between("offset", in.getLong(), 0, Long.MAX_VALUE >> QUEUE_BITS));
         }
     }
 
@@ -238,7 +238,7 @@ public final class SentIds {
 
     /** Adds a row of a checkpoint that was cut at a log position. */
     void load(Decoder in, long position) {
-        long millis = Limits.between("time of a sent message", in.getLong(), Long.MIN_VALUE / 4, Long.MAX_VALUE / 4);
+        long millis = Checks.between("time of a sent message", in.getLong(), Long.MIN_VALUE / 4, Long.MAX_VALUE / 4);
         add(Entry.decode(in, position), millis);
     }
 }

@@ -11,12 +11,12 @@ final class SlotHeap {
     private final HeldRows rows;
 
     /** Each slot's index in its heap plus 1, or 0. All heaps share it, since a slot is in at most one. */
-    private final Rows places;
+    private final LongColumns places;
 
     private int[] heap = new int[MIN_CAPACITY];
     private int size;
 
-    SlotHeap(HeldRows rows, Rows places) {
+    SlotHeap(HeldRows rows, LongColumns places) {
         this.rows = rows;
         this.places = places;
     }

@@ -2,13 +2,13 @@ package io.pocketmq.internal.state;
 
 import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.error.PocketMQException;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.Encoder;
 import io.pocketmq.internal.log.FileHeader;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.Segment;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.payload.LittleEndian;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -189,13 +189,13 @@ public final class Snapshot {
                 state.putTopic(in.getInt(), in.getText(), in.getInt(), in.getInt(), in.getChoice(Topic.PERMISSIONS));
         state.growQueues(topic, in.getCount());
         for (QueueState queue : topic.queues) {
-            queue.min = Limits.between("first offset", in.getLong(), 0, Long.MAX_VALUE / 64);
-            queue.end = Limits.between("last offset", in.getLong(), queue.min, Long.MAX_VALUE / 64);
+            queue.min = Checks.between("first offset", in.getLong(), 0, Long.MAX_VALUE / 64);
+            queue.end = Checks.between("last offset", in.getLong(), queue.min, Long.MAX_VALUE / 64);
         }
         topic.resized = in.getBoolean();
         List<long[]> barriers = new ArrayList<>();
         for (int count = in.getCount(); count > 0; count--) {
-            long[] ends = new long[(int) Limits.between("size of a barrier", in.getCount(), 0, topic.queueCount())];
+            long[] ends = new long[(int) Checks.between("size of a barrier", in.getCount(), 0, topic.queueCount())];
             Arrays.setAll(ends, queue -> in.getLong());
             barriers.add(ends);
         }
@@ -225,7 +225,7 @@ public final class Snapshot {
         for (int count = in.getCount(); count > 0; count--) {
             Progress progress = group.follow(Records.queue(state, in.getInt(), in.getInt()));
             progress.committed =
-                    Limits.between("committed offset", in.getLong(), progress.queue.min, progress.queue.end);
+                    Checks.between("committed offset", in.getLong(), progress.queue.min, progress.queue.end);
             progress.lost = in.getLong();
             progress.following = in.getBoolean();
             progress.finished.addAll(Ranges.decode(in));
@@ -290,13 +290,13 @@ public final class Snapshot {
                 at += BLOCK_HEADER_BYTES + block.length;
             }
             state.held.finishLoading();
-            Limits.between("number of de-duplication ids", sections.sentIds(), 0, state.sentIds.size());
+            Checks.between("number of de-duplication ids", sections.sentIds(), 0, state.sentIds.size());
             List<Segment.Extent> segments = sections.segments();
             long end = segments.isEmpty()
                     ? header.subject()
                     : segments.get(segments.size() - 1).end();
             return new Cut(
-                    Limits.between("log position", header.subject(), Math.max(end, state.logStart + 1), end), segments);
+                    Checks.between("log position", header.subject(), Math.max(end, state.logStart + 1), end), segments);
         } catch (PocketMQException e) {
             throw e;
         } catch (RuntimeException e) {
@@ -306,10 +306,10 @@ public final class Snapshot {
 
     private static byte[] readBlock(DiskFile file, long at) {
         byte[] header = new byte[BLOCK_HEADER_BYTES];
-        Limits.between(
+        Checks.between(
                 "length of a block's header", file.read(at, header, 0, header.length), header.length, header.length);
         byte[] block = new byte
-                [(int) Limits.between(
+                [(int) Checks.between(
                         "length of the block", LittleEndian.getInt(header, 0), 0, file.length() - at - header.length)];
         file.read(at + header.length, block, 0, block.length);
         if (LittleEndian.getInt(header, Integer.BYTES) != (FileHeader.checksum(block, 0, block.length) ^ (int) at)) {
@@ -319,7 +319,7 @@ public final class Snapshot {
     }
 
     private static void decodeCatalog(Decoder in, State state) {
-        state.logStart = Limits.between("start of the log", in.getLong(), 0, Long.MAX_VALUE / 2);
+        state.logStart = Checks.between("start of the log", in.getLong(), 0, Long.MAX_VALUE / 2);
         state.lastTime = in.getLong();
         state.lastTopicId = in.getInt();
         state.lastGroupId = in.getInt();

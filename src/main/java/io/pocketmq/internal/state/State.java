@@ -1,9 +1,9 @@
 package io.pocketmq.internal.state;
 
 import io.pocketmq.admin.Permission;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.index.Indexes;
 import io.pocketmq.internal.log.HeldState;
-import io.pocketmq.internal.payload.Limits;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -237,10 +237,10 @@ public final class State {
     }
 
     Topic putTopic(int id, String name, int readQueues, int writeQueues, Permission permission) {
-        Limits.between("number of write queues", writeQueues, 1, Limits.QUEUES);
-        Limits.between("number of read queues", readQueues, 1, Limits.QUEUES);
+        Checks.between("number of write queues", writeQueues, 1, Checks.QUEUES);
+        Checks.between("number of read queues", readQueues, 1, Checks.QUEUES);
         Topic known = topicsById.get(id);
-        checkIdentity(id, Limits.name("topic", name), known, topics.get(name));
+        checkIdentity(id, Checks.name("topic", name), known, topics.get(name));
         Topic topic = known != null ? known : new Topic(id, name);
         if (known != null && writeQueues != topic.writeQueues) {
             topic.addBarrier();
@@ -261,16 +261,16 @@ public final class State {
     }
 
     private static <T> void checkIdentity(int id, String name, @Nullable T byId, @Nullable T byName) {
-        Limits.between("id of a topic or group", id, 1, Integer.MAX_VALUE - 2);
+        Checks.between("id of a topic or group", id, 1, Integer.MAX_VALUE - 2);
         if (!Objects.equals(byId, byName)) {
-            throw new IllegalArgumentException("the name " + Limits.quote(name) + " does not go with the id " + id);
+            throw new IllegalArgumentException("the name " + Checks.quote(name) + " does not go with the id " + id);
         }
     }
 
     void growQueues(Topic topic, int count) {
         int before = topic.queues.length;
         QueueState[] queues = Arrays.copyOf(
-                topic.queues, (int) Limits.between("number of queues", Math.max(before, count), 1, Limits.QUEUES));
+                topic.queues, (int) Checks.between("number of queues", Math.max(before, count), 1, Checks.QUEUES));
         for (int queue = before; queue < queues.length; queue++) {
             queues[queue] = new QueueState(topic, queue, indexes.newQueue(topic.id, queue));
         }
@@ -342,7 +342,7 @@ public final class State {
     }
 
     void trim(QueueState queue, long min, boolean outlived) {
-        queue.min = Limits.between("first offset", min, queue.min, queue.end);
+        queue.min = Checks.between("first offset", min, queue.min, queue.end);
         queue.index.keepOnly(min, queue.end);
         for (Group group : groups.values()) {
             Progress progress = group.progress(queue);

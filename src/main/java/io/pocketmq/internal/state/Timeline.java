@@ -1,8 +1,8 @@
 package io.pocketmq.internal.state;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.Encoder;
-import io.pocketmq.internal.payload.Limits;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -136,11 +136,11 @@ public final class Timeline {
 
     static Timeline decode(Decoder in, long logEnd) {
         List<Step> steps = new ArrayList<>();
-        for (long count = Limits.between("number of clock steps", in.getCount(), 0, MAX_STEPS); count > 0; count--) {
-            long position = Limits.between("position of a clock step", in.getLong(), 0, logEnd);
+        for (long count = Checks.between("number of clock steps", in.getCount(), 0, MAX_STEPS); count > 0; count--) {
+            long position = Checks.between("position of a clock step", in.getLong(), 0, logEnd);
             steps.add(new Step(
                     position,
-                    Limits.between("start of a clock step", in.getLong(), 0, position),
+                    Checks.between("start of a clock step", in.getLong(), 0, position),
                     time(in.getLong()),
                     time(in.getLong())));
         }
@@ -148,6 +148,6 @@ public final class Timeline {
     }
 
     static long time(long epochMillis) {
-        return Limits.between("time of a clock step", epochMillis, 0, Long.MAX_VALUE);
+        return Checks.between("time of a clock step", epochMillis, 0, Long.MAX_VALUE);
     }
 }

@@ -12,9 +12,9 @@ final class TimerKeys {
     private static final long UNREAD = 2L << Integer.SIZE;
 
     /** For each slot, its hash with one of the two flags, or 0. */
-    private final Rows hashes = new Rows(1);
+    private final LongColumns hashes = new LongColumns(1);
 
-    private final Rings rings = new Rings();
+    private final SlotLists rings = new SlotLists();
 
     /** One slot of each bucket plus 1, or 0. */
     private int[] buckets = new int[MIN_BUCKETS];

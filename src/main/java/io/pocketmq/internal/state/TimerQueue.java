@@ -106,7 +106,7 @@ final class TimerQueue {
     private final int runLength;
 
     /** For a slot in a run, the complement of the run's number in the high half and its index in the low. */
-    private final Rows places = new Rows(1);
+    private final LongColumns places = new LongColumns(1);
 
     private final SlotHeap newest;
     private final Merge merge = new Merge();

@@ -1,8 +1,8 @@
 package io.pocketmq.internal.state;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Decoder;
 import io.pocketmq.internal.log.Encoder;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.producer.TransactionState;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -21,14 +21,14 @@ public final class Transactions {
         }
 
         static Name decode(Decoder in) {
-            Name name = new Name(Limits.name("group", in.getText()), in.getText());
-            Limits.between("length of the transaction id", name.id().length(), 1, Integer.MAX_VALUE);
+            Name name = new Name(Checks.name("group", in.getText()), in.getText());
+            Checks.between("length of the transaction id", name.id().length(), 1, Integer.MAX_VALUE);
             return name;
         }
 
         @Override
         public String toString() {
-            return Limits.quote(id) + " of group " + group;
+            return Checks.quote(id) + " of group " + group;
         }
     }
 

@@ -1,7 +1,7 @@
 package io.pocketmq.internal.store;
 
 import io.pocketmq.error.StoreFullException;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.internal.log.CommitLog;
 import io.pocketmq.internal.log.LogRecord;
@@ -66,7 +66,7 @@ public final class DirectWriter {
             if (queue == null || !secure(queue, queue.end())) {
                 return null;
             }
-            result = Values.result(storeId, log.end(), queue.name, queue.end());
+            result = ApiAccess.result(storeId, log.end(), queue.name, queue.end());
             try {
                 put(queue, payload, Math.max(now, state.lastTime()), true);
                 queue.publish(queue.end());
@@ -153,7 +153,7 @@ public final class DirectWriter {
         RecentMessages ring = queue.recent();
         try {
             if (ring != null && ring.wants(offset)) {
-                ring.add(Values.stored(storeId, position, queue.name, offset, time, 0, payload));
+                ring.add(ApiAccess.stored(storeId, position, queue.name, offset, time, 0, payload));
             }
         } catch (OutOfMemoryError e) {
             // Consumers read it from the log.
@@ -198,7 +198,7 @@ public final class DirectWriter {
                         return false;
                     }
                     queueIds[i] = queue.id;
-                    results[i] = Values.result(storeId, position, queue.name, queue.end() + queue.staged);
+                    results[i] = ApiAccess.result(storeId, position, queue.name, queue.end() + queue.staged);
                     position += LogRecord.ADDRESS_END + payloads[i].length();
                     if (queue.staged++ == 0) {
                         touched[touchedCount++] = queue;

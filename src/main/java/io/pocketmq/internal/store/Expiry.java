@@ -1,7 +1,7 @@
 package io.pocketmq.internal.store;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Segment;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.state.Timeline;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
@@ -27,7 +27,7 @@ record Expiry(long now, long age, boolean isExact, Timeline timeline) {
     }
 
     private static long millis(Duration age) {
-        return TimeUnit.NANOSECONDS.toMillis(Limits.timeoutNanos("retention age", age));
+        return TimeUnit.NANOSECONDS.toMillis(Checks.timeoutNanos("retention age", age));
     }
 
     /** Returns what a topic's own age or time to live means at the same moment. */

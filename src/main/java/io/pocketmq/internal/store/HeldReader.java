@@ -1,7 +1,7 @@
 package io.pocketmq.internal.store;
 
 import io.pocketmq.error.CorruptStoreException;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.internal.log.CommitLog;
 import io.pocketmq.internal.log.Hold;
@@ -56,7 +56,7 @@ public final class HeldReader {
         Hold hold = record.hold();
         // It entered its queue between its first record and this hold's first, and the clock may have stepped there.
         long entered = state.timeline().locate(record.origin(), hold.id(), hold.storedAt());
-        return Values.stored(
+        return ApiAccess.stored(
                 files.storeId(),
                 record.origin(),
                 entered,

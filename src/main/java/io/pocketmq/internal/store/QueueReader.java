@@ -5,8 +5,8 @@ import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.access.Values;
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.access.ApiAccess;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.recent.RecentMessages;
 import io.pocketmq.internal.recent.RecentPool;
 import io.pocketmq.internal.state.QueueState;
@@ -64,7 +64,7 @@ public final class QueueReader {
             try {
                 for (long bytes = 0;
                         messages.size() < max && bytes < maxBytes && cursor.next(max - messages.size());
-                        bytes += Values.payload(messages.get(messages.size() - 1))
+                        bytes += ApiAccess.payload(messages.get(messages.size() - 1))
                                 .length()) {
                     messages.add(cursor.copy());
                 }
@@ -139,7 +139,7 @@ public final class QueueReader {
         }
         return position.equals(StartPosition.latest())
                 ? queue.visibleEnd()
-                : offsetAt(queue, Limits.epochMillis(Values.time(position)));
+                : offsetAt(queue, Checks.epochMillis(ApiAccess.time(position)));
     }
 
     /** Shows a visitor the index entries of a range of offsets that were written. A deleted topic has none. */

@@ -1,9 +1,9 @@
 package io.pocketmq.internal.store;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.log.RecordKind;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.state.TopicRetention;
 import io.pocketmq.store.Retention;
@@ -64,7 +64,7 @@ final class Quotas {
             boolean isHandlers = batch.sourceTopic() != 0;
             if (own != null && own.quota() > 0 && !fits(own, adding.get(id), isHandlers)) {
                 if (!isHandlers) {
-                    Limits.bytes(
+                    Checks.bytes(
                             "write to topic " + topic.name + ", which must fit its quota,",
                             adding.get(id),
                             own.quota());

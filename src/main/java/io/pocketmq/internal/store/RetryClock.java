@@ -1,8 +1,8 @@
 package io.pocketmq.internal.store;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Batch;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.run.Job;
 import io.pocketmq.internal.run.Runner;
 import io.pocketmq.internal.state.Records;
@@ -44,7 +44,7 @@ public final class RetryClock {
         Instant wall = runner.now();
         long nanos = runner.nanos();
         // A wall clock that is behind the last record does not say how long the store was closed.
-        Instant resumed = Limits.epochMillis(wall) < state.lastTime() ? Instant.ofEpochMilli(state.lastTime()) : wall;
+        Instant resumed = Checks.epochMillis(wall) < state.lastTime() ? Instant.ofEpochMilli(state.lastTime()) : wall;
         this.leadMillis = storedLead();
         this.origin = resumed.minusMillis(leadMillis).minusNanos(nanos);
     }
@@ -64,7 +64,7 @@ public final class RetryClock {
         long nanos = runner.nanos();
         Instant steady = origin.plusNanos(nanos);
         Instant byWall = wall.minusMillis(leadMillis);
-        long step = Limits.epochMillis(byWall) - Limits.epochMillis(steady);
+        long step = Checks.epochMillis(byWall) - Checks.epochMillis(steady);
         if (Math.abs(step) >= WRONG_STEP_MILLIS) {
             leadMillis += step;
         } else if (byWall.isAfter(steady)) {
@@ -75,15 +75,15 @@ public final class RetryClock {
     }
 
     public long millis() {
-        return Limits.epochMillis(now());
+        return Checks.epochMillis(now());
     }
 
     /** Has a job run when a time comes, by either clock. */
     public void wakeAt(Job job, long dueMillis) {
         Instant now = now();
-        long wait = Math.min(dueMillis - Limits.epochMillis(now), MAX_WAIT_MILLIS);
-        job.wakeIn(Math.max(0, wait * 1_000_000 - Limits.nanosPastMilli(now)));
-        job.wakeAt(Limits.epochMillis(now) + wait + lead());
+        long wait = Math.min(dueMillis - Checks.epochMillis(now), MAX_WAIT_MILLIS);
+        job.wakeIn(Math.max(0, wait * 1_000_000 - Checks.nanosPastMilli(now)));
+        job.wakeAt(Checks.epochMillis(now) + wait + lead());
     }
 
     private synchronized long lead() {
@@ -99,7 +99,7 @@ public final class RetryClock {
 
     /** Adds an anchor to a batch that will have a time, unless the last one still holds. */
     void anchor(Batch batch, long batchTime) {
-        long lead = batchTime - Limits.epochMillis(at(Instant.ofEpochMilli(batchTime)));
+        long lead = batchTime - Checks.epochMillis(at(Instant.ofEpochMilli(batchTime)));
         if (Math.abs(lead - storedLead()) > TOLERANCE_MILLIS) {
             Records.value(batch, Records.CLOCK, ANCHOR, Long.toString(lead));
         }

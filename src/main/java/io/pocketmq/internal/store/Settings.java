@@ -1,7 +1,7 @@
 package io.pocketmq.internal.store;
 
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Batch;
-import io.pocketmq.internal.payload.Limits;
 import io.pocketmq.internal.space.Space;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.state.State;
@@ -103,7 +103,7 @@ public final class Settings {
         changeable.keySet().removeAll(Set.of("durability", "segmentBytes"));
         if (!changeable.containsKey(name)) {
             throw new IllegalArgumentException(
-                    Limits.quote(name) + " is not a setting that can be changed here. Those are: "
+                    Checks.quote(name) + " is not a setting that can be changed here. Those are: "
                             + String.join(", ", changeable.keySet()));
         }
         return value.isBlank()
@@ -143,7 +143,7 @@ public final class Settings {
                             + (e instanceof NumberFormatException
                                     ? "a whole number"
                                     : "an ISO-8601 duration such as PT72H")
-                            + ", not " + Limits.quote(value),
+                            + ", not " + Checks.quote(value),
                     e);
         }
     }
@@ -158,6 +158,6 @@ public final class Settings {
                 .filter(choice -> choice.toString().equalsIgnoreCase(value))
                 .findFirst()
                 .orElseThrow(() -> new IllegalArgumentException(
-                        Limits.quote(value) + " is not one of " + Arrays.toString(choices)));
+                        Checks.quote(value) + " is not one of " + Arrays.toString(choices)));
     }
 }

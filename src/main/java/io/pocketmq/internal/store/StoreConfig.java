@@ -1,6 +1,6 @@
 package io.pocketmq.internal.store;
 
-import io.pocketmq.internal.payload.Limits;
+import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.space.MeteredDisk;
 import io.pocketmq.internal.space.Space;
 import io.pocketmq.internal.state.SentIds;
@@ -55,15 +55,15 @@ public record StoreConfig(
     private static final int BUDGET_BYTES_FOR_EACH_ID = 1024;
 
     public StoreConfig {
-        Limits.present("durability", durability);
-        Limits.between("segment size in bytes", segmentBytes, 4096, 1 << 30);
-        if (Limits.present("retention", retention).timeToLive().isPresent()) {
+        Checks.present("durability", durability);
+        Checks.between("segment size in bytes", segmentBytes, 4096, 1 << 30);
+        if (Checks.present("retention", retention).timeToLive().isPresent()) {
             throw new IllegalArgumentException("The store's retention has a time to live of "
                     + retention.timeToLive().get()
                     + ", but only a topic's can have one: use Admin.setRetention(topic, retention)");
         }
-        Limits.between("largest body in bytes", maxBodyBytes, 0, Limits.BODY_BYTES);
-        Limits.between("cap on held messages", maxHeldMessages, 1, 500_000_000);
+        Checks.between("largest body in bytes", maxBodyBytes, 0, Checks.BODY_BYTES);
+        Checks.between("cap on held messages", maxHeldMessages, 1, 500_000_000);
     }
 
     /** A copy that can be changed. */
@@ -136,16 +136,16 @@ public record StoreConfig(
 
     public StoreConfig withDeduplicationWindow(Duration value) {
         return with(draft ->
-                draft.deduplicationWindow = Duration.ofMillis(Limits.positiveMillis("de-duplication window", value)));
+                draft.deduplicationWindow = Duration.ofMillis(Checks.positiveMillis("de-duplication window", value)));
     }
 
     public StoreConfig withMaxDeduplicationIds(int value) {
         return with(draft ->
-                draft.maxDeduplicationIds = (int) Limits.between("cap on de-duplication ids", value, 1, 500_000_000));
+                draft.maxDeduplicationIds = (int) Checks.between("cap on de-duplication ids", value, 1, 500_000_000));
     }
 
     public StoreConfig withWaitForRoom(Duration value) {
-        return with(draft -> draft.waitForRoomNanos = Limits.timeoutNanos("time to wait for room", value));
+        return with(draft -> draft.waitForRoomNanos = Checks.timeoutNanos("time to wait for room", value));
     }
 
     public StoreConfig withAutoCreateTopics(boolean value) {

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.store;
 
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.state.Timeline;
 import io.pocketmq.internal.state.Topic;
@@ -14,17 +14,18 @@ public final class TimeToLive {
 
     /** Returns the first millisecond in which a message has expired, or {@link #NEVER}. */
     public static long deadline(Timeline timeline, Topic topic, StoredMessage message) {
-        long own = Values.payload(message).timeToLiveMillis();
+        long own = ApiAccess.payload(message).timeToLiveMillis();
         long ofTopic = topic.timeToLiveMillis();
         long millis = own == 0 || ofTopic == 0 ? own + ofTopic : Math.min(own, ofTopic);
         return millis == 0
                 ? NEVER
-                : Expiry.plus(timeline.effectiveTime(Values.position(message), Values.storedAtMillis(message)), millis);
+                : Expiry.plus(
+                        timeline.effectiveTime(ApiAccess.position(message), ApiAccess.storedAtMillis(message)), millis);
     }
 
     /** Reads the clock only for a message that has a time to live. The caller does not hold the append lock. */
     public static boolean hasExpired(Store store, Topic topic, StoredMessage message) {
-        return (Values.payload(message).hasTerms() || topic.retention() != null) && isPast(store, topic, message);
+        return (ApiAccess.payload(message).hasTerms() || topic.retention() != null) && isPast(store, topic, message);
     }
 
     private static boolean isPast(Store store, Topic topic, StoredMessage message) {

@@ -1,6 +1,6 @@
 package io.pocketmq.internal.check;
 
-import static io.pocketmq.internal.check.Shop.EVENTS;
+import static io.pocketmq.internal.check.ShopStore.EVENTS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -30,14 +30,14 @@ class BackupTest {
 
     @Test
     void aBackupHasTheMessagesOffsetsAndHeldMessagesAndGoesItsOwnWay() {
-        Shop shop = new Shop(root.resolve("live"));
+        ShopStore shop = new ShopStore(root.resolve("live"));
         try (PocketMQ mq = shop.open()) {
             shop.fill(mq);
             mq.admin().backup(copy());
 
             try (PocketMQ restored = shop.open(copy())) {
-                assertThat(Shop.messages(restored)).isEqualTo(Shop.messages(mq));
-                assertThat(Shop.held(restored)).isEqualTo(Shop.held(mq));
+                assertThat(ShopStore.messages(restored)).isEqualTo(ShopStore.messages(mq));
+                assertThat(ShopStore.held(restored)).isEqualTo(ShopStore.held(mq));
                 assertThat(restored.offsets().committed("audit", EVENTS)).hasValue(60);
                 assertThat(restored.producer()
                                 .cancel(mq.admin().scheduled(1).get(0).id()))
@@ -53,9 +53,9 @@ class BackupTest {
 
     @Test
     void backupsUnderLoadAndRetentionAreEachOneMomentAfterTheCallBegan() {
-        Shop shop = new Shop(root.resolve("live"));
+        ShopStore shop = new ShopStore(root.resolve("live"));
         try (PocketMQ mq = shop.open();
-                Traffic traffic = new Traffic(shop, mq, Duration.ofSeconds(20))) {
+                RandomTraffic traffic = new RandomTraffic(shop, mq, Duration.ofSeconds(20))) {
             long trimmed = 0;
             for (int round = 0; round < 5 || trimmed == 0; round++) {
                 Path copy = root.resolve("copy-" + round);
@@ -63,10 +63,10 @@ class BackupTest {
                 mq.admin().backup(copy);
 
                 // Its retention goes by the time of its last record, so it may run while the copy is looked at.
-                try (PocketMQ restored = new Shop(copy).open()) {
-                    assertThat(Traffic.assertOneMoment(restored.store(), restored.offsets(), restored.admin()))
-                            .isBetween(sentBefore, mq.store().maxOffset(Traffic.IN));
-                    trimmed = restored.store().minOffset(Traffic.IN);
+                try (PocketMQ restored = new ShopStore(copy).open()) {
+                    assertThat(RandomTraffic.assertOneMoment(restored.store(), restored.offsets(), restored.admin()))
+                            .isBetween(sentBefore, mq.store().maxOffset(RandomTraffic.IN));
+                    trimmed = restored.store().minOffset(RandomTraffic.IN);
                 }
             }
         }
@@ -84,9 +84,9 @@ class BackupTest {
             mq.admin().backup(copy());
 
             try (PocketMQ restored = PocketMQ.open(copy())) {
-                assertThat(Shop.read(restored.store(), EVENTS))
+                assertThat(ShopStore.read(restored.store(), EVENTS))
                         .hasSize(5)
-                        .zipSatisfy(Shop.read(mq.store(), EVENTS), (saved, original) -> {
+                        .zipSatisfy(ShopStore.read(mq.store(), EVENTS), (saved, original) -> {
                             assertThat(saved.id()).isEqualTo(original.id());
                             assertThat(saved.body()).isEqualTo(original.body());
                         });
@@ -126,9 +126,9 @@ class BackupTest {
     @ParameterizedTest
     @ValueSource(ints = {0, 50, 99})
     void damageStopsABackupAndWhatItLeavesDoesNotOpen(int event) {
-        Shop shop = new Shop(root.resolve("live")).filled();
+        ShopStore shop = new ShopStore(root.resolve("live")).filled();
         try (PocketMQ mq = shop.open()) {
-            Place place = Damage.record(shop.directory, RecordKind.MESSAGE, Shop.event(event));
+            Place place = Damage.record(shop.directory, RecordKind.MESSAGE, ShopStore.event(event));
             place.flipLastByte();
 
             assertThatThrownBy(() -> mq.admin().backup(copy()))

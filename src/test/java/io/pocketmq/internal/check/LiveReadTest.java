@@ -32,7 +32,7 @@ class LiveReadTest {
     /** Returns how many messages were sent, or -1 if the reader is told to start again. Any other error fails the test. */
     private static long look(Disk disk) {
         try (Engine view = Engine.read(disk)) {
-            return Traffic.assertOneMoment(view.store(), view.offsets(), view.admin());
+            return RandomTraffic.assertOneMoment(view.store(), view.offsets(), view.admin());
         } catch (MissingFileException startAgain) {
             return -1;
         }
@@ -40,11 +40,11 @@ class LiveReadTest {
 
     @Test
     void aBusyStoreWithRetentionRunningIsSeenAtOneMomentOrAsksToStartAgain() {
-        Shop shop = new Shop(store);
+        ShopStore shop = new ShopStore(store);
         try (PocketMQ mq = shop.open();
-                Traffic traffic = new Traffic(shop, mq, Duration.ofSeconds(20))) {
+                RandomTraffic traffic = new RandomTraffic(shop, mq, Duration.ofSeconds(20))) {
             AtomicInteger whole = new AtomicInteger();
-            Shop.until(() -> {
+            ShopStore.until(() -> {
                 long sentBefore = traffic.burst();
                 // Several looks at each burst, so that some meet the retention that follows it.
                 for (int i = 0; i < 3; i++) {
@@ -54,7 +54,7 @@ class LiveReadTest {
                         whole.incrementAndGet();
                     }
                 }
-                return whole.get() >= 25 && mq.store().minOffset(Traffic.IN) > 0;
+                return whole.get() >= 25 && mq.store().minOffset(RandomTraffic.IN) > 0;
             });
         }
     }
@@ -116,10 +116,10 @@ class LiveReadTest {
 
     @Test
     void aStoppedStoreIsReadWithoutAChangeAndRealDamageIsStillDamage() throws IOException {
-        new Shop(store).filled();
+        new ShopStore(store).filled();
         Map<Path, String> before = Damage.fingerprint(store);
         try (Engine view = Engine.read(MappedDisk.openForReading(store))) {
-            assertThat(Shop.read(view.store(), Shop.EVENTS)).hasSize(Shop.EVENT_COUNT);
+            assertThat(ShopStore.read(view.store(), ShopStore.EVENTS)).hasSize(ShopStore.EVENT_COUNT);
             assertThat(view.admin().verify().problems()).isEmpty();
         }
         assertThat(Damage.fingerprint(store)).isEqualTo(before);

@@ -1,7 +1,7 @@
 package io.pocketmq.internal.check;
 
-import static io.pocketmq.internal.check.Shop.EVENTS;
-import static io.pocketmq.internal.check.Shop.event;
+import static io.pocketmq.internal.check.ShopStore.EVENTS;
+import static io.pocketmq.internal.check.ShopStore.event;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -37,8 +37,8 @@ class ReportsTest {
     Path store;
 
     private RecoveryReport reopen(long events) {
-        try (PocketMQ mq = new Shop(store).open()) {
-            assertThat(Shop.read(mq.store(), EVENTS)).hasSize((int) events);
+        try (PocketMQ mq = new ShopStore(store).open()) {
+            assertThat(ShopStore.read(mq.store(), EVENTS)).hasSize((int) events);
             assertThat(mq.admin().verify().problems()).isEmpty();
             assertThat(mq.admin().status().health()).isEqualTo(Health.HEALTHY);
             return mq.admin().recovery();
@@ -66,7 +66,7 @@ class ReportsTest {
 
     @Test
     void aNewStoreAndACleanlyClosedOneHaveNothingToReport() {
-        Shop shop = new Shop(store);
+        ShopStore shop = new ShopStore(store);
         try (PocketMQ mq = shop.open()) {
             assertNothingToReport(mq.admin().recovery());
             shop.fill(mq);
@@ -76,7 +76,7 @@ class ReportsTest {
 
     @Test
     void aKilledStoreReportsExactlyWhatItReplayedAndOnlyOnce() {
-        new Shop(store).filled();
+        new ShopStore(store).filled();
         sendTwoAndDie();
         int bytes =
                 2 * Damage.record(store, RecordKind.MESSAGE, event(100)).part().length();
@@ -94,14 +94,14 @@ class ReportsTest {
     void aStoreThatIsKilledSoonAfterItsCreationDoesNotClaimACleanStop() {
         sendTwoAndDie();
 
-        try (PocketMQ mq = new Shop(store).open()) {
+        try (PocketMQ mq = new ShopStore(store).open()) {
             assertThat(mq.admin().recovery().cleanStop()).isFalse();
         }
     }
 
     @Test
     void aTornTailIsCountedAndSetAside() {
-        new Shop(store).filled();
+        new ShopStore(store).filled();
         sendTwoAndDie();
         Place torn = Damage.record(store, RecordKind.MESSAGE, event(101));
         torn.flipLastByte();
@@ -116,7 +116,7 @@ class ReportsTest {
 
     @Test
     void aDamagedCheckpointAndMissingIndexesAreEachNoted() throws IOException {
-        new Shop(store).filled();
+        new ShopStore(store).filled();
         Path newer = Damage.files(store, "checkpoint").get(1);
         Damage.flip(newer, 50);
         Damage.deleteAll(store, "index");
@@ -145,7 +145,7 @@ class ReportsTest {
 
             mq.offsets().commit("slow", EVENTS, mq.store().maxOffset(EVENTS));
 
-            Shop.until(() -> mq.admin().status().health() == Health.HEALTHY);
+            ShopStore.until(() -> mq.admin().status().health() == Health.HEALTHY);
             assertThat(mq.admin().status().reason()).isEmpty();
         }
     }
@@ -155,7 +155,7 @@ class ReportsTest {
         try (PocketMQ mq =
                 PocketMQ.builder().directory(store).maxHeldMessages(1).open()) {
             MessageId id = mq.producer()
-                    .send(Shop.job("k", "later").delay(Duration.ofDays(1)).build())
+                    .send(ShopStore.job("k", "later").delay(Duration.ofDays(1)).build())
                     .id();
             assertThat(mq.admin().status().health()).isEqualTo(Health.FULL);
             assertThat(mq.admin().status().reason()).hasValue("The held messages are at their cap");
@@ -165,14 +165,15 @@ class ReportsTest {
             ((Operator) mq.admin()).putSetting("readOnly", "true");
 
             assertThat(mq.admin().status().health()).isEqualTo(Health.READ_ONLY);
-            assertThatThrownBy(() -> mq.producer().send(Shop.job("k", "now").build()))
+            assertThatThrownBy(
+                            () -> mq.producer().send(ShopStore.job("k", "now").build()))
                     .isInstanceOf(PocketMQException.class);
         }
     }
 
     @Test
     void aFailedForceMakesTheStoreFailedUntilItIsOpenedAgain() {
-        new Shop(store).filled();
+        new ShopStore(store).filled();
         AtomicBoolean failing = new AtomicBoolean();
         try (Engine engine = Engine.open(
                 Interceptor.around(MappedDisk.openForWriting(store), call -> {
@@ -183,8 +184,8 @@ class ReportsTest {
                 StoreImage.CONFIG.withDurability(Durability.SYNC),
                 new VirtualRunner(StoreImage.START))) {
             failing.set(true);
-            assertThatThrownBy(
-                            () -> engine.producer().send(Shop.job("k", "unsure").build()))
+            assertThatThrownBy(() ->
+                            engine.producer().send(ShopStore.job("k", "unsure").build()))
                     .isInstanceOf(OutcomeUnknownException.class);
             failing.set(false);
 

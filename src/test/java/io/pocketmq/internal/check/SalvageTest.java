@@ -1,8 +1,8 @@
 package io.pocketmq.internal.check;
 
-import static io.pocketmq.internal.check.Shop.EVENTS;
-import static io.pocketmq.internal.check.Shop.event;
-import static io.pocketmq.internal.check.Shop.job;
+import static io.pocketmq.internal.check.ShopStore.EVENTS;
+import static io.pocketmq.internal.check.ShopStore.event;
+import static io.pocketmq.internal.check.ShopStore.job;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -51,7 +51,7 @@ class SalvageTest {
 
     private Path from;
     private Path to;
-    private Shop shop;
+    private ShopStore shop;
     private List<String> messages = List.of();
     private List<String> held = List.of();
 
@@ -59,15 +59,15 @@ class SalvageTest {
     void choosePaths() {
         from = root.resolve("damaged");
         to = root.resolve("saved");
-        shop = new Shop(from);
+        shop = new ShopStore(from);
     }
 
     private void fill(Consumer<PocketMQ> more) {
         try (PocketMQ mq = shop.open()) {
             shop.fill(mq);
             more.accept(mq);
-            messages = Shop.messages(mq);
-            held = Shop.held(mq);
+            messages = ShopStore.messages(mq);
+            held = ShopStore.held(mq);
         }
     }
 
@@ -83,7 +83,7 @@ class SalvageTest {
         try (PocketMQ mq = shop.open(to)) {
             assertThat(mq.admin().recovery().cleanStop()).isTrue();
             assertThat(mq.admin().verify().problems()).isEmpty();
-            assertThat(Shop.messages(mq)).hasSize((int) report.messages());
+            assertThat(ShopStore.messages(mq)).hasSize((int) report.messages());
             assertThat(mq.admin().status().held()).isEqualTo(report.held());
         }
         return report;
@@ -92,13 +92,13 @@ class SalvageTest {
     /** Checks that all but a range of the events carried over, and that the group "audit" goes on at event 60. */
     private void assertSavedAllBut(int firstLost, int afterLost) {
         List<String> lost =
-                IntStream.range(firstLost, afterLost).mapToObj(Shop::event).toList();
+                IntStream.range(firstLost, afterLost).mapToObj(ShopStore::event).toList();
         try (PocketMQ mq = shop.open(to)) {
-            assertThat(Shop.messages(mq))
+            assertThat(ShopStore.messages(mq))
                     .isEqualTo(messages.stream()
                             .filter(line -> lost.stream().noneMatch(line::endsWith))
                             .toList());
-            assertThat(Shop.held(mq)).isEqualTo(held);
+            assertThat(ShopStore.held(mq)).isEqualTo(held);
             assertThat(mq.admin().lag("workers").total()).isZero();
             long next = mq.offsets().committed("audit", EVENTS).orElseThrow();
             assertThat(mq.admin().findByOffset(EVENTS, next).orElseThrow().bodyAsString())
@@ -136,7 +136,7 @@ class SalvageTest {
                 .subscribe("jobs")
                 .ordering(Ordering.KEY)
                 .start(delivery -> got.add(delivery.message().bodyAsString()));
-        Shop.until(() ->
+        ShopStore.until(() ->
                 mq.admin().status().held() == 0 && mq.admin().lag("workers").total() == 0);
         workers.close();
         assertThat(mq.admin().verify().problems()).isEmpty();
@@ -154,7 +154,7 @@ class SalvageTest {
         assertThat(report.held()).isEqualTo(6);
         assertSavedAll();
         try (PocketMQ mq = shop.open(to)) {
-            StoredMessage first = Shop.read(mq.store(), EVENTS).get(0);
+            StoredMessage first = ShopStore.read(mq.store(), EVENTS).get(0);
             assertThat(mq.admin().findById(first.id())).contains(first);
             assertThat(finishTheJobs(mq))
                     .containsExactlyInAnyOrder("poison", "behind", "flaky", "debit", "credit")
@@ -251,7 +251,7 @@ class SalvageTest {
         List<Path> segments = Damage.files(from, "log");
         int first = eventsBefore(segments.get(1));
         int after = eventsBefore(segments.get(2));
-        Path foreign = Damage.files(new Shop(root.resolve("other")).filled().directory, "log")
+        Path foreign = Damage.files(new ShopStore(root.resolve("other")).filled().directory, "log")
                 .get(1);
         Files.write(segments.get(1), Damage.read(foreign));
 
@@ -292,11 +292,11 @@ class SalvageTest {
             mq.offsets().commit("audit", EVENTS, 60);
         });
         try (PocketMQ mq = shop.open()) {
-            Shop.until(() -> !Files.exists(first));
+            ShopStore.until(() -> !Files.exists(first));
             mq.offsets().commit("audit", EVENTS, 59);
             mq.offsets().commit("audit", EVENTS, 60);
             assertThat(mq.store().minOffset(EVENTS)).isBetween(1L, 60L);
-            messages = Shop.messages(mq);
+            messages = ShopStore.messages(mq);
         }
     }
 
@@ -326,7 +326,7 @@ class SalvageTest {
                         "The name and subscription of a group were lost, so its offsets and held messages are in salvaged-1.",
                         "2 prepared messages were left out, because their transaction was lost.");
         try (PocketMQ mq = shop.open(to)) {
-            assertThat(Shop.messages(mq))
+            assertThat(ShopStore.messages(mq))
                     .isEqualTo(messages.stream()
                             .map(line -> line.replace("events/", "salvaged-1/"))
                             .toList());
@@ -383,8 +383,8 @@ class SalvageTest {
 
         assertThat(salvage().held()).isEqualTo(4);
         try (PocketMQ mq = shop.open(to)) {
-            assertThat(Shop.messages(mq)).isEqualTo(messages);
-            assertThat(Shop.held(mq)).isEqualTo(held);
+            assertThat(ShopStore.messages(mq)).isEqualTo(messages);
+            assertThat(ShopStore.held(mq)).isEqualTo(held);
         }
     }
 
@@ -456,7 +456,7 @@ class SalvageTest {
                     .concurrency(4)
                     .start(delivery -> got.add(
                             Integer.valueOf(delivery.message().bodyAsString().replaceAll("\\D", ""))));
-            Shop.until(() -> got.size() == 199);
+            ShopStore.until(() -> got.size() == 199);
             reader.close();
             assertThat(got.stream().map(number -> Math.max(1, number / 50))).isSorted();
             for (int i = 0; i < 7; i++) {
@@ -499,7 +499,7 @@ class SalvageTest {
 
         shop.pass(Duration.ofHours(2));
         try (PocketMQ mq = shop.open(to)) {
-            Shop.until(() -> mq.store().minOffset(EVENTS) > 0);
+            ShopStore.until(() -> mq.store().minOffset(EVENTS) > 0);
             assertThat(mq.offsets().committed("moved", EVENTS)).isPresent();
         }
     }

@@ -1,7 +1,7 @@
 package io.pocketmq.internal.check;
 
-import static io.pocketmq.internal.check.Shop.EVENTS;
-import static io.pocketmq.internal.check.Shop.event;
+import static io.pocketmq.internal.check.ShopStore.EVENTS;
+import static io.pocketmq.internal.check.ShopStore.event;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pocketmq.PocketMQ;
@@ -24,12 +24,12 @@ class VerifyTest {
     @TempDir
     Path store;
 
-    private Shop shop;
+    private ShopStore shop;
     private PocketMQ mq;
 
     @BeforeEach
     void open() {
-        shop = new Shop(store).filled();
+        shop = new ShopStore(store).filled();
         mq = shop.open();
     }
 
@@ -59,7 +59,7 @@ class VerifyTest {
                 .sum();
 
         assertThat(problems()).isEmpty();
-        assertThat(mq.admin().verify().records()).isEqualTo(records).isGreaterThan(Shop.EVENT_COUNT);
+        assertThat(mq.admin().verify().records()).isEqualTo(records).isGreaterThan(ShopStore.EVENT_COUNT);
     }
 
     @Test
@@ -144,7 +144,7 @@ class VerifyTest {
         mq.close();
         shop.pass(Duration.ofHours(2));
         mq = shop.open();
-        Shop.until(() -> !Files.exists(store.resolve("log/00000000000000000000.log")));
+        ShopStore.until(() -> !Files.exists(store.resolve("log/00000000000000000000.log")));
         assertThat(problems()).isEmpty();
         Damage.deleteAll(store, "checkpoint");
 
@@ -165,8 +165,8 @@ class VerifyTest {
     @Test
     void aBusyStoreWithRetentionRunningHasNoProblem() {
         mq.admin().deleteGroup("audit");
-        try (Traffic traffic = new Traffic(shop, mq, Duration.ofSeconds(20))) {
-            for (int round = 0; round < 15 || mq.store().minOffset(Traffic.IN) == 0; round++) {
+        try (RandomTraffic traffic = new RandomTraffic(shop, mq, Duration.ofSeconds(20))) {
+            for (int round = 0; round < 15 || mq.store().minOffset(RandomTraffic.IN) == 0; round++) {
                 traffic.burst();
                 assertThat(problems()).isEmpty();
             }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pocketmq.TestMQ;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.run.FanOut;
 import io.pocketmq.internal.run.VirtualRunner;
 import io.pocketmq.message.Message;
@@ -36,7 +36,7 @@ class RecentMessagesTest {
 
     private static StoredMessage message(long offset, int bodyBytes) {
         Message content = Message.builder("orders").body(new byte[bodyBytes]).build();
-        return Values.stored(1, offset + 100, QUEUE, offset, 0, 0, Values.payload(content));
+        return ApiAccess.stored(1, offset + 100, QUEUE, offset, 0, 0, ApiAccess.payload(content));
     }
 
     private static void send(RecentMessages ring, long offset, int bodyBytes) {
@@ -82,7 +82,7 @@ class RecentMessagesTest {
 
         assertThat(ring.wants(0)).isTrue();
         long empty = pool.used();
-        ring.add(Values.stored(1, 100, QUEUE, 0, 0, 0, Values.payload(content.build())));
+        ring.add(ApiAccess.stored(1, 100, QUEUE, 0, 0, 0, ApiAccess.payload(content.build())));
 
         assertThat(pool.used() - empty).isGreaterThan(26 * 140);
     }
@@ -154,8 +154,8 @@ class RecentMessagesTest {
                                 .map(RecentMessagesTest::describe)
                                 .toList());
                 assertThat(IntStream.range(0, 3000)
-                                .filter(i -> Values.payload(got.get(i)).array()
-                                        == Values.payload(sent.get(i)).array())
+                                .filter(i -> ApiAccess.payload(got.get(i)).array()
+                                        == ApiAccess.payload(sent.get(i)).array())
                                 .count())
                         .isBetween(500L, 2999L);
             }
@@ -168,8 +168,8 @@ class RecentMessagesTest {
                 message.queue(),
                 message.offset(),
                 message.storedAt(),
-                Values.position(message),
-                Values.hops(message),
-                Values.payload(message));
+                ApiAccess.position(message),
+                ApiAccess.hops(message),
+                ApiAccess.payload(message));
     }
 }

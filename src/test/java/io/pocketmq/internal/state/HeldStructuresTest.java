@@ -97,7 +97,7 @@ class HeldStructuresTest {
     @ValueSource(longs = {1, 2, 3})
     void heapsThatShareTheirPlacesEachKeepTheOrderOfASortedSet(long seed) {
         SplittableRandom random = new SplittableRandom(seed);
-        Rows places = new Rows(1);
+        LongColumns places = new LongColumns(1);
         List<SlotHeap> heaps = List.of(new SlotHeap(rows, places), new SlotHeap(rows, places));
         Comparator<Integer> order = Comparator.<Integer>comparingLong(rows::due).thenComparingLong(rows::id);
         List<TreeSet<Integer>> models = List.of(new TreeSet<>(order), new TreeSet<>(order));
@@ -218,9 +218,9 @@ class HeldStructuresTest {
         int width = 3;
         int count = 2500;
         SplittableRandom random = new SplittableRandom(seed);
-        Rows live = new Rows(width);
+        LongColumns live = new LongColumns(width);
         long[] model = new long[count * width];
-        List<Map.Entry<Rows, long[]>> snapshots = new ArrayList<>();
+        List<Map.Entry<LongColumns, long[]>> snapshots = new ArrayList<>();
         for (int step = 0; step < 3000; step++) {
             int choice = random.nextInt(300);
             if (choice < 5) {
@@ -235,7 +235,7 @@ class HeldStructuresTest {
             }
         }
         snapshots.add(Map.entry(live, model));
-        for (Map.Entry<Rows, long[]> snapshot : snapshots) {
+        for (Map.Entry<LongColumns, long[]> snapshot : snapshots) {
             long[] actual = new long[model.length];
             Arrays.setAll(actual, cell -> snapshot.getKey().get(cell / width, cell % width));
             assertThat(actual).isEqualTo(snapshot.getValue());

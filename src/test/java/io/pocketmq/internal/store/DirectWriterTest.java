@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pocketmq.admin.Permission;
 import io.pocketmq.filter.TagFilter;
-import io.pocketmq.internal.access.Values;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.MemoryDisk;
@@ -108,7 +108,7 @@ class DirectWriterTest {
                 .key(Arrays.asList(null, "", "order-7", "Größe").get(random.nextInt(4)))
                 .tag(Arrays.asList(null, "paid", "已付").get(random.nextInt(3)))
                 .body(body);
-        return Values.payload((random.nextBoolean() ? message.property("region", "eu") : message).build());
+        return ApiAccess.payload((random.nextBoolean() ? message.property("region", "eu") : message).build());
     }
 
     @ParameterizedTest
@@ -142,7 +142,7 @@ class DirectWriterTest {
                         .messages()
                         .get(0);
                 assertThat(stored.id()).isEqualTo(results[i].id());
-                assertThat(Values.payload(stored)).isEqualTo(payloads[i]);
+                assertThat(ApiAccess.payload(stored)).isEqualTo(payloads[i]);
             }
         }
 
@@ -161,7 +161,7 @@ class DirectWriterTest {
     @Test
     void aBatchThatIsDeclinedHalfWayLeavesNothing() {
         Rig rig = new Rig();
-        Payload payload = Values.payload(Message.builder("orders").build());
+        Payload payload = ApiAccess.payload(Message.builder("orders").build());
         rig.stage(payload);
         List<String> log = rig.log();
         List<String> state = rig.state();
