@@ -6,7 +6,7 @@
 
   <groupId>io.pocketmq</groupId>
   <artifactId>pocketmq</artifactId>
-  <version>1.0.0</version>
+  <version>1.1.0</version>
 
   <name>PocketMQ</name>
   <description>RocketMQ's messaging model as one embeddable jar: durable, ordered messaging with no broker.</description>

@@ -10,7 +10,7 @@
 
   <groupId>io.pocketmq</groupId>
   <artifactId>pocketmq-spring-projects</artifactId>
-  <version>1.0.0</version>
+  <version>1.1.0</version>
   <packaging>pom</packaging>
 
   <modules>

@@ -8,7 +8,7 @@
   <parent>
     <groupId>io.pocketmq</groupId>
     <artifactId>pocketmq-spring-projects</artifactId>
-    <version>1.0.0</version>
+    <version>1.1.0</version>
   </parent>
   <artifactId>rocketmq-spring-application</artifactId>
 

@@ -160,7 +160,9 @@ public interface Admin {
     /**
      * Moves a group, live or stopped, in every queue of a topic, and returns its new offsets. What a running handler then
      * acknowledges or sends is ignored. Held messages at or after the target are dropped, since they come again; moving
-     * ahead also drops the retrying and parked ones that it passes.
+     * ahead also drops the retrying and parked ones that it passes. What it passes becomes {@link MessageState#SKIPPED}.
+     *
+     * <p>A group can be placed in a topic before it subscribes to it. From then on the topic's messages are kept for the group.
      */
     Map<MessageQueue, Long> resetOffsets(String group, String topic, StartPosition position);
 
@@ -175,11 +177,11 @@ public interface Admin {
     void resetOffset(String group, MessageQueue queue, long offset);
 
     /**
-     * Moves a stopped group's backlog in one topic to another, usually one with more queues, and returns how many
+     * Moves the backlog that a stopped or switched-off group has in one topic to another, usually one with more queues, and returns how many
      * messages it moved. Keys keep their order and messages their ids. Each message is moved once, even if the relay is
      * cut short and run again.
      *
-     * @throws IllegalStateException if the group has a live member or a running handler, or holds messages of the topic
+     * @throws IllegalStateException if the group has a running handler, a pull consumer, or another live member while it is switched on, or if it holds messages of the topic
      * @throws IllegalArgumentException if the topics are the same, or the group does not consume the first
      * @throws io.pocketmq.error.NotPermittedException if the first cannot be read, or the second written
      */
@@ -306,8 +308,8 @@ public interface Admin {
     /**
      * Copies the store as it is at one moment, while it runs, to a directory that opens as a store.
      *
-     * @throws IllegalArgumentException if the directory exists and is not empty
-     * @throws io.pocketmq.error.StorageException if the copy cannot be written
+     * @throws IllegalArgumentException if the directory exists and is not empty, or lies inside the store
+     * @throws io.pocketmq.error.StorageException if the copy cannot be written; what was written is then removed
      */
     void backup(Path directory);
 }

@@ -2,7 +2,7 @@ package io.pocketmq.admin;
 
 /** What has become of a message in one group. Later versions may add states. */
 public enum MessageState {
-    /** The group is past it: it was acknowledged, discarded or skipped. */
+    /** The group has acknowledged it, or has started or committed beyond it. */
     CONSUMED,
     /** The group's filter does not pass it. */
     FILTERED,
@@ -15,5 +15,10 @@ public enum MessageState {
     /** It is a dead letter. */
     DEAD,
     /** Its time to live ran out before the group had finished it. */
-    EXPIRED
+    EXPIRED,
+    /**
+     * The group did not handle it: an operator moved the group past it, or discarded it as a dead letter. After very many
+     * separate skips in one queue, an old message that was handled between them may have this state too.
+     */
+    SKIPPED
 }

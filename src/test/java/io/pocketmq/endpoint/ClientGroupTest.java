@@ -373,4 +373,110 @@ final class ClientGroupTest extends EndpointFixture {
                 .extracting(GroupLag::retrying, GroupLag::dead)
                 .containsExactly(1L, 1L);
     }
+
+    private static Frame report(long offset) {
+        return onQueue(RequestCode.STORE_OFFSET, "billing", "orders").with("commitOffset", offset);
+    }
+
+    @Test
+    void aResetOutlivesTheConnectionOfAClientThatHadNotHeardOfIt() throws IOException {
+        send("a", "b", "c");
+        RawClient client = member("one", "*");
+        client.call(push("billing", 3, 3));
+        mq.admin().resetOffset("billing", ORDERS, 0);
+        client.close();
+        eventually().until(() -> mq.admin().group("billing").members().isEmpty());
+
+        member("one", "*").refused(AnswerCode.OFFSET_MOVED, push("billing", 3, 3));
+
+        assertThat(mq.offsets().committed("billing", ORDERS)).hasValue(0);
+    }
+
+    @Test
+    void aSkipIsNotUndoneByAClientThatWasStuckOnTheFirstMessage() throws IOException {
+        send("a", "b", "c");
+        RawClient client = member("one", "*");
+        client.ok(pull("billing", "orders", 0).with("sysFlag", 0));
+        mq.admin().resetOffset("billing", ORDERS, 3);
+
+        client.refused(AnswerCode.OFFSET_MOVED, pull("billing", "orders", 3).with("sysFlag", 0));
+        client.ok(report(0));
+
+        assertThat(mq.offsets().committed("billing", ORDERS)).hasValue(3);
+    }
+
+    @Test
+    void aSkipIsNotUndoneByTheOldOffsetsThatALitePullConsumerRepeats() throws IOException {
+        send("a", "b", "c", "d");
+        RawClient client = raw();
+        client.ok(report(0));
+        client.ok(pull("billing", "orders", 0));
+        client.ok(report(1));
+        mq.admin().resetOffset("billing", ORDERS, 3);
+
+        client.refused(AnswerCode.OFFSET_MOVED, pull("billing", "orders", 2));
+        client.ok(pull("billing", "orders", 3));
+        client.ok(report(2));
+        assertThat(mq.offsets().committed("billing", ORDERS)).hasValue(3);
+
+        client.ok(report(4));
+        assertThat(mq.offsets().committed("billing", ORDERS)).hasValue(4);
+    }
+
+    @Test
+    void aLockMovesToItsClientsNewConnectionEvenWhileTheOldOneIsOpen() throws IOException {
+        RawClient old = member("one", "*");
+        assertThat(locks(old, "one")).isTrue();
+        member("one", "*");
+
+        old.ok(Frame.of(RequestCode.LEAVE, "consumerGroup", "billing"));
+
+        assertThat(locks(member("two", "*"), "two")).isFalse();
+    }
+
+    @Test
+    void aMemberWithoutARetryTopicLeavesTheGroupItsRetries() throws IOException {
+        start(PocketMQ.builder(), RocketMQEndpoint.builder());
+        send("a");
+        RawClient client = member("one", "*");
+        client.ok(sendBack(
+                RawClient.messages(client.ok(pull("billing", "orders", 0)))
+                        .get(0)
+                        .position(),
+                16));
+
+        client.ok(
+                RawClient.json(
+                        RequestCode.HEARTBEAT,
+                        "{'clientID':'one','consumerDataSet':[{'groupName':'billing','subscriptionDataSet':[{'topic':'orders','subString':'*'}]}]}"));
+
+        assertThat(mq.admin().lag("billing").retrying()).isEqualTo(1);
+        assertThat(client.call(RawClient.send("%RETRY%", 0, "a")).remark()).contains("group");
+    }
+
+    @Test
+    void aSendNeverWaitsForRoomOnItsConnection() throws IOException {
+        start(
+                PocketMQ.builder()
+                        .retention(Retention.ofAge(Duration.ofDays(1)).withMaxBytes(8 << 20))
+                        .waitForRoom(Duration.ofHours(1)),
+                RocketMQEndpoint.builder());
+        RawClient client = member("one", "*");
+        Frame send = RawClient.send("orders", 0, "x".repeat(200_000));
+        Frame answer = client.call(send);
+        while (answer.code() == 0) {
+            answer = client.call(send);
+        }
+        assertThat(answer.code()).isEqualTo(AnswerCode.UNAVAILABLE);
+    }
+
+    @Test
+    void aProducerThatHasNotHeardOfAShrinkIsServedInTheQueuesThatAreLeft() throws IOException {
+        mq.admin().createTopic("wide", 8);
+        mq.admin().resizeTopic("wide", 2);
+
+        assertThat(raw().ok(RawClient.send("wide", 7, "a")).number("queueId")).isEqualTo(1);
+        assertThat(raw().refused(AnswerCode.ERROR, RawClient.send("wide", 8, "a")))
+                .contains("no queue 8");
+    }
 }

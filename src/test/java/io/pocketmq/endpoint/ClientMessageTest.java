@@ -50,7 +50,7 @@ final class ClientMessageTest extends EndpointFixture {
 
         assertThat(messages(raw().ok(pull("billing", "orders", 0))).get(0).properties())
                 .containsEntry("note", "x\uFFFDadmin\u0001yes")
-                .containsOnlyKeys("note", "UNIQ_KEY", "CLUSTER");
+                .containsOnlyKeys("note", "UNIQ_KEY", "CLUSTER", "MSG_REGION", "TRACE_ON");
     }
 
     @Test
@@ -70,7 +70,8 @@ final class ClientMessageTest extends EndpointFixture {
 
         RawClient.Pulled first =
                 messages(client.ok(pull("billing", "orders", 0))).get(0);
-        assertThat(first.properties()).containsOnlyKeys("small", "KEYS", "UNIQ_KEY", "CLUSTER");
+        assertThat(first.properties())
+                .containsOnlyKeys("small", "KEYS", "UNIQ_KEY", "CLUSTER", "MSG_REGION", "TRACE_ON");
         assertThat(log).contains("without their largest properties", "\"large\"");
         client.ok(Frame.of(RequestCode.SEND_BACK, "group", "billing", "offset", first.position()));
     }
@@ -207,5 +208,22 @@ final class ClientMessageTest extends EndpointFixture {
         for (long nowhere : new long[] {-1, 0, delayed + 1, Long.MAX_VALUE}) {
             client.refused(AnswerCode.NOT_FOUND, Frame.of(RequestCode.FIND_BY_POSITION, "offset", nowhere));
         }
+    }
+
+    @Test
+    void aDeliveredMessageCanBeTracedAndSentOnAsAPlainOne() throws IOException {
+        start(PocketMQ.builder(), RocketMQEndpoint.builder().delayLevels(Duration.ofMillis(1)));
+        RawClient client = raw();
+        client.ok(end(position(client.ok(RawClient.send("orders", 0, "half", "TRAN_MSG", "true"))), 8));
+        client.ok(RawClient.send("orders", 0, "late", "DELAY", "1"));
+        assertThat(client.ok(RawClient.waitingPull("billing", "orders", 1)).body())
+                .isNotEmpty();
+
+        assertThat(RawClient.messages(client.ok(RawClient.pull("billing", "orders", 0))))
+                .hasSize(2)
+                .allSatisfy(message -> assertThat(message.properties())
+                        .containsEntry("TRACE_ON", "true")
+                        .containsKey("MSG_REGION")
+                        .doesNotContainKeys("TRAN_MSG", "DELAY"));
     }
 }

@@ -96,6 +96,7 @@ final class PermissionTest extends EndpointFixture {
         expected.put(
                 List.of(
                         RawClient.send("%RETRY%billing", 0, "a"),
+                        RawClient.json(RequestCode.LOCK, "{'consumerGroup':'billing','clientId':'one','mqSet':[]}"),
                         Frame.of(RequestCode.MEMBERS, "consumerGroup", "billing")),
                 List.of("nothing", "pub", "topic"));
         expected.put(

@@ -13,6 +13,7 @@ import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Ranges;
 import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.SkippedOffsets;
 import io.pocketmq.internal.store.QueueReader;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.Message;
@@ -36,10 +37,21 @@ final class ClientDeadLetters {
 
     List<Operator.Failing> list(Group group, int max) {
         List<Operator.Failing> letters = new ArrayList<>();
-        scan(group, (progress, piece) -> {
+        scan(group, 0, (progress, piece) -> {
             piece.stream().limit(max - letters.size()).forEach(letter -> letters.add(describe(letter)));
             return letters.size() < max;
         });
+        return letters;
+    }
+
+    /** Returns the first few dead letters from an offset on. */
+    List<Operator.Failing> page(Group group, long from) {
+        List<Operator.Failing> letters = new ArrayList<>();
+        scan(
+                group,
+                from,
+                (progress, piece) -> !letters.addAll(
+                        piece.stream().map(ClientDeadLetters::describe).toList()));
         return letters;
     }
 
@@ -57,7 +69,7 @@ final class ClientDeadLetters {
     /** Redrives or discards one dead letter, or all of them if the id is null, and returns how many. */
     long release(Group group, @Nullable MessageId id, boolean redrive) {
         long[] released = {0};
-        scan(group, (progress, piece) -> {
+        scan(group, 0, (progress, piece) -> {
             List<StoredMessage> chosen = piece.stream()
                     .filter(letter -> id == null || letter.id().equals(id))
                     .toList();
@@ -84,6 +96,9 @@ final class ClientDeadLetters {
                 }
             }
             Records.ack(batch, progress, offsets);
+            if (!redrive) {
+                SkippedOffsets.update(batch, store.state(), progress.group, progress.queue, offsets, Long.MAX_VALUE);
+            }
             return count;
         });
     }
@@ -106,14 +121,14 @@ final class ClientDeadLetters {
     }
 
     /** Shows a visitor the dead letters that there are now, oldest first and in pieces, until it returns false. */
-    private void scan(Group group, BiPredicate<Progress, List<StoredMessage>> visitor) {
+    private void scan(Group group, long from, BiPredicate<Progress, List<StoredMessage>> visitor) {
         Progress progress = RetryTopics.inDeadLetters(group).orElse(null);
         if (progress == null) {
             return;
         }
         Ranges left = store.readDurably(() -> progress.unfinishedBefore(progress.queue.end()));
         for (int range = 0; range < left.size(); range++) {
-            for (long next = left.start(range); next < left.end(range); ) {
+            for (long next = Math.max(from, left.start(range)); next < left.end(range); ) {
                 QueueReader.Slice piece = store.reader()
                         .read(progress.queue, next, left.end(range), TagFilter.all(), PIECE_MESSAGES, PIECE_BYTES);
                 if (!visitor.test(progress, piece.messages()) || piece.nextOffset() <= next) {

@@ -14,19 +14,27 @@ import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.HeldRows;
 import io.pocketmq.internal.state.HeldTable;
 import io.pocketmq.internal.state.Progress;
+import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.Ranges;
 import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.SkippedOffsets;
 import io.pocketmq.internal.store.HeldLookup;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.MessageId;
 import io.pocketmq.message.StoredMessage;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.function.Predicate;
 
 /** Lists, redrives and discards the messages that groups hold. */
 final class DeadLetters {
     private static final int BATCH_BYTES = 128 << 10;
     private static final int BATCH_MESSAGES = 1024;
+    private static final int PAGE_MESSAGES = 2000;
+    private static final int PAGE_BYTES = 4 << 20;
 
     private final Store store;
     private final HeldTable held;
@@ -75,6 +83,35 @@ final class DeadLetters {
         }
         failing.addAll(read(group, state -> state != HeldState.PARKED, max));
         return failing.stream().limit(max).toList();
+    }
+
+    /**
+     * Returns the dead letters that follow a place, up to a bounded size. The place is a hold's id, or for the dead letters of
+     * RocketMQ's clients, which come last, the complement of an offset.
+     */
+    Operator.DeadLetterPage page(Group group, long after) {
+        long[] ids = after < 0
+                ? new long[0]
+                : lookup.ids((rows, slot) -> isDead(rows, slot, group) && rows.id(slot) > after);
+        if (ids.length == 0) {
+            List<Operator.Failing> letters = ofClients.page(group, after < 0 ? ~after + 1 : 0);
+            return new Operator.DeadLetterPage(
+                    letters,
+                    letters.isEmpty()
+                            ? null
+                            : ~letters.get(letters.size() - 1).message().offset());
+        }
+        List<Operator.Failing> letters = new ArrayList<>();
+        int next = 0;
+        for (long bytes = 0; next < ids.length && next < PAGE_MESSAGES && bytes < PAGE_BYTES; next++) {
+            HeldLookup.Held one = lookup.read(ids[next]);
+            if (one != null && one.hold().state() == HeldState.DEAD) {
+                letters.add(describe(one.message(), one.hold()));
+                bytes += one.message().bodyBuffer().remaining();
+            }
+        }
+        store.forceIfSync();
+        return new Operator.DeadLetterPage(letters, ids[next - 1]);
     }
 
     /** Reads a group's oldest holds in some states. */
@@ -135,6 +172,7 @@ final class DeadLetters {
     private Done release(Batch batch, Group group, boolean redrive, long[] ids, int from) {
         int next = from;
         int released = 0;
+        Map<QueueState, Ranges> discarded = new LinkedHashMap<>();
         for (; next < ids.length && next - from < BATCH_MESSAGES && batch.length() < BATCH_BYTES; next++) {
             int slot = held.find(ids[next]);
             if (slot >= 0 && isDead(held, slot, group)) {
@@ -143,10 +181,16 @@ final class DeadLetters {
                     LogRecord record = store.held().read(slot);
                     batch.held(record, record.hold().to(HeldState.RETRYING, 0, 0));
                 } else {
+                    QueueState queue =
+                            Objects.requireNonNull(store.state().queue(held.topicId(slot), held.queue(slot)));
+                    long offset = held.offset(slot);
+                    discarded.computeIfAbsent(queue, absent -> new Ranges()).add(Math.max(0, offset), offset + 1);
                     Records.retire(batch, ids[next]);
                 }
             }
         }
+        discarded.forEach(
+                (queue, offsets) -> SkippedOffsets.update(batch, store.state(), group, queue, offsets, Long.MAX_VALUE));
         store.state().touch();
         return new Done(next, released);
     }

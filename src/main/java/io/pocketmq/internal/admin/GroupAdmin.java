@@ -1,9 +1,8 @@
 package io.pocketmq.internal.admin;
 
-import io.pocketmq.consumer.StartPosition;
-import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.arguments.Checks;
-import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.member.Consumers;
 import io.pocketmq.internal.member.OutsideMembers;
 import io.pocketmq.internal.produce.Topics;
@@ -17,14 +16,11 @@ import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.MessageQueue;
-import java.util.Collections;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
-import org.jspecify.annotations.Nullable;
 
-/** Changes groups and moves their offsets. Each change is forced before it returns. */
+/** Changes groups. Each change is forced before it returns. */
 final class GroupAdmin {
     private final Store store;
     private final State state;
@@ -122,63 +118,36 @@ final class GroupAdmin {
         store.flush();
     }
 
-    /** Copies the offsets of one topic, or of all if that is null. */
-    void copyOffsets(String source, String target, @Nullable String topic) {
-        if (current(source).name.equals(Checks.name("group", target))) {
-            throw new IllegalArgumentException("Group " + source + " cannot be cloned onto itself");
-        }
-        store.update(WriteKind.DEFINE, batch -> {
-            Group from = require(source);
-            int id = Records.ensureGroup(batch, state, target);
-            for (Progress progress : topic == null ? from.progress() : from.progress(topics.require(topic))) {
-                boolean failures = RetryTopics.isInRetries(progress) || RetryTopics.isInDeadLetters(progress);
-                if (topic != null || (progress.isFollowing() && !failures)) {
-                    Records.reset(batch, id, progress.queue, progress.committed(), false);
-                }
-            }
-        });
-        store.flush();
-    }
-
-    Map<MessageQueue, Long> reset(String name, String topicName, StartPosition position, boolean rewindOnly) {
-        Checks.present("position", position);
-        current(name);
+    /** Takes a topic out of a group's subscription, and stops retention from waiting for the group there. */
+    void detach(String name, String topicName) {
         Topic topic = topics.require(topicName);
-        Map<QueueState, Long> targets = new LinkedHashMap<>();
-        for (int id = 0; id < topic.queueCount(); id++) {
-            targets.put(topic.queue(id), store.reader().offsetOf(topic.queue(id), position));
+        if (!GroupReports.consumes(require(name), topic)) {
+            throw new IllegalArgumentException("Group " + name + " does not consume topic " + topic.name);
+        } else if (require(name).config().topics().containsKey(topic.name)) {
+            consumers.whileStopped(name, "take topic " + topic.name + " from it", () -> unsubscribe(name, topic, true));
+        } else {
+            unsubscribe(name, topic, false);
         }
-        return reset(name, topic, targets, rewindOnly, position.equals(StartPosition.latest()));
-    }
-
-    void reset(String name, MessageQueue queue, long offset) {
-        current(name);
-        QueueState target = topics.require(queue);
-        Checks.between("offset in " + queue, offset, target.min(), target.visibleEnd());
-        reset(name, target.topic, Map.of(target, offset), false, false);
-    }
-
-    private Map<MessageQueue, Long> reset(
-            String name, Topic topic, Map<QueueState, Long> targets, boolean rewindOnly, boolean skipsAll) {
-        Map<MessageQueue, Long> offsets = store.write(WriteKind.SYSTEM, batch -> {
-            Group group = require(name);
-            if (topic.isDeleted()) {
-                throw new UnknownTopicException("Topic " + topic.name + " was deleted");
-            }
-            Map<MessageQueue, Long> moved = new TreeMap<>();
-            targets.forEach((queue, wanted) -> {
-                long target = Math.max(wanted, queue.min());
-                Progress progress = group.progress(queue);
-                long committed = progress == null ? queue.min() : progress.committed();
-                boolean moves = !rewindOnly || target < committed;
-                if (moves) {
-                    Records.reset(batch, group.id, queue, target, !rewindOnly && (skipsAll || target > committed));
-                }
-                moved.put(queue.name, moves ? target : committed);
-            });
-            return Collections.unmodifiableMap(moved);
-        });
         store.flush();
-        return offsets;
+    }
+
+    private boolean unsubscribe(String name, Topic topic, boolean isStopped) {
+        return store.write(WriteKind.SYSTEM, batch -> {
+            Group group = require(name);
+            GroupConfig config = group.config();
+            SortedMap<String, MessageFilter> with = new TreeMap<>(config.topics());
+            SortedMap<String, MessageFilter> without = new TreeMap<>(with);
+            if (without.remove(topic.name) == null) {
+                // In the log, a group lets go of a topic only by ceasing to subscribe to it.
+                with.put(topic.name, TagFilter.all());
+                Records.group(
+                        batch, group.id, name, config.withSubscription(with, config.ordering(), config.ephemeral()));
+            } else if (!isStopped) {
+                throw new IllegalStateException("Group " + name + " has just subscribed to topic " + topic.name);
+            }
+            Records.group(
+                    batch, group.id, name, config.withSubscription(without, config.ordering(), config.ephemeral()));
+            return true;
+        });
     }
 }

@@ -20,6 +20,7 @@ import io.pocketmq.internal.check.Backup;
 import io.pocketmq.internal.check.Verifier;
 import io.pocketmq.internal.member.Consumers;
 import io.pocketmq.internal.member.OutsideMembers;
+import io.pocketmq.internal.produce.SendWatch;
 import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.internal.produce.Timers;
 import io.pocketmq.internal.produce.Topics;
@@ -56,13 +57,21 @@ public final class LocalAdmin implements Operator {
     private final TransactionManager transactions;
     private final TopicAdmin topicAdmin;
     private final GroupAdmin groups;
+    private final GroupMoves moves;
     private final GroupReports reports;
+    private final HandlerSends handlerSends;
     private final CatchUp catchUp;
     private final DeadLetters deadLetters;
     private final Lookups lookups;
     private final StoreAdmin storeAdmin;
 
-    public LocalAdmin(Store store, Topics topics, Consumers consumers, Timers timers, TransactionManager transactions) {
+    public LocalAdmin(
+            Store store,
+            Topics topics,
+            Consumers consumers,
+            Timers timers,
+            TransactionManager transactions,
+            SendWatch sends) {
         this.store = store;
         this.topics = topics;
         this.consumers = consumers;
@@ -70,6 +79,8 @@ public final class LocalAdmin implements Operator {
         this.transactions = transactions;
         this.topicAdmin = new TopicAdmin(store, topics);
         this.groups = new GroupAdmin(store, topics, consumers);
+        this.moves = new GroupMoves(store, topics, groups);
+        this.handlerSends = new HandlerSends(sends, consumers);
         this.reports = new GroupReports(store, consumers);
         this.catchUp = new CatchUp(store, groups);
         this.deadLetters = new DeadLetters(store);
@@ -133,12 +144,12 @@ public final class LocalAdmin implements Operator {
 
     @Override
     public void cloneGroup(String source, String target) {
-        groups.copyOffsets(source, target, null);
+        moves.copy(source, target, null);
     }
 
     @Override
-    public void cloneOffsets(String source, String target, String topic) {
-        groups.copyOffsets(source, target, topics.require(topic).name);
+    public List<Move> cloneOffsets(String source, String target, String topic) {
+        return moves.copy(source, target, topics.require(topic).name);
     }
 
     @Override
@@ -201,17 +212,72 @@ public final class LocalAdmin implements Operator {
 
     @Override
     public Map<MessageQueue, Long> resetOffsets(String group, String topic, StartPosition position) {
-        return groups.reset(group, topic, position, false);
+        return GroupMoves.offsets(move(group, topic, position, false));
     }
 
     @Override
     public Map<MessageQueue, Long> rewindOffsets(String group, String topic, StartPosition position) {
-        return groups.reset(group, topic, position, true);
+        return GroupMoves.offsets(move(group, topic, position, true));
     }
 
     @Override
     public void resetOffset(String group, MessageQueue queue, long offset) {
-        groups.reset(group, queue, offset);
+        move(group, queue, offset);
+    }
+
+    @Override
+    public List<Move> move(String group, String topic, StartPosition position, boolean rewindOnly) {
+        return moves.reset(group, topic, position, rewindOnly);
+    }
+
+    @Override
+    public Move move(String group, MessageQueue queue, long offset) {
+        return moves.reset(group, queue, offset);
+    }
+
+    @Override
+    public Unqueued unqueued(String topic) {
+        return topicAdmin.unqueued(topic);
+    }
+
+    @Override
+    public void detach(String group, String topic) {
+        groups.detach(group, topic);
+    }
+
+    @Override
+    public DeadLetterPage deadLettersAfter(String group, long place) {
+        return deadLetters.page(groups.require(group), place);
+    }
+
+    @Override
+    public Profile sampleBacklog(String group, String topic) {
+        return Sampler.ofBacklog(store, groups.current(group), topics.require(topic));
+    }
+
+    @Override
+    public Profile sampleNewest(String group, String topic) {
+        return Sampler.ofNewest(store, groups.require(group), topics.require(topic));
+    }
+
+    @Override
+    public void watchHandlerSends() {
+        handlerSends.start();
+    }
+
+    @Override
+    public List<HandlerSend> handlerSends() {
+        return handlerSends.stop();
+    }
+
+    @Override
+    public void addToHistory(String user, String command, String dropped) {
+        new History(store).add(user, command, dropped);
+    }
+
+    @Override
+    public List<Change> history() {
+        return new History(store).list();
     }
 
     @Override
@@ -368,7 +434,7 @@ public final class LocalAdmin implements Operator {
 
     @Override
     public SortedMap<String, String> settings() {
-        return store.readDurably(() -> Settings.describe(store.config()));
+        return store.readDurably(() -> Settings.inForce(store.config()));
     }
 
     @Override
@@ -394,6 +460,11 @@ public final class LocalAdmin implements Operator {
     @Override
     public long cleanUp() {
         return store.maintenance().cleanUp();
+    }
+
+    @Override
+    public void makeRoomToSend() {
+        storeAdmin.makeRoomToSend();
     }
 
     @Override

@@ -16,6 +16,7 @@ import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueHolds;
 import io.pocketmq.internal.state.QueueState;
+import io.pocketmq.internal.state.SkippedOffsets;
 import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.store.HeldLookup;
@@ -205,10 +206,12 @@ final class Lookups {
         };
     }
 
-    private static MessageState stateUnlessHeld(Progress progress, long offset, boolean passes, boolean expired) {
+    private MessageState stateUnlessHeld(Progress progress, long offset, boolean passes, boolean expired) {
         Progress.Stall stall = progress.stall();
         if (!passes) {
             return MessageState.FILTERED;
+        } else if (progress.isFinished(offset) && SkippedOffsets.contains(state, progress, offset)) {
+            return MessageState.SKIPPED;
         } else if (progress.isFinished(offset)) {
             return progress.wasPassedOver(offset, expired) ? MessageState.EXPIRED : MessageState.CONSUMED;
         } else if (expired) {

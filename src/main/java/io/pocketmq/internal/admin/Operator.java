@@ -4,6 +4,7 @@ import io.pocketmq.admin.Admin;
 import io.pocketmq.admin.MessageState;
 import io.pocketmq.admin.Permission;
 import io.pocketmq.consumer.RetryPolicy;
+import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.internal.acl.AccessList;
 import io.pocketmq.internal.acl.Account;
 import io.pocketmq.internal.member.OutsideMembers;
@@ -38,6 +39,74 @@ public interface Operator extends Admin {
     /** A large step of the wall clock: back, or forward again to where it had been. */
     record ClockStep(Instant from, Instant to) {}
 
+    /**
+     * What moving a group did in one queue. The counts are of offsets, whatever the group's filter.
+     *
+     * @param previous null if the group had no offset there
+     * @param again how many finished or held messages it will get again
+     * @param unread how many it was moved past before it had finished them
+     * @param retrying how many retrying messages were dropped, and likewise {@code parked}
+     * @param dead how many of those that it will get again were dead letters
+     */
+    record Move(
+            MessageQueue queue,
+            @Nullable Long previous,
+            long offset,
+            long again,
+            long unread,
+            long retrying,
+            long parked,
+            long dead) {}
+
+    /** Some dead letters, and the place to go on from, which is null after the last. */
+    record DeadLetterPage(List<Failing> letters, @Nullable Long next) {}
+
+    /** A sample of messages: how many were read, how many a group's filter passed, and the commonest keys and tags. */
+    record Profile(int read, int passed, List<Count> keys, List<Count> tags) {}
+
+    record Count(String name, int count) {}
+
+    /** A topic to which a handler of a group made a plain send. */
+    record HandlerSend(String group, String topic) {}
+
+    /** A change that an operator made. What it dropped is empty if it dropped nothing. */
+    record Change(Instant at, String user, String command, String dropped) {}
+
+    /** How many messages of a topic are waiting to enter its queues. */
+    record Unqueued(long scheduled, long prepared) {}
+
+    Unqueued unqueued(String topic);
+
+    /** Does what {@link #resetOffsets} or {@link #rewindOffsets} does. */
+    List<Move> move(String group, String topic, StartPosition position, boolean rewindOnly);
+
+    /** Does what {@link #resetOffset} does. */
+    Move move(String group, MessageQueue queue, long offset);
+
+    /** Makes a group stop consuming a topic, so that retention no longer waits for it there. It keeps its offsets. */
+    void detach(String group, String topic);
+
+    /** Returns a group's dead letters in pages, oldest first. The first page is after 0. */
+    DeadLetterPage deadLettersAfter(String group, long place);
+
+    /** Samples the oldest of a group's backlog in a topic. The keys and tags are of the messages that its filter passes. */
+    Profile sampleBacklog(String group, String topic);
+
+    /** Samples a topic's newest messages. The keys and tags are of all that were read. */
+    Profile sampleNewest(String group, String topic);
+
+    /** Starts to note the plain sends that handlers make. That ends by itself after a bounded number of sends. */
+    void watchHandlerSends();
+
+    /** Stops noting them, and returns what was seen. */
+    List<HandlerSend> handlerSends();
+
+    /** Adds a change to the store's history, which keeps the latest hundred. Long texts are cut. */
+    void addToHistory(String user, String command, String dropped);
+
+    /** Returns the history, oldest first. */
+    List<Change> history();
+
     /** Returns the steps of the clock that the store has recorded, oldest first. */
     List<ClockStep> clockSteps();
 
@@ -60,7 +129,7 @@ public interface Operator extends Admin {
     void putGroup(String group, GroupSettings settings);
 
     /** Copies a group's offsets in one topic to another group, which is created if need be. */
-    void cloneOffsets(String source, String target, String topic);
+    List<Move> cloneOffsets(String source, String target, String topic);
 
     /** Returns up to {@code max} of a group's retrying messages and dead letters, oldest first. */
     List<Failing> failing(String group, int max);
@@ -85,6 +154,9 @@ public interface Operator extends Admin {
 
     /** Applies retention and deletes index files that nothing refers to, now. Returns the bytes that it freed. */
     long cleanUp();
+
+    /** Frees now what the next send would have to free, to keep within the budget. If that is too little, the health says so. */
+    void makeRoomToSend();
 
     /** Says which topics, groups and held messages keep the most of the store's space, and what would free it. */
     String pinnedBy();

@@ -19,7 +19,7 @@ import io.pocketmq.message.StoredMessage;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Moves a stopped group's backlog to another topic. Each piece is written with its acknowledgement, so exactly once. */
+/** Moves the backlog of a group that is stopped or switched off to another topic. Each piece is written with its acknowledgement, so exactly once. */
 final class Relay {
     private static final int PIECE_MESSAGES = 1024;
     private static final long PIECE_BYTES = 128 << 10;
@@ -57,7 +57,7 @@ final class Relay {
             for (int i = 0; i < ends.length; i++) {
                 Progress progress = lanes.get(i);
                 long end = ends[i];
-                more |= consumers.whileIdle(group.name, "relay its backlog", () -> movePiece(progress, end));
+                more |= consumers.whileIdle(group, "relay its backlog", () -> movePiece(progress, end));
             }
         }
         store.flush();
@@ -116,6 +116,9 @@ final class Relay {
             }
             Records.expire(batch, progress, slice.messages().size() - messages.size(), expired);
             Records.ack(batch, progress, progress.unfinishedBefore(slice.nextOffset()));
+            // The members of a group that is only switched off may have read these messages ahead.
+            progress.invalidate();
+            store.state().touch();
             return messages.size();
         });
         return true;

@@ -2,12 +2,14 @@ package io.pocketmq.internal.admin;
 
 import io.pocketmq.admin.Health;
 import io.pocketmq.admin.StoreStatus;
+import io.pocketmq.error.StoreFullException;
 import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.produce.Deduplicator;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.GroupConfig;
@@ -30,6 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The store as a whole: its health, its settings and its key-value map. */
 final class StoreAdmin {
+    private static final LazyLogger LOG = new LazyLogger(StoreAdmin.class);
     private static final int KEY_BYTES = 1024;
     private static final int VALUE_BYTES = 32 << 10;
 
@@ -107,6 +110,15 @@ final class StoreAdmin {
     void setRetention(@Nullable Retention retention) {
         store.update(WriteKind.SYSTEM, batch -> Settings.overrideRetention(batch, store.config(), retention));
         store.flush();
+    }
+
+    void makeRoomToSend() {
+        try {
+            // A record that changes nothing, but needs room as a send does.
+            store.update(WriteKind.SEND, batch -> Records.value(batch, Settings.OVERRIDES, "", null));
+        } catch (StoreFullException e) {
+            LOG.debug("The store is over its budget", e);
+        }
     }
 
     Map<String, String> overrides() {

@@ -4,11 +4,13 @@ import io.pocketmq.admin.Permission;
 import io.pocketmq.admin.TopicInfo;
 import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.log.Batch;
+import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.state.TopicRetention;
+import io.pocketmq.internal.store.HeldLookup;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.store.Retention;
 import java.time.Duration;
@@ -16,6 +18,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Creates, changes and deletes topics. Each change is forced before it returns. */
@@ -191,5 +194,13 @@ final class TopicAdmin {
         List<TopicInfo> infos = Pieces.map(store, store.state().topics(), TopicAdmin::describe);
         store.forceIfSync();
         return List.copyOf(infos);
+    }
+
+    Operator.Unqueued unqueued(String name) {
+        int id = topics.require(name).id;
+        ToIntFunction<HeldState> count = wanted -> new HeldLookup(store)
+                .ids((rows, slot) -> rows.topicId(slot) == id && rows.state(slot) == wanted)
+                .length;
+        return new Operator.Unqueued(count.applyAsInt(HeldState.SCHEDULED), count.applyAsInt(HeldState.PREPARED));
     }
 }

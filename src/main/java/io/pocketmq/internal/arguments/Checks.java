@@ -190,7 +190,9 @@ public final class Checks {
     public static String quote(String text) {
         StringBuilder quoted = new StringBuilder("\"");
         text.codePoints().limit(QUOTED_LENGTH).forEach(c -> {
-            if (Character.isISOControl(c)) {
+            if (c == '\\') {
+                quoted.append("\\\\");
+            } else if (Character.isISOControl(c)) {
                 quoted.append("\\u").append(HexFormat.of().toHexDigits((char) c));
             } else {
                 quoted.appendCodePoint(c);

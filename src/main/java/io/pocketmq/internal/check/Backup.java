@@ -1,8 +1,8 @@
 package io.pocketmq.internal.check;
 
+import io.pocketmq.internal.disk.CopyTarget;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.DiskFile;
-import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.log.Encoder;
 import io.pocketmq.internal.log.FileHeader;
 import io.pocketmq.internal.log.ForcedMark;
@@ -27,11 +27,12 @@ public final class Backup {
 
     public static void copy(Store store, Path directory) {
         store.checkOpen();
-        try (Disk target = MappedDisk.openEmpty(directory)) {
+        CopyTarget.fill(store.maintenance().withLog(log -> log.files().disk()), directory, target -> {
             StagedDisk staged = new StagedDisk(target);
             store.maintenance().withLog(log -> copy(store, log, staged));
             staged.finish();
-        }
+            return true;
+        });
     }
 
     private static boolean copy(Store store, LogView log, Disk target) {

@@ -6,6 +6,7 @@ import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.arguments.Checks;
+import io.pocketmq.internal.disk.CopyTarget;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.log.Batch;
@@ -29,6 +30,7 @@ import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Ranges;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.state.SentIds;
+import io.pocketmq.internal.state.SkippedOffsets;
 import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.state.Transactions;
@@ -53,6 +55,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes what can be read of a damaged store into a new one. It first works out the last state from the newest valid
@@ -104,10 +107,31 @@ public final class Salvage {
     public static SalvageReport run(Path from, Path to) {
         try (Disk source = MappedDisk.openForReading(Checks.present("directory to salvage", from))) {
             Salvage salvage = new Salvage(source);
-            try (Disk target = MappedDisk.openEmpty(Checks.present("directory to write", to))) {
-                return salvage.writeTo(target);
-            }
+            return CopyTarget.fill(source, Checks.present("directory to write", to), salvage::writeTo);
         }
+    }
+
+    /** Returns what a salvage would report, and writes nothing. */
+    public static SalvageReport preview(Path from, Path to) {
+        try (Disk source = MappedDisk.openForReading(from)) {
+            CopyTarget.check(source, to);
+            return new Salvage(source).count();
+        }
+    }
+
+    private SalvageReport count() {
+        log.scan(0, this::save);
+        long[] heldFound = {0};
+        for (Transactions.Entry entry : transactions) {
+            preparedOf(entry).forEach(id -> copyHeld(id, record -> heldFound[0]++));
+        }
+        old.topics().forEach(this::reportLostMessages);
+        copyOtherHeld(record -> heldFound[0]++);
+        old.namespaces().forEach(this::validValues);
+        long messages = saved.values().stream()
+                .mapToLong(offsets -> offsets.countBelow(Long.MAX_VALUE))
+                .sum();
+        return new Report(messages, heldFound[0], problems.toList());
     }
 
     /** Salvages onto an empty disk. It closes neither. */
@@ -167,14 +191,7 @@ public final class Salvage {
         clock.setWallClock(Instant.ofEpochMilli(old.lastTime()));
         old.topics().forEach(topic -> finishTopic(store, topic));
         old.groups().forEach(group -> store.update(WriteKind.SYSTEM, batch -> copyGroup(batch, store.state(), group)));
-        HeldTable held = old.held;
-        for (long id : held.ids(slot -> held.state(slot) != HeldState.PREPARED)) {
-            copyHeld(id, record -> store.update(WriteKind.SYSTEM, batch -> stageHeld(batch, record)));
-        }
-        if (preparedSeen < held.count(HeldState.PREPARED)) {
-            problems.add((held.count(HeldState.PREPARED) - preparedSeen)
-                    + " prepared messages were left out, because their transaction was lost.");
-        }
+        copyOtherHeld(record -> store.update(WriteKind.SYSTEM, batch -> stageHeld(batch, record)));
         copySentIds(store);
         // Last, and in one batch, since the operator's settings take effect at once.
         store.update(WriteKind.SYSTEM, batch -> {
@@ -183,7 +200,9 @@ public final class Salvage {
                             batch,
                             topic.id,
                             Objects.requireNonNull(topic.retention()).retention()));
-            old.namespaces().forEach(namespace -> copyValues(batch, namespace));
+            old.namespaces()
+                    .forEach(namespace -> validValues(namespace)
+                            .forEach((key, value) -> Records.value(batch, namespace, key, value)));
         });
     }
 
@@ -214,14 +233,17 @@ public final class Salvage {
         }
     }
 
-    private void copyValues(Batch batch, String namespace) {
-        // Suspects are named by their offsets, which change.
-        Map<String, String> values = namespace.equals(Records.SUSPECTS) ? Map.of() : old.values(namespace);
+    private Map<String, String> validValues(String namespace) {
+        // Suspects and skipped messages are named by their offsets, which change.
+        Map<String, String> values = namespace.equals(Records.SUSPECTS) || namespace.equals(SkippedOffsets.NAMESPACE)
+                ? Map.of()
+                : old.values(namespace);
         try {
             Settings.check(namespace, values);
-            values.forEach((key, value) -> Records.value(batch, namespace, key, value));
+            return values;
         } catch (IllegalArgumentException e) {
             problems.add("Stored settings were left out, because one is not valid (" + e.getMessage() + ").");
+            return Map.of();
         }
     }
 
@@ -233,12 +255,22 @@ public final class Salvage {
         return Objects.requireNonNull(state.queue(queue.topic.id, queue.id));
     }
 
-    private void copyMessage(Store store, LogRecord record) {
+    /** Notes a record as saved if it is a message that belongs in the new store, and returns its queue if so. */
+    private @Nullable QueueState save(LogRecord record) {
         QueueState queue = record.is(RecordKind.MESSAGE) ? old.queue(record.topicId(), record.queue()) : null;
         if (queue == null
                 || record.offset() < queue.min()
                 || record.offset() >= queue.end()
                 || saved(queue).next(record.offset()) != Long.MAX_VALUE) {
+            return null;
+        }
+        saved(queue).add(record.offset(), record.offset() + 1);
+        return queue;
+    }
+
+    private void copyMessage(Store store, LogRecord record) {
+        QueueState queue = save(record);
+        if (queue == null) {
             return;
         }
         copyTransactions(store, record.time());
@@ -248,7 +280,6 @@ public final class Salvage {
                 WriteKind.SYSTEM,
                 batch -> store.stage(
                         counterpart(store.state(), queue), record.hops(), record.origin(), record.payload()));
-        saved(queue).add(record.offset(), record.offset() + 1);
     }
 
     /** Writes again the resizes that have been reached, as a change of the count and back, so that keys stay in order. */
@@ -275,6 +306,10 @@ public final class Salvage {
                 WriteKind.SYSTEM,
                 batch -> Records.topic(
                         batch, topic.id, topic.name, topic.readQueues(), topic.writeQueues(), topic.permission()));
+        reportLostMessages(topic);
+    }
+
+    private void reportLostMessages(Topic topic) {
         for (int id = 0; id < topic.queueCount(); id++) {
             QueueState queue = topic.queue(id);
             Ranges kept = saved(queue);
@@ -317,15 +352,32 @@ public final class Salvage {
     private void copyTransactions(Store store, long time) {
         while (!transactions.isEmpty() && transactions.getFirst().preparedAt <= time) {
             Transactions.Entry entry = transactions.removeFirst();
-            List<Long> ids = entry.ids.stream()
-                    .filter(id -> old.held.find(id) >= 0 && old.held.state(old.held.find(id)) == HeldState.PREPARED)
-                    .toList();
-            preparedSeen += ids.size();
+            List<Long> ids = preparedOf(entry);
             clock.setWallClock(Instant.ofEpochMilli(entry.preparedAt));
             store.update(WriteKind.SYSTEM, batch -> {
                 ids.forEach(id -> copyHeld(id, record -> stageHeld(batch, record)));
                 Records.prepare(batch, entry.name);
             });
+        }
+    }
+
+    private List<Long> preparedOf(Transactions.Entry entry) {
+        List<Long> ids = entry.ids.stream()
+                .filter(id -> old.held.find(id) >= 0 && old.held.state(old.held.find(id)) == HeldState.PREPARED)
+                .toList();
+        preparedSeen += ids.size();
+        return ids;
+    }
+
+    /** Gives a writer the held messages that are in no transaction. It comes after the transactions. */
+    private void copyOtherHeld(Consumer<LogRecord> writer) {
+        HeldTable held = old.held;
+        for (long id : held.ids(slot -> held.state(slot) != HeldState.PREPARED)) {
+            copyHeld(id, writer);
+        }
+        if (preparedSeen < held.count(HeldState.PREPARED)) {
+            problems.add((held.count(HeldState.PREPARED) - preparedSeen)
+                    + " prepared messages were left out, because their transaction was lost.");
         }
     }
 

@@ -20,6 +20,7 @@ import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.store.Checkpoints;
 import io.pocketmq.internal.store.LogView;
 import io.pocketmq.internal.store.Store;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.agrona.collections.Long2ObjectHashMap;
@@ -88,11 +89,7 @@ public final class Verifier {
         long[] held = live.heldPositions();
         boolean whole = true;
         for (Segment segment : log.segments()) {
-            whole &= attempt(() -> {
-                segment.checkHeader(log.files());
-                lastTime = live.format() == 1 ? lastTime : 0;
-                SegmentScanner.scan(disk, List.of(segment), 0, live.position(), record -> check(segment, record, held));
-            });
+            whole &= attempt(() -> segment.checkHeader(log.files())) && scan(segment, held);
         }
         if (whole) {
             for (Walk walk : walks.values()) {
@@ -116,6 +113,41 @@ public final class Verifier {
             attempt(() -> checkCheckpoint(number, replay));
         }
         return new Report(records, problems.toList());
+    }
+
+    /** Checks a segment's records, going on after each damaged stretch. Returns whether all could be read. */
+    private boolean scan(Segment segment, long[] held) {
+        lastTime = live.format() == 1 ? lastTime : 0;
+        if (segment.start() >= live.position()) {
+            return true;
+        }
+        List<String> faults = new ArrayList<>();
+        boolean read = attempt(() -> {
+            try (SegmentScanner scanner = new SegmentScanner(disk, segment, 0, live.position())) {
+                for (boolean inDamage = false; faults.size() <= MAX_PROBLEMS; ) {
+                    // Times rise within a segment, which spares the checksums of most bytes that only look like a
+                    // header.
+                    boolean worthTrying = !inDamage
+                            || (scanner.plausibleLength() > 0
+                                    && (segment.isPacked() || scanner.record().time() >= lastTime));
+                    if (worthTrying && scanner.next()) {
+                        inDamage = false;
+                        check(segment, scanner.record(), held);
+                    } else if (scanner.isAtEnd()) {
+                        break;
+                    } else {
+                        if (!inDamage) {
+                            faults.add(String.valueOf(scanner.damage().getMessage()));
+                            problems.add(faults.get(faults.size() - 1));
+                        }
+                        inDamage = true;
+                        store.checkOpen();
+                        scanner.skipToCandidate();
+                    }
+                }
+            }
+        });
+        return read && faults.isEmpty();
     }
 
     private void checkMark() {

@@ -7,6 +7,7 @@ import io.pocketmq.internal.cli.files.FileCommands;
 import io.pocketmq.internal.cli.files.TransferCommands;
 import io.pocketmq.internal.cli.groups.GroupCommands;
 import io.pocketmq.internal.cli.groups.OffsetCommands;
+import io.pocketmq.internal.cli.groups.UnblockCommands;
 import io.pocketmq.internal.cli.messages.HeldCommands;
 import io.pocketmq.internal.cli.messages.PrintCommands;
 import io.pocketmq.internal.cli.messages.QueryCommands;
@@ -17,6 +18,7 @@ import io.pocketmq.internal.cli.options.Ignores;
 import io.pocketmq.internal.cli.options.Options;
 import io.pocketmq.internal.cli.options.Perms;
 import io.pocketmq.internal.cli.settings.AclCommands;
+import io.pocketmq.internal.cli.settings.HistoryCommand;
 import io.pocketmq.internal.cli.settings.SettingCommands;
 import io.pocketmq.internal.cli.text.Terminal;
 import io.pocketmq.internal.cli.text.Text;
@@ -38,6 +40,7 @@ import java.lang.reflect.Method;
 import java.nio.charset.Charset;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -47,8 +50,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.Function;
-import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -76,11 +78,13 @@ public final class Commands {
     private static final List<Section> SECTIONS = List.of(
             new Section("Watching", List.of(StatusCommands.class, LagCommands.class, Doctor.class, Top.class)),
             new Section("Topics", List.of(TopicCommands.class, RetentionCommands.class)),
-            new Section("Groups", List.of(GroupCommands.class, MemberCommands.class, OffsetCommands.class)),
+            new Section(
+                    "Groups",
+                    List.of(GroupCommands.class, MemberCommands.class, OffsetCommands.class, UnblockCommands.class)),
             new Section("Finding messages", List.of(QueryCommands.class, PrintCommands.class)),
             new Section("Sending", List.of(SendCommands.class)),
             new Section("Held messages", List.of(HeldCommands.class)),
-            new Section("Settings", List.of(SettingCommands.class)),
+            new Section("Settings", List.of(SettingCommands.class, HistoryCommand.class)),
             new Section("Files", List.of(FileCommands.class, TransferCommands.class)),
             new Section("Accounts for the RocketMQ endpoint", List.of(AclCommands.class)));
 
@@ -144,7 +148,14 @@ public final class Commands {
                         + Checks.quote(arguments.get(i + 1).replaceFirst("(?s)=.+", "=..."))
                         + ", join them with \"=\"");
             }
-            boolean ignoredSwitch = option != null && flagFollows && option.hidden() && !option.usageHelp();
+            boolean ignored = option != null && option.hidden() && !option.usageHelp();
+            if (argument.matches("-n|--namesrvAddr")
+                    && (flagFollows || i + 1 == arguments.size())
+                    && options.containsKey("--dry-run")) {
+                // Somebody who types -n alone may well mean a dry run.
+                throw new UsageException(argument + " needs a value. For a dry run, write --dry-run");
+            }
+            boolean ignoredSwitch = ignored && flagFollows;
             if (!ignoredSwitch) {
                 kept.add(argument);
             }
@@ -184,32 +195,19 @@ public final class Commands {
             return method;
         }
         String typed = name.toLowerCase(Locale.ROOT);
-        Function<String, Integer> distance = known -> distance(typed, known.toLowerCase(Locale.ROOT));
-        List<String> near = byName.keySet().stream()
-                .filter(known -> distance.apply(known) <= Math.max(2, typed.length() / 4)
-                        || (typed.length() > 2 && known.toLowerCase(Locale.ROOT).contains(typed)))
-                .sorted(Comparator.comparing(distance))
+        List<String> near = Stream.concat(
+                        Text.near(name, byName.keySet()).stream(),
+                        byName.keySet().stream()
+                                .filter(known -> typed.length() > 2
+                                        && known.toLowerCase(Locale.ROOT).contains(typed))
+                                .sorted(Comparator.comparingInt(String::length)))
+                .distinct()
                 .limit(3)
                 .toList();
         throw new UsageException("There is no command " + Checks.quote(name) + ". "
                 + (near.isEmpty()
                         ? "Run mqadmin alone for the list"
                         : "Did you mean " + String.join(" or ", near) + "?"));
-    }
-
-    /** Counts the insertions, deletions and replacements from one word to another. */
-    private static int distance(String from, String to) {
-        int[] row = IntStream.rangeClosed(0, to.length()).toArray();
-        for (int i = 1; i <= from.length(); i++) {
-            int diagonal = row[0];
-            row[0] = i;
-            for (int j = 1; j <= to.length(); j++) {
-                int replace = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
-                diagonal = row[j];
-                row[j] = Math.min(replace, Math.min(row[j], row[j - 1]) + 1);
-            }
-        }
-        return row[to.length()];
     }
 
     private CommandLine parser(Method method) {
@@ -241,6 +239,7 @@ public final class Commands {
                 .registerConverter(MessageId.class, text -> Options.converting(() -> MessageId.parse(text)))
                 .registerConverter(Duration.class, text -> Options.converting(() -> Times.duration(text)))
                 .registerConverter(Permission.class, text -> Options.converting(() -> Perms.parse(text)))
+                .registerConverter(Path.class, text -> Options.converting(() -> Options.path(text)))
                 .registerConverter(Charset.class, Commands::charset)
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setOut(terminal.out())

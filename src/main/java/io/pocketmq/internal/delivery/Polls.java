@@ -10,6 +10,7 @@ import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Ranges;
 import io.pocketmq.internal.state.Records;
+import io.pocketmq.internal.state.SkippedOffsets;
 import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.store.QueueReader;
 import io.pocketmq.internal.store.Store;
@@ -188,6 +189,7 @@ public final class Polls {
             Checks.between("offset in " + queue.name, offset, queue.min(), queue.visibleEnd());
             if (!queue.topic.isDeleted()) {
                 Records.reset(batch, group.state().id, queue, offset, offset > progress.committed());
+                SkippedOffsets.forgetFrom(batch, store.state(), group.state(), queue, offset);
             }
         });
         sources.catchUp();

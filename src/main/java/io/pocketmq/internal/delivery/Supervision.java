@@ -27,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 public final class Supervision {
     private static final LazyLogger LOG = new LazyLogger(Supervision.class);
 
+    private static final String OF_A_STAGE = "(none: its stage has not completed)";
+    private static final String OF_A_LEASE = "(none: its lease has not been settled)";
+
     private record Stuck(MessageQueue queue, long offset, Duration running, String thread) implements StuckHandler {}
 
     private final Store store;
@@ -128,12 +131,15 @@ public final class Supervision {
         return new Stuck(message.queue(), message.offset(), Duration.ofNanos(running), threadOf(lease));
     }
 
+    /** Returns whether a stuck call is on a thread, and is not a stage or a lease that nobody has ended. */
+    public static boolean isOnThread(StuckHandler stuck) {
+        return !stuck.thread().equals(OF_A_STAGE) && !stuck.thread().equals(OF_A_LEASE);
+    }
+
     private static String threadOf(GrantedLease lease) {
         GrantedLease.Caller caller = lease.caller();
         if (caller == null) {
-            return lease.holder().isPush()
-                    ? "(none: its stage has not completed)"
-                    : "(none: its lease has not been settled)";
+            return lease.holder().isPush() ? OF_A_STAGE : OF_A_LEASE;
         }
         // A virtual thread has no name unless it is given one.
         Thread thread = caller.thread();

@@ -31,8 +31,8 @@ final class DirectoryLock {
     static final String ANCHOR = "mark";
 
     private static final LazyLogger LOG = new LazyLogger(DirectoryLock.class);
-    private static final String GUARD = "guard";
-    private static final String LOCK = "lock";
+    static final String GUARD = "guard";
+    static final String LOCK = "lock";
     private static final int TEXT_BYTES = 20;
 
     /** The anchor's lock alternates between this byte and the next, so that renewing it leaves no gap. */

@@ -2,7 +2,9 @@ package io.pocketmq.internal.disk;
 
 import io.pocketmq.error.StorageException;
 import io.pocketmq.error.StoreFullException;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * The files of one store. A name is relative, with at most one folder ({@code log/0001.log}); the root folder is the
@@ -15,6 +17,11 @@ import java.util.List;
 public interface Disk extends AutoCloseable {
     /** Returns a name as a person would look for it, such as a full path. */
     String describe(String name);
+
+    /** Returns the real directory that holds the files, if there is one. */
+    default Optional<Path> directory() {
+        return Optional.empty();
+    }
 
     /** Returns the sorted names of the plain files in a folder, without the folder; none if it does not exist. */
     List<String> list(String folder);

@@ -21,6 +21,7 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
@@ -118,6 +119,11 @@ public final class MappedDisk implements Disk {
             throw Failures.of("read the store directory", absolute, e);
         }
         return new MappedDisk(absolute, null, Threads.own());
+    }
+
+    @Override
+    public Optional<Path> directory() {
+        return Optional.of(directory);
     }
 
     @Override

@@ -1,9 +1,11 @@
 package io.pocketmq.internal.disk;
 
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
 /**
@@ -23,6 +25,11 @@ public final class OverlayDisk implements Disk {
     public OverlayDisk(Disk base) {
         this.base = base;
         this.baseFiles = new BaseFiles(base);
+    }
+
+    @Override
+    public Optional<Path> directory() {
+        return base.directory();
     }
 
     @Override

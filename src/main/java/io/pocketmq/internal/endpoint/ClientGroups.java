@@ -3,8 +3,10 @@ package io.pocketmq.internal.endpoint;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.engine.EngineParts;
+import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.group.Subscriptions;
 import io.pocketmq.internal.member.Consumers;
 import io.pocketmq.internal.remoting.AnswerCode;
@@ -19,10 +21,11 @@ import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.store.Store;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.function.Predicate;
@@ -127,7 +130,12 @@ final class ClientGroups {
     /** Stores a subscription, so that retention waits for the group and its lag is counted. The store cannot follow a broadcast. */
     private void record(String name, ClientSubscription subscription, boolean orderly) {
         SortedMap<String, MessageFilter> topics =
-                subscription.broadcast() ? Collections.emptySortedMap() : subscription.topics();
+                new TreeMap<>(subscription.broadcast() ? Map.of() : subscription.topics());
+        // Retries that a push consumer has left stay the group's, whatever kind of member comes next.
+        Optional.ofNullable(store.state().group(name))
+                .flatMap(RetryTopics::inRetries)
+                .filter(retries -> !RetryTopics.areFinished(store, retries))
+                .ifPresent(retries -> topics.putIfAbsent(retries.queue.topic.name, TagFilter.all()));
         Ordering ordering = orderly ? Ordering.QUEUE : Ordering.NONE;
         State state = store.state();
         List<QueueState> fresh = store.write(WriteKind.FINISH, batch -> {

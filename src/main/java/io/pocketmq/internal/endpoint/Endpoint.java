@@ -49,7 +49,7 @@ public final class Endpoint implements AutoCloseable {
         Store store = parts.store();
         this.gatekeeper = new Gatekeeper(store, settings);
         this.routes = new Routes(store, settings.strict(), server.port());
-        this.offsets = new GroupOffsets(parts, routes);
+        this.offsets = new GroupOffsets(parts, routes, server.alarms());
         ClientGroups groups = new ClientGroups(parts, routes, offsets, settings.strict());
         this.locks = new QueueLocks(store, routes, groups, server.alarms());
         this.pulls = new Pulls(store, routes, groups, offsets, locks, gatekeeper, refusals, server.alarms());

@@ -3,6 +3,7 @@ package io.pocketmq.internal.endpoint;
 import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.engine.EngineParts;
 import io.pocketmq.internal.member.Consumers;
+import io.pocketmq.internal.remoting.Alarms;
 import io.pocketmq.internal.remoting.AnswerCode;
 import io.pocketmq.internal.remoting.Frame;
 import io.pocketmq.internal.remoting.Refusal;
@@ -12,8 +13,10 @@ import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.store.Store;
+import java.util.Collections;
 import java.util.Map;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
@@ -32,6 +35,8 @@ final class GroupOffsets {
     private static final long SHORTEST_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
     private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    private static final long RETURN_NANOS = TimeUnit.MINUTES.toNanos(2);
+
     /** What is known of the client that reads one queue for one group. Its own lock guards it. */
     private static final class Reading {
         final String group;
@@ -42,6 +47,9 @@ final class GroupOffsets {
 
         int epoch;
         boolean moved;
+        /** Where a reset has put the group, until the client reports that much. A lite pull consumer first repeats older offsets. */
+        long floor;
+
         long pulledFrom = NONE;
         long activeNanos;
 
@@ -52,6 +60,7 @@ final class GroupOffsets {
 
         /** Notices a reset, or a topic that was deleted and created again. */
         void follow(@Nullable Progress now) {
+            floor = now != null && isStale(now) ? now.committed() : floor;
             moved = now != null && (moved || isStale(now));
             progress = now;
             epoch = now == null ? 0 : now.epoch();
@@ -66,12 +75,14 @@ final class GroupOffsets {
     private final Store store;
     private final Consumers consumers;
     private final Routes routes;
+    private final Alarms alarms;
     private final Map<String, Reading> readings = new ConcurrentHashMap<>();
 
     /** The offsets that exist only because their group has subscribed, in queues whose first messages are gone. */
-    private final Set<Progress> unchosen = ConcurrentHashMap.newKeySet();
+    private final Set<Progress> unchosen = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
-    GroupOffsets(EngineParts engine, Routes routes) {
+    GroupOffsets(EngineParts engine, Routes routes, Alarms alarms) {
+        this.alarms = alarms;
         this.store = engine.store();
         this.consumers = engine.consumers();
         this.routes = routes;
@@ -135,9 +146,10 @@ final class GroupOffsets {
             long offset = frame.number("commitOffset");
             synchronized (reading) {
                 reading.follow(progress(group, queue));
-                if (!reading.moved) {
+                if (!reading.moved && offset >= reading.floor) {
+                    reading.floor = 0;
                     write(reading, queue, offset);
-                } else if (offset == committed(group, queue)) {
+                } else if (reading.moved && offset == committed(group, queue)) {
                     // A 4.x client has now dropped the queue, and would not take it again for up to 20 seconds.
                     request.session().rebalance(group);
                 }
@@ -153,8 +165,9 @@ final class GroupOffsets {
      * Hears of a new pull.
      *
      * @param reported the offset that the client wants stored, or {@link #NONE}
+     * @param push whether the client reports its offset with every pull, unless that is 0
      */
-    void pulled(ClientSession session, String group, QueueState queue, long from, long reported) {
+    void pulled(ClientSession session, String group, QueueState queue, long from, long reported, boolean push) {
         Progress progress = progress(group, queue);
         if (progress == null && reported == NONE) {
             return;
@@ -164,7 +177,8 @@ final class GroupOffsets {
             reading.session = session;
             reading.follow(progress);
             long committed = committed(group, queue);
-            reading.moved &= from != committed || (reported != NONE && reported != committed);
+            reading.moved &= from != committed || ((push || reported != NONE) && Math.max(0, reported) != committed);
+            reading.floor = reading.moved ? reading.floor : Math.min(reading.floor, from);
             if (from != reading.pulledFrom) {
                 reading.pulledFrom = from;
                 reading.activeNanos = store.runner().nanos();
@@ -226,6 +240,13 @@ final class GroupOffsets {
         Progress progress = progress(reading.group, queue);
         if (progress != null) {
             unchosen.remove(progress);
+        }
+    }
+
+    /** Forgets what a connection was reading, but only once its client has had time to connect again and hear of a reset. */
+    void disconnected(ClientSession session) {
+        if (readings.values().stream().anyMatch(reading -> reading.session == session)) {
+            alarms.after(RETURN_NANOS, () -> forget(session, group -> true));
         }
     }
 

@@ -193,6 +193,10 @@ final class HalfMessages {
 
     /** Asks one of the group's producers, a different one each time. */
     private void check(Half half) {
+        if (!transactions.isUndecided(half.group, half.id)) {
+            forget(half);
+            return;
+        }
         List<ClientSession> producers = sessions.stream()
                 .filter(session -> session.isProducerOf(half.group))
                 .toList();
@@ -219,6 +223,7 @@ final class HalfMessages {
         long position = ApiAccess.position(half.message);
         long preparedAt = pending.preparedAt().toEpochMilli();
         ClientMessage message = Routes.show(pending.messages().get(0), half.message, preparedAt);
+        message.properties().put("TRAN_MSG", "true");
         message.properties().put("TRANSACTION_CHECK_TIMES", Integer.toString(checks));
         String uniqueId = message.properties().getOrDefault(PropertyText.UNIQUE_ID, half.id);
         MessageRecords records = new MessageRecords(port);

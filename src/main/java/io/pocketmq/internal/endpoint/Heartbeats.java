@@ -74,7 +74,7 @@ final class Heartbeats {
     /** Takes a client out of everything, when its connection has ended or its account no longer serves. */
     void expel(ClientSession session) {
         pulls.cancel(session, group -> true);
-        offsets.forget(session, group -> true);
+        offsets.disconnected(session);
         locks.disconnected(session);
         groups.leave(session, group -> true);
     }

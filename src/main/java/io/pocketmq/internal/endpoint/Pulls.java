@@ -103,7 +103,7 @@ final class Pulls {
         locks.pulled(request.session(), name, queue.name);
         if (!isBroadcast(name)) {
             long reported = (flags & STORES_OFFSET) != 0 ? frame.number("commitOffset") : GroupOffsets.NONE;
-            offsets.pulled(request.session(), name, queue, from, reported);
+            offsets.pulled(request.session(), name, queue, from, reported, isPush(frame));
         }
         Frame answer = read(frame, queue);
         if (answer.code() != AnswerCode.NOTHING_NEW || (flags & MAY_WAIT) == 0) {

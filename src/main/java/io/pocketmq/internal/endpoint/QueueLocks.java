@@ -83,6 +83,7 @@ final class QueueLocks {
     }
 
     private static List<MessageQueue> queues(Request request, JsonObject body) {
+        request.caller().checkGroup(body.text("consumerGroup"));
         List<MessageQueue> queues = body.objects("mqSet").stream()
                 .map(queue -> new MessageQueue(queue.text("topic"), queue.integer("queueId", 0)))
                 .toList();
@@ -122,8 +123,9 @@ final class QueueLocks {
     /** Hears of a heartbeat. */
     synchronized void reconnected(ClientSession session) {
         for (Map<MessageQueue, Lock> locks : byGroup.values()) {
-            locks.replaceAll(
-                    (queue, lock) -> lock.clientId().equals(session.clientId()) ? moveIfLost(lock, session) : lock);
+            locks.replaceAll((queue, lock) -> lock.clientId().equals(session.clientId())
+                    ? new Lock(lock.clientId(), session, lock.renewedNanos())
+                    : lock);
         }
     }
 

@@ -41,10 +41,10 @@ final class Replies {
                 request.frame().body().length,
                 Math.min(store.limits().largestBody(), MessageRecords.MAX_BYTES / 2));
         ClientSession asker = sessions.stream()
-                .filter(session -> session.clientId().equals(to))
+                .filter(session -> session.replyId().equals(to))
                 .findAny()
                 .or(() -> sessions.stream()
-                        .filter(session -> session.replyId().equals(to))
+                        .filter(session -> session.clientId().equals(to))
                         .findAny())
                 .orElseThrow(() -> new Refusal(
                         AnswerCode.ERROR, "The client " + Checks.quote(to) + " that asked is not connected"));

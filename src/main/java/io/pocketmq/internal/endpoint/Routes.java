@@ -168,10 +168,13 @@ final class Routes {
         return Map.of("topic", queue.topic(), "brokerName", BROKER, "queueId", queue.id());
     }
 
-    /** Shows a message to clients. They need the cluster's name to reply to it. */
+    /** Shows a message to clients. They need the cluster's name to reply to it, and a region to trace it. */
     static ClientMessage show(MessageContent message, MessageId id, long storedAtMillis) {
         ClientMessage shown = ClientMessage.of(message, id, storedAtMillis);
-        shown.properties().put("CLUSTER", CLUSTER);
+        shown.properties().putAll(Map.of("CLUSTER", CLUSTER, "MSG_REGION", "DefaultRegion", "TRACE_ON", "true"));
+        // These have had their effect. A consumer that sends the message on must not start a transaction or a delay
+        // with it.
+        shown.properties().keySet().removeAll(Set.of("TRAN_MSG", "DELAY"));
         return shown;
     }
 

@@ -13,6 +13,7 @@ import io.pocketmq.internal.remoting.MessageRecords;
 import io.pocketmq.internal.remoting.PropertyText;
 import io.pocketmq.internal.remoting.Refusal;
 import io.pocketmq.internal.remoting.SendRequest;
+import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.store.HeldLookup;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.Message;
@@ -58,7 +59,7 @@ final class Sends {
         ClientMessage first = messages.get(0);
         if (name.startsWith(RetryTopics.RETRY) && !send.isBatch()) {
             SendResult result = sendBacks.resend(
-                    name.substring(RetryTopics.RETRY.length()),
+                    Checks.name("group", name.substring(RetryTopics.RETRY.length())),
                     first,
                     send,
                     timed(first, name).build());
@@ -84,14 +85,18 @@ final class Sends {
     }
 
     private int queueFor(SendRequest send) {
-        int count = routes.ensure(send.topic()).writeQueues();
-        if (send.queue() >= count) {
+        Topic topic = routes.ensure(send.topic());
+        int count = topic.writeQueues();
+        if (send.queue() >= topic.queueCount()) {
             // Unlike a bad message, this makes the client try another queue.
             throw new Refusal(
                     AnswerCode.ERROR,
                     "Topic " + send.topic() + " has " + count + " queues to write to, so no queue " + send.queue());
         }
-        return send.queue() >= 0 ? send.queue() : ThreadLocalRandom.current().nextInt(count);
+        // A producer learns that a topic has shrunk only with its next route, up to 30 seconds later.
+        return send.queue() >= 0
+                ? send.queue() % count
+                : ThreadLocalRandom.current().nextInt(count);
     }
 
     private static long offsetOf(SendResult result) {

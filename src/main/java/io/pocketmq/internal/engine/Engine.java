@@ -20,6 +20,7 @@ import io.pocketmq.internal.produce.HookedProducer;
 import io.pocketmq.internal.produce.LocalMessageStore;
 import io.pocketmq.internal.produce.LocalProducer;
 import io.pocketmq.internal.produce.MessageStager;
+import io.pocketmq.internal.produce.SendWatch;
 import io.pocketmq.internal.produce.Sender;
 import io.pocketmq.internal.produce.Timers;
 import io.pocketmq.internal.produce.Topics;
@@ -92,7 +93,8 @@ public final class Engine implements AutoCloseable {
         Timers timers = new Timers(store, stager);
         TransactionManager transactions = new TransactionManager(store, topics, stager);
         Consumers groups = new Consumers(store, topics, stager, transactions, settings);
-        Producer plain = new LocalProducer(store, sender, waits, timers, transactions);
+        SendWatch sends = new SendWatch();
+        Producer plain = new LocalProducer(store, sender, waits, timers, transactions, sends);
         SendHook hook = settings.sendHook();
         this.consumers = groups;
         this.room = waits;
@@ -100,8 +102,18 @@ public final class Engine implements AutoCloseable {
         this.producer = guarded;
         this.messages = new LocalMessageStore(store, topics, sender, waits, guarded);
         this.offsets = new LocalOffsetStore(store, topics, groups);
-        this.newAdmin = () -> new LocalAdmin(store, topics, groups, timers, transactions);
-        this.parts = () -> new EngineParts(store, guarded, sender, transactions, groups, admin());
+        this.newAdmin = () -> new LocalAdmin(store, topics, groups, timers, transactions, sends);
+        this.parts = () -> {
+            // A send that waited for room would hold up its connection, and with it the commit that makes the room.
+            Producer eager = new LocalProducer(store, sender, Backpressure.none(store), timers, transactions, sends);
+            return new EngineParts(
+                    store,
+                    new GuardedProducer(store, hook == null ? eager : new HookedProducer(eager, hook)),
+                    sender,
+                    transactions,
+                    groups,
+                    admin());
+        };
         store.listen(new Store.Listener() {
             @Override
             public void stateChanged() {

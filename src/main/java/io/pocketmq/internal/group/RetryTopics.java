@@ -3,6 +3,7 @@ package io.pocketmq.internal.group;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Progress;
+import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.store.HeldLookup;
 import io.pocketmq.internal.store.Store;
 import java.util.Optional;
@@ -19,7 +20,7 @@ import java.util.Optional;
  */
 public final class RetryTopics {
     public static final String RETRY = "%RETRY%";
-    public static final String DEAD = "%DLQ%";
+    public static final String DEAD = Topic.DEAD_LETTERS_OF;
 
     private RetryTopics() {}
 

@@ -9,7 +9,6 @@ import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.internal.delivery.Commons;
 import io.pocketmq.internal.delivery.HoldExpiry;
 import io.pocketmq.internal.delivery.Holder;
-import io.pocketmq.internal.delivery.Supervision;
 import io.pocketmq.internal.group.Member;
 import io.pocketmq.internal.produce.MessageStager;
 import io.pocketmq.internal.produce.Topics;
@@ -92,15 +91,30 @@ public final class Consumers {
         });
     }
 
-    /** Does what {@link #whileStopped} does, but also refuses while the handler of a closed member still runs. */
-    public <T> T whileIdle(String group, String purpose, Supplier<T> work) {
-        return whileStopped(group, purpose, () -> {
-            RunningGroup live = live(group);
-            if (live != null && live.dispatcher().supervise(Supervision::hasLeases)) {
-                throw new IllegalStateException(
-                        "A handler of group " + group + " is still running: let it return to " + purpose);
+    /** Does something while no call of a group runs and none can start: it has no member, or is switched off. */
+    public <T> T whileIdle(Group group, String purpose, Supplier<T> work) {
+        return registry.exclusively(() -> {
+            registry.checkNotOutside(group.name, purpose);
+            RunningGroup live = registry.live(group);
+            if (live == null) {
+                return work.get();
             }
-            return work.get();
+            List<Holder> members = live.holders();
+            boolean pulls = members.stream().anyMatch(holder -> holder.style() == Holder.Style.PULL);
+            return live.dispatcher().supervise(supervision -> {
+                if (pulls || (!members.isEmpty() && group.config().consumeEnabled())) {
+                    throw new IllegalStateException("Group " + group.name + " has the live members "
+                            + members.stream()
+                                    .map(holder -> holder.member().id())
+                                    .toList() + ": close them"
+                            + (pulls ? "" : ", or switch the group off,") + " to " + purpose);
+                } else if (supervision.hasLeases()) {
+                    throw new IllegalStateException(
+                            "A handler of group " + group.name + " is still running: let it return to " + purpose);
+                }
+                supervision.flush();
+                return work.get();
+            });
         });
     }
 
@@ -216,6 +230,16 @@ public final class Consumers {
         } finally {
             Optional.ofNullable(registry.live(progress.group)).ifPresent(RunningGroup::afterForeignLeases);
         }
+    }
+
+    /** Returns the group whose handler the calling thread is running, if it is running one. */
+    public Optional<String> groupOfCaller() {
+        return registry.all().stream()
+                .filter(group -> !group.dispatcher()
+                        .leases((holder, thread) -> thread == Thread.currentThread())
+                        .isEmpty())
+                .map(group -> group.live().state().name)
+                .findAny();
     }
 
     /** Returns whether the caller is inside a handler or a callback. Whoever closes the store then waits for no such handler. */

@@ -114,10 +114,19 @@ public final class Backpressure {
 
     private volatile boolean closed;
 
+    /** Returns one that never lets a send wait. */
+    public static Backpressure none(Store store) {
+        return new Backpressure(store, 0);
+    }
+
     public Backpressure(Store store) {
+        this(store, store.config().waitForRoomNanos());
+    }
+
+    private Backpressure(Store store, long limitNanos) {
         this.store = store;
         this.runner = store.runner();
-        this.limitNanos = store.config().waitForRoomNanos();
+        this.limitNanos = limitNanos;
         this.job = runner.schedule(Runner.Track.UPKEEP, new Step("write the sends that wait for room", this::drain));
     }
 

@@ -21,35 +21,46 @@ public final class LocalProducer implements Producer {
     private final Sender sender;
     private final Backpressure room;
     private final Timers timers;
+    private final SendWatch watch;
     private final TransactionManager transactions;
 
     public LocalProducer(
-            Store store, Sender sender, Backpressure room, Timers timers, TransactionManager transactions) {
+            Store store,
+            Sender sender,
+            Backpressure room,
+            Timers timers,
+            TransactionManager transactions,
+            SendWatch watch) {
         this.store = store;
         this.sender = sender;
         this.room = room;
         this.timers = timers;
+        this.watch = watch;
         this.transactions = transactions;
     }
 
     @Override
     public SendResult send(Message message) {
+        watch.sending(message);
         return sender.confirm(room.isOn() ? room.send(() -> sender.write(message)) : sender.write(message));
     }
 
     @Override
     public SendResult send(Message message, QueueSelector selector) {
+        watch.sending(message);
         return sender.confirm(
                 room.isOn() ? room.send(() -> sender.write(message, selector)) : sender.write(message, selector));
     }
 
     @Override
     public List<SendResult> sendAll(List<Message> messages) {
+        watch.sending(messages);
         return sender.confirm(room.send(() -> sender.writeAll(messages, null)));
     }
 
     @Override
     public List<SendResult> sendAll(List<Message> messages, QueueSelector selector) {
+        watch.sending(messages);
         Checks.present("selector", selector);
         return sender.confirm(room.send(() -> sender.writeAll(messages, selector)));
     }
@@ -62,6 +73,7 @@ public final class LocalProducer implements Producer {
             if (store.runner().isVirtual()) {
                 future.complete(send(message));
             } else {
+                watch.sending(message);
                 SendResult result = room.isOn() ? writeOrQueue(message, future) : sender.write(message);
                 if (result != null) {
                     completeOnceForced(future, result);

@@ -193,6 +193,12 @@ public final class TransactionManager {
         return entry != null && entry.decision() == TransactionState.UNKNOWN ? described : null;
     }
 
+    public boolean isUndecided(String group, String id) {
+        Transactions.Name name = name(group, id);
+        Transactions.Entry entry = store.<Transactions.@Nullable Entry>locked(() -> transactions.find(name));
+        return entry != null && entry.decision() == TransactionState.UNKNOWN;
+    }
+
     /** Reads a transaction's messages. They are all there only if it is still undecided afterwards. */
     PendingTransaction describe(Transactions.Entry entry) {
         List<MessageId> ids = new ArrayList<>();

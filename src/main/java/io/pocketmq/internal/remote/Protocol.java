@@ -49,7 +49,8 @@ final class Protocol {
     /** The served calls, which are what mqadmin needs. A new method of these interfaces is not served until it is named here. */
     static final Map<String, Call> CALLS = Stream.of(
                     calls(Operator.class, """
-                            abandon accessList backup cleanUp clients deleteAccount putAccount setOpenAddresses
+                            addToHistory deadLettersAfter detach handlerSends history move overrides sampleBacklog sampleNewest
+                            makeRoomToSend findByPosition setConcurrency unqueued watchHandlerSends abandon accessList backup cleanUp clients deleteAccount putAccount setOpenAddresses
                              clearRetention clockSteps cloneOffsets createTopic deadLetter deadLetters
                             deleteGroup deleteTopic discard discardAll failing findById findByKey findByOffset group groupSettings
                             groups groupsOf indexEntries lag pinnedBy putGroup putSetting putTopic putValue queueCount recovery

@@ -90,7 +90,7 @@ public final class ClientMessage {
         properties.putIfAbsent(PropertyText.UNIQUE_ID, id.toString());
         ClientMessage shown = new ClientMessage(
                 sent != null ? sent : new Envelope(0, storedAtMillis, 0, 0, 0, 0), properties, message.body());
-        shown.fit(sent == null ? NEW_PROPERTY_BYTES : MAX_PROPERTY_BYTES - 64, message.topic());
+        shown.fit(sent == null ? NEW_PROPERTY_BYTES : MAX_PROPERTY_BYTES - 128, message.topic());
         return shown;
     }
 

@@ -4,9 +4,11 @@ import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.DiskFile;
 import io.pocketmq.internal.disk.Mapping;
 import io.pocketmq.internal.disk.MissingFileException;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** A disk that keeps a running total of its files' lengths, each rounded up to a block. */
@@ -61,6 +63,11 @@ public final class MeteredDisk implements Disk {
     /** Returns a file's length without asking the disk; 0 if it does not exist. */
     public synchronized long knownLength(String name) {
         return lengths.getOrDefault(name, 0L);
+    }
+
+    @Override
+    public Optional<Path> directory() {
+        return disk.directory();
     }
 
     @Override

@@ -193,7 +193,8 @@ public final class Progress {
         invalidate();
     }
 
-    void invalidate() {
+    /** Makes a live group drop what it has read ahead of this queue, and read it again. */
+    public void invalidate() {
         epoch.incrementAndGet();
     }
 }

@@ -1,6 +1,7 @@
 package io.pocketmq.internal.state;
 
 import io.pocketmq.internal.log.HeldState;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +39,30 @@ public final class QueueHolds {
                 .mapToLong(rows::id)
                 .sorted()
                 .toArray();
+    }
+
+    /** The offsets of held messages, by their state. */
+    public record Offsets(Ranges retrying, Ranges parked, Ranges dead, Ranges waiting) {
+        public static Offsets none() {
+            return NONE.offsets();
+        }
+    }
+
+    public Offsets offsets() {
+        return new Offsets(
+                offsets(state -> state == HeldState.RETRYING),
+                offsets(state -> state == HeldState.PARKED),
+                offsets(state -> state == HeldState.DEAD),
+                offsets(state -> state != HeldState.DEAD));
+    }
+
+    private Ranges offsets(Predicate<HeldState> wanted) {
+        Ranges offsets = new Ranges();
+        slots().filter(slot -> wanted.test(rows.state(slot)))
+                .mapToLong(rows::offset)
+                .sorted()
+                .forEach(offset -> offsets.add(offset, offset + 1));
+        return offsets;
     }
 
     private int slotAt(long offset) {

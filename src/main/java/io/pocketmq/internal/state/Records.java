@@ -199,6 +199,9 @@ public final class Records {
         Progress progress = known == null ? null : known.progress(queue);
         if (progress == null || !progress.isFollowing() || offset < progress.committed()) {
             reset(batch, ensureGroup(batch, state, group), queue, offset, false);
+            if (known != null) {
+                SkippedOffsets.forgetFrom(batch, state, known, queue, offset);
+            }
             return true;
         }
         ack(batch, progress, progress.unfinishedBefore(offset));
@@ -299,7 +302,7 @@ public final class Records {
     private static void applyValue(State state, Decoder in) {
         String namespace = in.getText();
         state.putValue(namespace, in.getText(), in.getBoolean() ? in.getText() : null);
-        if (!namespace.equals(SUSPECTS) && !namespace.equals(CLOCK)) {
+        if (!namespace.equals(SUSPECTS) && !namespace.equals(CLOCK) && !namespace.equals(SkippedOffsets.NAMESPACE)) {
             state.touch();
         }
     }

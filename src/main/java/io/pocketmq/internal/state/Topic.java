@@ -9,6 +9,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A topic. Its id is never used again, and its queues only grow in number. It may be read without the append lock. */
 public final class Topic {
+    /** Starts the name of the topic that has the dead letters of a group of RocketMQ's clients. */
+    public static final String DEAD_LETTERS_OF = "%DLQ%";
+
     /** The permissions, each at the index of its code. */
     static final List<Permission> PERMISSIONS =
             List.of(Permission.READ_WRITE, Permission.READ_ONLY, Permission.WRITE_ONLY, Permission.NONE);

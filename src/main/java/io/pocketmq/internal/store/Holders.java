@@ -98,6 +98,9 @@ final class Holders {
                             + " old: consume the topic, delete it or shorten the retention age.");
         }
         Group group = slowest.group;
+        if (topic.name.equals(Topic.DEAD_LETTERS_OF + group.name)) {
+            return new Holder(bytes, holds + " as dead letters of group " + group.name + ": redrive or discard them.");
+        }
         return new Holder(
                 bytes,
                 holds + " for " + (group.config().ephemeral() ? "the live subscriber " : "group ") + group.name

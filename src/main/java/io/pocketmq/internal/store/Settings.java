@@ -51,6 +51,13 @@ public final class Settings {
         return map;
     }
 
+    /** Describes settings as they work: a budget can make segments smaller than was asked for. */
+    public static SortedMap<String, String> inForce(StoreConfig config) {
+        SortedMap<String, String> map = describe(config);
+        map.put("segmentBytes", Integer.toString(config.segmentSize()));
+        return map;
+    }
+
     /** Returns the settings in force. */
     static StoreConfig effective(StoreConfig host, State state) {
         StoreConfig config = host;

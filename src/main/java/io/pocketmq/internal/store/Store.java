@@ -48,7 +48,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@link #end} unlocks, and only then wakes whoever should know.
  * </ol>
  *
- * Nothing under the lock calls a user's code, forces the log or takes another of the engine's locks. The one force under it
+ * Nothing under the lock calls a user's code, forces the log or takes a group's lock. The one force under it
  * is that of the upgrade to format 2. Other packages reach the files only through {@link Maintenance#withLog}. Thread-safe.
  */
 public final class Store {
@@ -648,7 +648,7 @@ public final class Store {
         flusher.force(position);
     }
 
-    /** Reports, on a worker, once the log is forced up to a position (with null) or never will be. */
+    /** Reports, on a worker, or on the calling thread if the answer is already known, once the log is forced up to a position (with null) or never will be. */
     public void whenForced(long position, Consumer<@Nullable PocketMQException> outcome) {
         flusher.whenForced(position, outcome);
     }

@@ -88,8 +88,7 @@ class DoctorAndTopTest extends StoreFixture {
                                 .contains(
                                         "A handler of one has been stuck on orders/1@0",
                                         "It is in io.pocketmq.internal.cli.DoctorAndTopTest.",
-                                        "Admin.abandon",
-                                        "timeout",
+                                        "abandon -g billing -t orders -q 1 -o 0",
                                         "consumerStatus -g billing -s"));
             } finally {
                 release.countDown();
@@ -117,10 +116,10 @@ class DoctorAndTopTest extends StoreFixture {
                                     "The key \"order-17\" at orders/0@0 has failed 1 time",
                                     "card declined",
                                     effect,
-                                    "updateSubGroup -g billing -q 0"));
+                                    "deadLetter -g billing -t orders -q 0 -o 0"));
 
-            run("updateSubGroup -g billing -q 0").ok();
-            await().atMost(PATIENCE).until(() -> mq.admin().lag("billing").dead() == 1);
+            run("deadLetter -g billing -t orders -q 0 -o 0").ok();
+            assertThat(mq.admin().lag("billing").dead()).isEqualTo(1);
         }
     }
 
@@ -145,7 +144,7 @@ class DoctorAndTopTest extends StoreFixture {
                             .contains(
                                     "its stage has not completed",
                                     "The receiver one has held a lease on orders/1@0",
-                                    "Admin.abandon")
+                                    "abandon -g packers -t orders -q 1 -o 0")
                             .doesNotContain("stack", "consumerStatus", "on thread"));
         }
     }

@@ -78,7 +78,8 @@ class GroupCommandsTest extends StoreFixture {
                         "shop 1 1 0",
                         "To Replay: 1",
                         "Skipped: 1",
-                        "Dead Letters Dropped: 0");
+                        "Dead Letters Dropped: 0",
+                        "Dropped: 1 unread message.");
         assertThat(offsets("billing")).containsExactly(1L, 1L);
 
         run(reset, "now", "-f", "false").ok();

@@ -31,7 +31,11 @@ class StoreCommandsTest extends StoreFixture {
                     .hasMessageContaining("1024");
             assertThat(run("updateBrokerConfig -k colour -v red").refused(1)).contains("colour");
         }
-        assertThat(run("getBrokerConfig -c any").lines()).contains("maxBodyBytes = 1024", "retentionAge = PT48H");
+        assertThat(run("getBrokerConfig -c any").lines())
+                .contains(
+                        "maxBodyBytes = 1024 (an operator's override)",
+                        "retentionAge = PT48H (an operator's override)",
+                        "whenFull = REJECT");
         assertThat(run("getNamesrvConfig --json").json("settings.maxBodyBytes")).isEqualTo("1024");
 
         assertThat(run("updateBrokerConfig -k maxBodyBytes -v 1.5MiB").lines()).contains("value: 1572864");
@@ -99,7 +103,7 @@ class StoreCommandsTest extends StoreFixture {
         try (PocketMQ mq = host()) {
             mq.producer().send(order("k", "seventh"));
             run("backup -o", copy).ok();
-            assertThat(run("backup -o", copy).refused(1)).contains("not an empty directory");
+            assertThat(run("backup -o", copy).refused(1)).contains("is not empty");
             assertThat(run("backup -o", dir.resolve("inner")).refused(2)).contains("inside the store");
         }
         run("backup -o", temp.resolve("second")).ok();

@@ -17,6 +17,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -116,7 +117,8 @@ abstract class StoreFixture {
                 pause -> {
                     now = now.plus(pause);
                     duringPause.run();
-                });
+                },
+                () -> () -> {});
         int exit = Commands.run(terminal, arguments);
         return new Result(exit, out.toString(), err.toString());
     }
@@ -190,5 +192,21 @@ abstract class StoreFixture {
             }
         }
         return files;
+    }
+
+    /** Changes a byte of a message's body in the stopped store's log. */
+    void damage(String body) throws IOException {
+        try (Stream<Path> segments = Files.list(dir.resolve("log"))) {
+            for (Path segment : segments.toList()) {
+                byte[] bytes = Files.readAllBytes(segment);
+                int at = new String(bytes, StandardCharsets.ISO_8859_1).indexOf(body);
+                if (at >= 0) {
+                    bytes[at] ^= 1;
+                    Files.write(segment, bytes);
+                    return;
+                }
+            }
+        }
+        throw new AssertionError("No segment has " + body);
     }
 }

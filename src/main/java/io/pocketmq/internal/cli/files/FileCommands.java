@@ -5,25 +5,20 @@ import io.pocketmq.admin.SalvageReport;
 import io.pocketmq.admin.VerifyReport;
 import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.error.PocketMQException;
+import io.pocketmq.internal.check.Outside;
 import io.pocketmq.internal.check.Salvage;
 import io.pocketmq.internal.cli.options.ChangeOptions;
 import io.pocketmq.internal.cli.options.CommonOptions;
 import io.pocketmq.internal.cli.options.Ignores;
+import io.pocketmq.internal.cli.options.Losses;
 import io.pocketmq.internal.cli.options.Source;
 import io.pocketmq.internal.cli.text.Report;
 import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.cli.text.UsageException;
-import io.pocketmq.internal.disk.Disk;
-import io.pocketmq.internal.disk.MappedDisk;
-import io.pocketmq.internal.disk.MemoryDisk;
-import io.pocketmq.internal.disk.MissingFileException;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.pocketmq.internal.disk.CopyTarget;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -46,6 +41,7 @@ public final class FileCommands {
             verify(snapshot, report);
         } catch (CorruptStoreException e) {
             verdict(report, null, List.of(String.valueOf(e.getMessage())));
+            report.say("The store does not open, so the rest of it was not checked.");
         }
         return call.print(report);
     }
@@ -84,6 +80,9 @@ public final class FileCommands {
         report.line((problems.isEmpty() ? "OK: no fault" : "DAMAGED: " + Text.count(problems.size(), "fault"))
                 + (records == null ? "" : " in " + Text.count(records, "record")) + ".");
         if (!problems.isEmpty()) {
+            report.say(
+                    "Where the log cannot be read, offsets and checkpoints were not compared with it. salvage --dry-run"
+                            + " lists the messages that are lost.");
             report.fail();
         }
     }
@@ -98,17 +97,11 @@ public final class FileCommands {
         private Path path = Path.of("");
 
         private Path check(Path source) {
-            Path target = path.toAbsolutePath().normalize();
-            if (target.startsWith(source.toAbsolutePath().normalize())) {
-                throw new UsageException("The copy cannot go inside the store itself");
-            } else if (Files.exists(target)) {
-                try (Stream<Path> entries = Files.isDirectory(target) ? Files.list(target) : Stream.of(target)) {
-                    if (entries.findAny().isPresent()) {
-                        throw new IllegalArgumentException(target + " exists, and is not an empty directory");
-                    }
-                } catch (IOException e) {
-                    throw new UncheckedIOException(e);
-                }
+            Path target = path.toAbsolutePath();
+            if (CopyTarget.isInside(source, target)) {
+                throw new UsageException(CopyTarget.INSIDE);
+            } else if (Files.isRegularFile(target)) {
+                throw new IllegalArgumentException(target + " exists, and is not an empty directory");
             }
             return target;
         }
@@ -118,26 +111,10 @@ public final class FileCommands {
     static int backup(@Mixin Destination destination, @Mixin CommonOptions call) {
         Path target = destination.check(call.store());
         return call.read((mq, report) -> {
-            try {
-                mq.admin().backup(target);
-            } catch (MissingFileException e) {
-                removePartialCopy(target);
-                throw e;
-            }
+            mq.admin().backup(target);
             report.data("directory", target);
             report.say("Backed up to " + target + ", which opens as a store.");
         });
-    }
-
-    /** Empties a directory that was empty before the backup, so that the backup can start again. */
-    private static void removePartialCopy(Path target) {
-        try (Stream<Path> paths = Files.walk(target)) {
-            for (Path path : paths.skip(1).sorted(Comparator.reverseOrder()).toList()) {
-                Files.delete(path);
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 
     @Command(
@@ -146,9 +123,9 @@ public final class FileCommands {
                 "The damaged store is only read. The exit code is 0 if a new store was made, whatever was lost."
             })
     static int salvage(@Mixin Destination destination, @Mixin ChangeOptions call) {
-        Path source = Files.isDirectory(call.directory().resolve("log")) ? call.directory() : call.store();
+        Path source = Outside.hasLog(call.directory()) ? call.directory() : call.store();
         Path target = destination.check(source);
-        SalvageReport result = call.dryRun ? salvageToMemory(source) : PocketMQ.salvage(source, target);
+        SalvageReport result = call.dryRun ? Salvage.preview(source, target) : PocketMQ.salvage(source, target);
         Report report = new Report(call.terminal.zone());
         result.problems().forEach(report::line);
         report.data("messages", result.messages());
@@ -159,18 +136,11 @@ public final class FileCommands {
         return call.finish(report);
     }
 
-    private static SalvageReport salvageToMemory(Path source) {
-        try (Disk from = MappedDisk.openForReading(source);
-                Disk to = new MemoryDisk()) {
-            return Salvage.run(from, to);
-        }
-    }
-
     @Command(description = "Apply retention now, and drop expired indexes.")
     @Ignores({Ignores.BROKER, Ignores.CLUSTER})
     static int cleanExpiredCQ(@Mixin ChangeOptions call) {
         return call.apply((mq, report) -> {
-            long freed = mq.admin().cleanUp();
+            long freed = Losses.report(mq, report, () -> {});
             report.data("freedBytes", freed);
             report.say("success: freed " + Text.bytes(freed) + ".");
             report.say(mq.admin().pinnedBy());

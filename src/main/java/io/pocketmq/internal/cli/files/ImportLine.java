@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 record ImportLine(
         Message message, @Nullable Integer queue, @Nullable Integer queues) {
-    /** The store gives a message a new id, offset and time, so the old ones are passed over. */
+    /** The store gives a message a new id, offset and time, so the old ones are passed over, as is a dead letter's past. */
     private static final List<String> FIELDS = List.of(
             "topic",
             "queue",
@@ -32,7 +32,9 @@ record ImportLine(
             "bodyBase64",
             "id",
             "offset",
-            "storedAt");
+            "storedAt",
+            "attempts",
+            "cause");
 
     /**
      * Reads a line, for another topic than its own if one is given.

@@ -36,6 +36,9 @@ import org.jspecify.annotations.Nullable;
 final class Importer {
     private static final int DEFAULT_QUEUES = 4;
 
+    /** How much of a line may be other than its body, which Base64 makes a third longer. */
+    private static final int ROOM_BESIDE_BODY = 1 << 20;
+
     private final Terminal terminal;
     private final Path file;
     private final String fileName;
@@ -69,6 +72,7 @@ final class Importer {
     }
 
     private final SortedMap<String, Target> targets = new TreeMap<>();
+    private long maxBody;
     private long imported;
     private long duplicates;
     private boolean hasIds;
@@ -84,8 +88,7 @@ final class Importer {
     /** Checks the whole file, changing nothing. */
     Importer check(OpenStore mq) {
         targets.clear();
-        long maxBody =
-                Long.parseLong(Objects.requireNonNull(mq.admin().settings().get("maxBodyBytes")));
+        maxBody = Long.parseLong(Objects.requireNonNull(mq.admin().settings().get("maxBodyBytes")));
         Map<String, TopicInfo> existing =
                 mq.admin().topics().stream().collect(Collectors.toMap(TopicInfo::name, info -> info));
         Map<String, String> spellings = new HashMap<>();
@@ -190,7 +193,7 @@ final class Importer {
 
     private void pass(
             String label, Function<Long, String> outcome, Consumer<String> skipped, Consumer<ImportLine> action) {
-        try (Lines lines = new Lines(file);
+        try (Lines lines = new Lines(file, maxBody / 3 * 4 + ROOM_BESIDE_BODY);
                 ProgressBar progress = new ProgressBar(terminal, label, Files.size(file))) {
             try {
                 for (String line = lines.next(); line != null; line = lines.next()) {
@@ -201,8 +204,10 @@ final class Importer {
                     }
                     progress.show(lines.bytesRead());
                 }
-            } catch (IllegalArgumentException | IllegalStateException | PocketMQException e) {
-                String problem = String.valueOf(e.getMessage()).replaceFirst("\\.?$", ".");
+            } catch (IllegalArgumentException | IllegalStateException | PocketMQException | OutOfMemoryError e) {
+                String problem = e instanceof OutOfMemoryError
+                        ? "It does not fit in memory. Give mqadmin more, as in JAVA_OPTS=-Xmx4g."
+                        : String.valueOf(e.getMessage()).replaceFirst("\\.?$", ".");
                 throw new PocketMQException(
                         fileName + ", line " + lines.number() + ": " + problem + " " + outcome.apply(lines.number()),
                         e);

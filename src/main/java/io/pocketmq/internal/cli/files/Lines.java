@@ -1,5 +1,6 @@
 package io.pocketmq.internal.cli.files;
 
+import io.pocketmq.internal.cli.text.Text;
 import java.io.BufferedInputStream;
 import java.io.Closeable;
 import java.io.IOException;
@@ -24,11 +25,14 @@ final class Lines implements Closeable {
     private final CharsetDecoder decoder;
     private final ByteBuffer bytes = ByteBuffer.allocate(1 << 16);
     private final CharBuffer chars = CharBuffer.allocate(1 << 16).flip();
+    private final long longest;
     private boolean afterReturn;
     private long number;
     private long bytesRead;
 
-    Lines(Path file) throws IOException {
+    /** Opens a file whose lines may have up to a number of characters. A JSON escape counts as one. */
+    Lines(Path file, long longest) throws IOException {
+        this.longest = longest;
         in = new BufferedInputStream(Files.newInputStream(file));
         in.mark(2);
         int first = (in.read() << 8) | in.read();
@@ -51,6 +55,8 @@ final class Lines implements Closeable {
     String next() throws IOException {
         StringBuilder line = new StringBuilder();
         number++;
+        long counted = 0;
+        boolean escaping = false;
         while (chars.hasRemaining() || fill()) {
             char c = chars.get();
             boolean secondHalf = afterReturn && c == '\n';
@@ -59,6 +65,12 @@ final class Lines implements Closeable {
                 // Joining two files leaves a mark at the start of a later line too.
                 if (!line.isEmpty() || (c != BYTE_ORDER_MARK && !Character.isWhitespace(c))) {
                     line.append(c);
+                    counted += !escaping ? 1 : c == 'u' ? -4 : 0;
+                    escaping = !escaping && c == '\\';
+                }
+                if (counted > longest) {
+                    throw new IllegalArgumentException("It is longer than " + Text.count(longest, "character")
+                            + ", which is more than the largest message that the store's maxBodyBytes allows");
                 }
             } else if (!line.isEmpty()) {
                 break;

@@ -2,6 +2,7 @@ package io.pocketmq.internal.cli.files;
 
 import io.pocketmq.admin.TopicInfo;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.cli.options.ChangeOptions;
 import io.pocketmq.internal.cli.options.CommonOptions;
 import io.pocketmq.internal.cli.options.Messages;
@@ -32,7 +33,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** Exports a topic as JSON Lines, and imports such a file. */
+/** Exports a topic or dead letters as JSON Lines, and imports such a file. */
 public final class TransferCommands {
     private static final String STANDARD = "-";
 
@@ -45,12 +46,7 @@ public final class TransferCommands {
             })
     static int export(
             @Mixin Options.Topic topic,
-            @Option(
-                            names = {"-f", "-o", "--file"},
-                            paramLabel = "<file>",
-                            defaultValue = STANDARD,
-                            description = "A new file. The default is standard output.")
-                    String file,
+            @Mixin Output output,
             @Mixin Options.Filter choice,
             @Mixin Options.Between between,
             @Mixin CommonOptions call)
@@ -58,34 +54,92 @@ public final class TransferCommands {
         MessageFilter filter = choice.filter();
         Period period = between.period(call);
         try (Source source = call.source()) {
-            if (file.equals(STANDARD)) {
-                boolean onScreen = call.terminal.screen().get().isPresent();
-                write(call, source, topic.name, period, filter, call.terminal.out(), !onScreen);
-                return 0;
-            }
-            Path target = Path.of(file).toAbsolutePath();
-            if (Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
-                throw new IllegalArgumentException(target + " exists already. Name a new file");
-            } else if (!Files.isDirectory(Objects.requireNonNull(target.getParent()))) {
-                throw new NoSuchFileException(target.getParent().toString());
-            }
-            // The name appears only on a whole file.
-            Path partial = Files.createTempFile(target.getParent(), "export", ".partial");
-            long count;
-            try {
-                try (FileOutputStream stream = new FileOutputStream(partial.toFile());
-                        PrintWriter out = new PrintWriter(stream, false, StandardCharsets.UTF_8)) {
-                    count = write(call, source, topic.name, period, filter, out, true);
-                    stream.getFD().sync();
+            return export(
+                    call,
+                    output.file,
+                    (out, withProgress) -> write(call, source, topic.name, period, filter, out, withProgress));
+        }
+    }
+
+    @Command(
+            description = {
+                "Write a group's dead letters as JSON Lines.",
+                "Each line has the cause and the number of attempts, and import reads it. The dead letters stay."
+            })
+    static int exportDeadLetters(@Mixin Options.Group group, @Mixin Output output, @Mixin CommonOptions call)
+            throws IOException {
+        try (Source source = call.source()) {
+            return export(call, output.file, (out, withProgress) -> {
+                long count = 0;
+                for (Long place = 0L; place != null && !out.checkError(); ) {
+                    long after = place;
+                    Operator.DeadLetterPage page = source.read(mq -> mq.admin().deadLettersAfter(group.name, after));
+                    for (Operator.Failing letter : page.letters()) {
+                        Map<String, Object> json = Messages.json(letter.message(), true);
+                        // Without its queue, a line is placed by its key, whatever the size of the topic that it goes
+                        // to.
+                        json.remove("queue");
+                        json.put("attempts", letter.attempts());
+                        json.put("cause", letter.cause());
+                        out.write(Json.write(json) + "\n");
+                        count++;
+                    }
+                    place = page.next();
                 }
-                Files.move(partial, target);
-            } finally {
-                Files.deleteIfExists(partial);
+                return count;
+            });
+        }
+    }
+
+    /** Where an export goes. */
+    static final class Output {
+        @Option(
+                names = {"-f", "-o", "--file"},
+                paramLabel = "<file>",
+                description = "A new file. The default is standard output.")
+        private String file = STANDARD;
+    }
+
+    /** Writes an export's lines, and returns how many. */
+    private interface Content {
+        long writeTo(PrintWriter out, boolean withProgress);
+    }
+
+    private static int export(CommonOptions call, String file, Content content) throws IOException {
+        if (file.equals(STANDARD)) {
+            content.writeTo(call.terminal.out(), call.terminal.screen().get().isEmpty());
+            checkWritten(call.terminal.out());
+            return 0;
+        }
+        Path target = Options.path(file).toAbsolutePath();
+        if (Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
+            throw new IllegalArgumentException(target + " exists already. Name a new file");
+        } else if (!Files.isDirectory(Objects.requireNonNull(target.getParent()))) {
+            throw new NoSuchFileException(target.getParent().toString());
+        }
+        // The name appears only on a whole file.
+        Path partial = Files.createTempFile(target.getParent(), "export", ".partial");
+        long count;
+        try {
+            try (FileOutputStream stream = new FileOutputStream(partial.toFile());
+                    PrintWriter out = new PrintWriter(stream, false, StandardCharsets.UTF_8)) {
+                count = content.writeTo(out, true);
+                checkWritten(out);
+                stream.getFD().sync();
             }
-            Report report = new Report(call.terminal.zone());
-            report.data("exported", count);
-            report.say("Exported " + Text.count(count, "message") + " to " + target + ".");
-            return call.print(report);
+            Files.move(partial, target);
+        } finally {
+            Files.deleteIfExists(partial);
+        }
+        Report report = new Report(call.terminal.zone());
+        report.data("exported", count);
+        report.say("Exported " + Text.count(count, "message") + " to " + target + ".");
+        return call.print(report);
+    }
+
+    private static void checkWritten(PrintWriter out) throws IOException {
+        if (out.checkError()) {
+            throw new IOException("Could not write the export: the disk is full, or its reader has gone");
         }
     }
 
@@ -96,8 +150,7 @@ public final class TransferCommands {
             Period period,
             MessageFilter filter,
             PrintWriter out,
-            boolean withProgress)
-            throws IOException {
+            boolean withProgress) {
         TopicInfo info = source.read(mq -> mq.topic(topic));
         List<Scan.Range> ranges = source.read(mq -> Scan.ranges(mq, mq.queues(info.name()), period));
         Scan scan = new Scan(source, ranges, filter);
@@ -118,9 +171,6 @@ public final class TransferCommands {
                     progress.show(count);
                 }
             }
-        }
-        if (out.checkError()) {
-            throw new IOException("Could not write the export: the disk is full, or its reader has gone");
         }
         scan.reportExpired(call.terminal);
         return count;
@@ -158,7 +208,7 @@ public final class TransferCommands {
                     int firstLine,
             @Mixin ChangeOptions call)
             throws IOException {
-        Path path = Path.of(file);
+        Path path = Options.path(file);
         if (Files.isDirectory(path)) {
             throw new IllegalArgumentException(file + " is a directory, not a file of JSON Lines");
         }

@@ -101,11 +101,9 @@ public final class GroupCommands {
                 policyText == null || release ? null : UsageException.checking(() -> parsePolicy(policyText));
         return call.apply((mq, report) -> {
             Operator admin = mq.admin();
-            Optional<Ordering> ordering = admin.groups().stream()
-                    .filter(info -> info.name().equals(group.name)
-                            && !info.subscription().isEmpty())
-                    .map(GroupInfo::ordering)
-                    .findAny();
+            Optional<GroupInfo> known = mq.findGroup(group.name);
+            Optional<Ordering> ordering =
+                    known.filter(info -> !info.subscription().isEmpty()).map(GroupInfo::ordering);
             if (orderly != null && ordering.isPresent() && orderly == (ordering.get() == Ordering.NONE)) {
                 throw new IllegalStateException("The group's members use Ordering." + ordering.get()
                         + ". Ordering is set in their code, with ConsumerBuilder.ordering, and not from here");
@@ -130,7 +128,21 @@ public final class GroupCommands {
             }
             Operator.GroupSettings now = admin.groupSettings(group.name);
             RetryPolicy inForce = now.retry();
-            report.say("update subscription group " + group.name + " success.");
+            report.data("created", known.isEmpty());
+            if (known.isPresent()) {
+                report.say("update subscription group " + group.name + " success.");
+            } else {
+                report.say("There was no group " + group.name + ", so it was created."
+                        + Text.near(
+                                        group.name,
+                                        admin.groups().stream()
+                                                .map(GroupInfo::name)
+                                                .toList())
+                                .stream()
+                                .findFirst()
+                                .map(name -> " Did you mean " + name + "?")
+                                .orElse(""));
+            }
             report.field("groupName", group.name);
             report.field("consumeEnable", now.consumeEnabled());
             report.field("consumeBroadcastEnable", now.broadcastAllowed());
@@ -145,6 +157,16 @@ public final class GroupCommands {
                                     .mapToObj(Duration::ofMillis)
                                     .toList());
             attributes.apply(admin, "group", group.name, report);
+            if (inForce != null && (policy != null || maxRetries != null)) {
+                report.say(
+                        "Both the limit and the delays above now override the members' own retry policy, until -p members.");
+            }
+            if (retryQueues != null && retryQueues == 0) {
+                report.say("Each failure is now a dead letter at once. "
+                        + (admin.clients(group.name).isEmpty()
+                                ? "Messages that wait for a retry get their last attempt."
+                                : "That does not reach an orderly RocketMQ listener, which retries by itself."));
+            }
             if (orderly != null && ordering.isEmpty()) {
                 report.say("-o has no effect: the members set their ordering, with ConsumerBuilder.ordering.");
             }
@@ -220,6 +242,10 @@ public final class GroupCommands {
             Attributes.clear(mq.admin(), "group", group.name);
             report.say("delete subscription group " + group.name + " success, with its offsets and "
                     + Text.count(lag.retrying() + lag.parked() + lag.dead(), "held message") + ".");
+            report.dropped("unread", lag.backlog(), "unread message", "");
+            report.dropped("retrying", lag.retrying(), "retrying message", "");
+            report.dropped("parked", lag.parked(), "parked message", "");
+            report.dropped("dead", lag.dead(), "dead letter", "");
         });
     }
 }

@@ -1,22 +1,16 @@
 package io.pocketmq.internal.cli.groups;
 
-import io.pocketmq.admin.GroupLag;
-import io.pocketmq.admin.QueueLag;
 import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.cli.options.ChangeOptions;
 import io.pocketmq.internal.cli.options.Ignores;
-import io.pocketmq.internal.cli.options.OpenStore;
 import io.pocketmq.internal.cli.options.Options;
-import io.pocketmq.internal.cli.text.Report;
 import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.cli.text.Times;
 import io.pocketmq.internal.cli.text.UsageException;
 import io.pocketmq.message.MessageQueue;
 import java.time.Instant;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.function.Supplier;
-import java.util.stream.Collectors;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -25,6 +19,15 @@ import picocli.CommandLine.Option;
 /** Moves groups, and their backlogs. */
 public final class OffsetCommands {
     private OffsetCommands() {}
+
+    /** Ways past the refusal of a move that is most often a mistake. */
+    static final class Overrides {
+        @Option(names = "--attach", description = "Allow a topic that the group does not subscribe to yet.")
+        private boolean attach;
+
+        @Option(names = "--despiteStuck", description = "Skip messages even while a handler is stuck.")
+        private boolean despiteStuck;
+    }
 
     /** Whether a group may skip messages. */
     static final class Force {
@@ -70,6 +73,7 @@ public final class OffsetCommands {
                             description = "With -q: move to this offset, whatever the time.")
                     @Nullable
                     Long offset,
+            @Mixin Overrides overrides,
             @Mixin ChangeOptions call) {
         if (offset != null && queue == null) {
             throw new UsageException("-o needs -q, the queue that the offset is in");
@@ -80,63 +84,39 @@ public final class OffsetCommands {
         boolean forwardsToo = force.forwardsToo();
         return call.apply((mq, report) -> {
             report.field("Target", offset != null ? "offset " + offset : Times.describe(time, call.terminal.zone()));
+            Moves moves = new Moves(mq, call, report, group.name, topic.name, overrides.attach);
+            moves.checkNotStuck(overrides.despiteStuck
+                    || !forwardsToo
+                    || mq.lag(group.name, topic.name).stream()
+                            .filter(lag -> queue == null || lag.queue().id() == queue)
+                            .noneMatch(lag -> lag.committed()
+                                    < (offset != null ? offset : mq.store().offsetAt(lag.queue(), time))));
             if (queue == null) {
-                moveAll(mq, report, group.name, topic.name, StartPosition.at(time), forwardsToo);
+                moves.report(mq.admin().move(group.name, topic.name, StartPosition.at(time), !forwardsToo));
                 return;
             }
             MessageQueue one = new MessageQueue(topic.name, queue);
             long target = offset != null ? offset : mq.store().offsetAt(one, time);
-            move(mq, report, group.name, () -> {
-                long current = mq.offsets()
-                        .committed(group.name, one)
-                        .orElse(mq.store().minOffset(one));
-                if (!forwardsToo && target >= current) {
-                    return Map.of(one, current);
-                }
-                mq.admin().resetOffset(group.name, one, target);
-                return Map.of(one, target);
-            });
+            long current =
+                    mq.offsets().committed(group.name, one).orElse(mq.store().minOffset(one));
+            moves.report(List.of(
+                    forwardsToo || target < current
+                            ? mq.admin().move(group.name, one, target)
+                            : new Operator.Move(one, current, current, 0, 0, 0, 0, 0)));
         });
     }
 
     @Command(description = "Move a group past its backlog in a topic.")
     @Ignores(Ignores.CLUSTER)
     static int skipAccumulatedMessage(
-            @Mixin Options.Group group, @Mixin Options.Topic topic, @Mixin Force force, @Mixin ChangeOptions call) {
-        return call.apply((mq, report) ->
-                moveAll(mq, report, group.name, topic.name, StartPosition.latest(), force.forwardsToo()));
-    }
-
-    private static void moveAll(
-            OpenStore mq, Report report, String group, String topic, StartPosition position, boolean forwardsToo) {
-        move(
-                mq,
-                report,
-                group,
-                () -> forwardsToo
-                        ? mq.admin().resetOffsets(group, topic, position)
-                        : mq.admin().rewindOffsets(group, topic, position));
-    }
-
-    private static void move(OpenStore mq, Report report, String group, Supplier<Map<MessageQueue, Long>> reset) {
-        GroupLag before = mq.admin().lag(group);
-        Map<MessageQueue, Long> old =
-                before.queues().stream().collect(Collectors.toMap(QueueLag::queue, QueueLag::committed));
-        Report.Table table = report.table("queues", "brokerName", "queueId=queue", "offset", "previousOffset");
-        long again = 0;
-        long skipped = 0;
-        for (Map.Entry<MessageQueue, Long> moved : new TreeMap<>(reset.get()).entrySet()) {
-            Long from = old.get(moved.getKey());
-            table.row(mq.name(), moved.getKey().id(), moved.getValue(), from);
-            long step = from == null ? 0 : moved.getValue() - from;
-            again += Math.max(0, -step);
-            skipped += Math.max(0, step);
-        }
-        report.field("To Replay", again);
-        report.field("Skipped", skipped);
-        report.field(
-                "Dead Letters Dropped",
-                Math.max(0, before.dead() - mq.admin().lag(group).dead()));
+            @Mixin Options.Group group,
+            @Mixin Options.Topic topic,
+            @Mixin Force force,
+            @Mixin Overrides overrides,
+            @Mixin ChangeOptions call) {
+        return call.apply((mq, report) -> new Moves(mq, call, report, group.name, topic.name, overrides.attach)
+                .checkNotStuck(overrides.despiteStuck || !force.forwardsToo())
+                .report(mq.admin().move(group.name, topic.name, StartPosition.latest(), !force.forwardsToo())));
     }
 
     @Command(description = "Copy a group's offsets in a topic to another.")
@@ -155,18 +135,31 @@ public final class OffsetCommands {
                             description = "The group to copy to. It is created if need be.")
                     String target,
             @Mixin Options.Topic topic,
+            @Mixin Overrides overrides,
             @Mixin ChangeOptions call) {
         return call.apply((mq, report) -> {
-            mq.admin().cloneOffsets(source, target, topic.name);
+            mq.admin().group(source);
+            boolean isNew = mq.findGroup(target).isEmpty();
+            Moves moves = new Moves(mq, call, report, target, topic.name, overrides.attach);
+            if (mq.queues(topic.name).stream()
+                    .allMatch(queue -> mq.offsets().committed(source, queue).isEmpty())) {
+                throw new IllegalArgumentException("The group " + source + " has no offsets in " + topic.name);
+            }
+            List<Operator.Move> made = mq.admin().cloneOffsets(source, target, topic.name);
             report.say(
                     "clone group offset success: " + target + " is now where " + source + " is in " + topic.name + ".");
+            if (isNew) {
+                report.say("The group " + target + " was created. The topic's messages are now kept for it.");
+            } else {
+                moves.report(made);
+            }
         });
     }
 
     @Command(
             description = {
-                "Move a stopped group's backlog to a wider topic.",
-                "Keys keep their order and messages their ids. If it is cut short, run it again."
+                "Move a group's backlog to a wider topic.",
+                "The group must be stopped, or switched off with updateSubGroup -s false. Keys keep their order and messages their ids. If it is cut short, run it again."
             })
     static int relay(
             @Mixin Options.Group group,

@@ -55,7 +55,7 @@ public final class HeldCommands {
         private int release(
                 ChangeOptions call,
                 String group,
-                String verb,
+                boolean drops,
                 ToLongFunction<Admin> every,
                 BiFunction<Admin, MessageId, Boolean> one) {
             List<MessageId> named = ids;
@@ -73,7 +73,9 @@ public final class HeldCommands {
                     }
                 }
                 report.data("count", done);
-                report.say(verb + " " + Text.count(done, "dead letter") + " of " + group + ".");
+                report.dropped("dead", drops ? done : 0, "dead letter", "");
+                report.say(
+                        (drops ? "Discarded " : "Redrove ") + Text.count(done, "dead letter") + " of " + group + ".");
             });
         }
     }
@@ -106,7 +108,7 @@ public final class HeldCommands {
         return letters.release(
                 call,
                 group.name,
-                "Redrove",
+                false,
                 admin -> admin.redriveAll(group.name),
                 (admin, id) -> admin.redrive(group.name, id));
     }
@@ -116,7 +118,7 @@ public final class HeldCommands {
         return letters.release(
                 call,
                 group.name,
-                "Discarded",
+                true,
                 admin -> admin.discardAll(group.name),
                 (admin, id) -> admin.discard(group.name, id));
     }
@@ -145,11 +147,7 @@ public final class HeldCommands {
             throw new UsageException(
                     "Give -t and -k together, with or without --cancelAll. --cancel takes an id alone");
         } else if (cancelAll && topic != null && key != null) {
-            return call.apply((mq, report) -> {
-                int count = mq.producer().cancelByKey(mq.topic(topic).name(), key);
-                report.data("count", count);
-                report.say("Cancelled " + Text.count(count, "message") + ".");
-            });
+            return cancelAll(call, topic, key);
         } else if (cancel != null) {
             return call.apply((mq, report) -> {
                 if (!mq.producer().cancel(cancel)) {
@@ -157,6 +155,7 @@ public final class HeldCommands {
                             cancel + " is not scheduled: it may have been delivered or cancelled");
                 }
                 report.say("Cancelled " + cancel + ".");
+                report.dropped("scheduled", 1, "scheduled message", "");
             });
         }
         return call.read((mq, report) -> {
@@ -175,6 +174,28 @@ public final class HeldCommands {
             report.field(
                     key == null ? "Total" : "Total In Store",
                     mq.admin().status().scheduled());
+        });
+    }
+
+    @Command(description = "Cancel a topic's delayed messages that have a key.")
+    static int cancelByKey(
+            @Mixin Options.Topic topic,
+            @Option(
+                            names = {"-k", "--key"},
+                            required = true,
+                            paramLabel = "<key>",
+                            description = "The key.")
+                    String key,
+            @Mixin ChangeOptions call) {
+        return cancelAll(call, topic.name, key);
+    }
+
+    private static int cancelAll(ChangeOptions call, String topic, String key) {
+        return call.apply((mq, report) -> {
+            int count = mq.producer().cancelByKey(mq.topic(topic).name(), key);
+            report.data("count", count);
+            report.say("Cancelled " + Text.count(count, "message") + ".");
+            report.dropped("scheduled", count, "scheduled message", "");
         });
     }
 
@@ -216,6 +237,13 @@ public final class HeldCommands {
             throw new UsageException("To decide a transaction, give -g and one of --commit and --rollback");
         }
         return call.apply((mq, report) -> {
+            long messages = mq.admin().transactions().stream()
+                    .filter(pending -> pending.group().equals(group)
+                            && pending.transactionId().equals(decided))
+                    .mapToLong(pending -> pending.ids().size())
+                    .sum();
+            report.data("messages", messages);
+            report.dropped("prepared", commit == null ? messages : 0, "prepared message", "");
             mq.admin()
                     .resolveTransaction(
                             group, decided, commit != null ? TransactionState.COMMIT : TransactionState.ROLLBACK);

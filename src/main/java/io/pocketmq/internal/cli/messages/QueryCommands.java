@@ -2,6 +2,7 @@ package io.pocketmq.internal.cli.messages;
 
 import io.pocketmq.admin.MessageState;
 import io.pocketmq.filter.MessageFilter;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.cli.options.ChangeOptions;
@@ -81,6 +82,11 @@ public final class QueryCommands {
                     .map(id -> {
                         StoredMessage message = mq.admin()
                                 .findById(id)
+                                // The offset id that the endpoint gives is its address, 127.0.0.1 and a port, and a log
+                                // position.
+                                .or(() -> ApiAccess.store(id) >>> 32 == 0x7F000001
+                                        ? mq.admin().findByPosition(ApiAccess.position(id))
+                                        : Optional.empty())
                                 .orElseThrow(() -> new IllegalArgumentException("No message " + id
                                         + " is in a queue. It may have expired, be another store's, or still be"
                                         + " scheduled or in a transaction"));
@@ -290,7 +296,7 @@ public final class QueryCommands {
         report.field("Properties", message.properties());
         Optional.ofNullable(message.deduplicationId()).ifPresent(id -> report.textField("Deduplication ID", id));
         Optional.ofNullable(message.timeToLive()).ifPresent(time -> report.textField("Time To Live", time));
-        report.textField("Message Body", Text.body(message.body(), charset));
+        report.textField("Message Body", new Text.Prose(Text.body(message.body(), charset)));
         Messages.content(message, true).forEach(report::data);
         report.line("");
         Report.Table table = report.table("groups", "Group", "Track Type", "State", "Last Error");
@@ -303,6 +309,7 @@ public final class QueryCommands {
     private static String trackType(OpenStore mq, String group, MessageState state) {
         return switch (state) {
             case CONSUMED -> "CONSUMED";
+            case SKIPPED -> "SKIPPED";
             case FILTERED, EXPIRED -> "CONSUMED_BUT_FILTERED";
             case WAITING ->
                 mq.isLive() && mq.admin().group(group).members().isEmpty() ? "NOT_ONLINE" : "NOT_CONSUME_YET";

@@ -103,7 +103,7 @@ public final class SendCommands {
             return builder.delay(Objects.requireNonNullElse(delay, Duration.ZERO))
                     .build();
         });
-        return call.apply((mq, report) -> {
+        return call.send((mq, report) -> {
             boolean missing = mq.findTopic(topic.name).isEmpty();
             SendResult result = queue == null
                     ? mq.producer().send(message)
@@ -144,7 +144,7 @@ public final class SendCommands {
                             description = "How many to send (50).")
                     int count,
             @Mixin ChangeOptions call) {
-        return call.apply((mq, report) -> {
+        return call.send((mq, report) -> {
             Report.Table table = report.table("sends", "RT(ms)=rtMillis", "Send Result", "MsgId=id");
             probe(mq, probeTopic(mq), size, count)
                     .forEach(send -> table.row(send.millis(), OK, send.result().id()));
@@ -157,7 +157,7 @@ public final class SendCommands {
                 "It writes real messages, tagged " + PROBE_TOPIC + ", which the topic's groups will get."
             })
     static int checkMsgSendRT(@Mixin Options.Topic topic, @Mixin Probes probes, @Mixin ChangeOptions call) {
-        return call.apply((mq, report) -> {
+        return call.send((mq, report) -> {
             List<Timed> sends = probe(mq, mq.topic(topic.name), probes.size, probes.count);
             Report.Table table = report.table("sends", "Broker Name", "QID=queue", "Send Result", "RT=rtMillis");
             sends.forEach(send -> table.row(mq.name(), send.result().queue().id(), OK, send.millis()));
@@ -185,7 +185,7 @@ public final class SendCommands {
         call.terminal.repeat(
                 rounds.count(),
                 interval,
-                () -> call.apply((mq, report) -> {
+                () -> call.send((mq, report) -> {
                     TopicInfo topic = probeTopic(mq);
                     Message message = message(topic, probes.size);
                     List<Timed> sends = new ArrayList<>();

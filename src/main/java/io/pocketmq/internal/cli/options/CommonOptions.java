@@ -6,6 +6,8 @@ import io.pocketmq.internal.cli.text.Terminal;
 import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.cli.text.Times;
 import io.pocketmq.internal.cli.text.UsageException;
+import io.pocketmq.internal.disk.StoreDirectory;
+import io.pocketmq.internal.log.ForcedMark;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -37,16 +39,16 @@ public class CommonOptions {
         if (name == null || name.isBlank()) {
             throw new UsageException("Name the store's directory with -D <dir>, or set POCKETMQ_DIR");
         }
-        return UsageException.checking(() -> Path.of(name));
+        return Options.path(name);
     }
 
     /** Returns the directory, which must hold a store. */
     public Path store() {
         Path store = directory();
-        if (OpenStore.isStore(store)) {
+        if (StoreDirectory.holdsStore(store)) {
             return store;
         }
-        String problem = "it has no \"mark\" file";
+        String problem = "it has no \"" + ForcedMark.FILE + "\" file";
         if (Files.notExists(store)) {
             problem = "there is no such directory";
         } else if (Files.isRegularFile(store)) {

@@ -58,11 +58,15 @@ public final class Messages {
         }
         String line = "MSGID: " + message.id() + " " + message.queue() + "@" + message.offset() + " "
                 + Text.of(message.storedAt(), call.terminal.zone())
-                + (message.key() == null ? "" : " key=" + message.key())
-                + (message.tag() == null ? "" : " tag=" + message.tag())
-                + (message.deduplicationId() == null ? "" : " deduplicationId=" + message.deduplicationId())
+                + (message.key() == null ? "" : " key=" + Text.literal(message.key()))
+                + (message.tag() == null ? "" : " tag=" + Text.literal(message.tag()))
+                + (message.deduplicationId() == null
+                        ? ""
+                        : " deduplicationId=" + Text.literal(message.deduplicationId()))
                 + (message.timeToLive() == null ? "" : " timeToLive=" + message.timeToLive())
-                + (message.properties().isEmpty() ? "" : " " + message.properties())
+                + (message.properties().isEmpty()
+                        ? ""
+                        : " " + Text.literal(message.properties().toString()))
                 + (charset == null ? "" : " BODY: " + Text.body(message.body(), charset));
         call.terminal.out().println(Text.escape(line));
     }

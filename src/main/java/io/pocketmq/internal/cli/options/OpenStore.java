@@ -1,5 +1,7 @@
 package io.pocketmq.internal.cli.options;
 
+import io.pocketmq.admin.GroupInfo;
+import io.pocketmq.admin.QueueLag;
 import io.pocketmq.admin.TopicInfo;
 import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.error.PocketMQException;
@@ -7,9 +9,12 @@ import io.pocketmq.error.StoreLockedException;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.arguments.Checks;
+import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.disk.MemoryDisk;
+import io.pocketmq.internal.disk.SocketFile;
+import io.pocketmq.internal.disk.StoreDirectory;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.remote.AdminClient;
 import io.pocketmq.internal.remote.Controls;
@@ -22,7 +27,6 @@ import io.pocketmq.message.StoredMessage;
 import io.pocketmq.producer.Producer;
 import io.pocketmq.store.MessageStore;
 import io.pocketmq.store.OffsetStore;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -30,6 +34,7 @@ import java.time.InstantSource;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -57,10 +62,6 @@ public final class OpenStore implements AutoCloseable {
                 engine::close);
     }
 
-    public static boolean isStore(Path directory) {
-        return Files.isRegularFile(directory.resolve("mark"));
-    }
-
     /** Connects to the application that has the store open, if it serves the socket. */
     public static Optional<OpenStore> toHost(Path directory) {
         return AdminClient.connect(directory, GREETING_TIMEOUT)
@@ -80,14 +81,18 @@ public final class OpenStore implements AutoCloseable {
     /** Goes through the socket if it is served, and otherwise takes the store's lock. */
     public static OpenStore forChanges(Path directory, InstantSource clock) {
         return toHost(directory).orElseGet(() -> {
+            checkOwner(directory);
             try {
                 Disk disk = MappedDisk.openForWriting(directory);
                 return new OpenStore(directory, Engine.open(disk, StoreConfig.stored(), new ThreadRunner(clock)));
             } catch (StoreLockedException e) {
-                // The library's advice to share the instance is for programs, so only who holds it is kept.
                 throw new PocketMQException(
-                        String.valueOf(e.getMessage()).replaceFirst(" A directory has one writer.*", "")
-                                + " It serves no admin socket: to change a store"
+                        "The store in " + directory.toAbsolutePath() + " is already open in another process"
+                                + StoreDirectory.lastWriterIfRunning(directory).stream()
+                                        .mapToObj(pid -> " (pid " + pid + ")")
+                                        .findAny()
+                                        .orElse("")
+                                + ". It serves no admin socket: to change a store"
                                 + " while it runs, have the application open it with PocketMQ.builder().adminSocket()."
                                 + " Reading commands work without one.",
                         e);
@@ -122,10 +127,39 @@ public final class OpenStore implements AutoCloseable {
 
     /** Says why members are not known. */
     public String whyNotLive() {
-        return admin().recovery().cleanStop()
-                ? "The store is stopped: no application has it open."
-                : "No admin socket answers: the application was killed, or runs without"
-                        + " PocketMQ.builder().adminSocket(), so members cannot be seen.";
+        OptionalLong writer = StoreDirectory.lastWriterIfRunning(directory);
+        if (admin().recovery().cleanStop()) {
+            return "The store is stopped: no application has it open.";
+        } else if (writer.isEmpty()) {
+            return "The store was not closed, and its process cannot be found: the application was killed, or runs in"
+                    + " another container. Members cannot be seen.";
+        }
+        return "The store is open in process " + writer.getAsLong() + ", but members cannot be seen: "
+                + (new SocketFile(directory).isOutOfReach()
+                        ? "only the user who runs it may use its admin socket."
+                        : "no admin socket answers. The application serves one with PocketMQ.builder().adminSocket().");
+    }
+
+    /** Refuses to write files that the store's own application could not open. */
+    static void checkOwner(Path directory) {
+        StoreDirectory.otherOwner(directory).ifPresent(owner -> {
+            throw new NotPermittedException(directory.toAbsolutePath() + " belongs to the user " + owner
+                    + ", who could not open the files that this command would write. Run it as that user, as with sudo -u "
+                    + Text.shellWord(owner.matches("\\d+") ? "#" + owner : owner));
+        });
+    }
+
+    public Optional<GroupInfo> findGroup(String group) {
+        return admin().groups().stream()
+                .filter(info -> info.name().equals(group))
+                .findAny();
+    }
+
+    /** Returns a group's lag in the queues of one topic. */
+    public List<QueueLag> lag(String group, String topic) {
+        return admin().lag(group).queues().stream()
+                .filter(queue -> queue.queue().topic().equals(topic))
+                .toList();
     }
 
     public Path directory() {
@@ -155,6 +189,10 @@ public final class OpenStore implements AutoCloseable {
         return IntStream.range(0, admin().queueCount(topic))
                 .mapToObj(id -> new MessageQueue(topic, id))
                 .toList();
+    }
+
+    public boolean hasHadMessages(String topic) {
+        return queues(topic).stream().anyMatch(queue -> store().maxOffset(queue) > 0);
     }
 
     /** Returns when the message before an offset was stored, or null if there is none or it cannot be read. */

@@ -7,6 +7,7 @@ import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.cli.text.Times;
 import io.pocketmq.internal.cli.text.UsageException;
 import io.pocketmq.message.MessageQueue;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -207,8 +208,17 @@ public final class Options {
     public static <T> T converting(Supplier<T> value) {
         try {
             return value.get();
-        } catch (IllegalArgumentException e) {
+        } catch (IllegalArgumentException | UsageException e) {
             throw new TypeConversionException(e.getMessage());
         }
+    }
+
+    /** Reads a path. Only a shell expands a leading tilde, and taken as it is, one would make a folder of that name. */
+    public static Path path(String typed) {
+        if (typed.matches("~[\\w.-]*(/.*)?")) {
+            throw new UsageException("The shell did not expand the ~ in " + Checks.quote(typed)
+                    + ". Write the path in full, or start it with ./ if that is its name");
+        }
+        return UsageException.checking(() -> Path.of(typed));
     }
 }

@@ -3,15 +3,10 @@ package io.pocketmq.internal.cli.options;
 import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.UnknownTopicException;
+import io.pocketmq.internal.check.Outside;
 import io.pocketmq.internal.cli.text.Terminal;
-import io.pocketmq.internal.disk.Disk;
-import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.internal.remote.HostGoneException;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -91,14 +86,7 @@ public final class Source implements AutoCloseable {
     }
 
     private List<Object> version() {
-        try (Disk disk = MappedDisk.openForReading(directory)) {
-            return List.of(
-                    ByteBuffer.wrap(Files.readAllBytes(directory.resolve("mark"))),
-                    disk.list("log"),
-                    disk.list("checkpoint"));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return Outside.version(directory);
     }
 
     @Override

@@ -39,7 +39,7 @@ public final class AclCommands {
     static final class Edit {
         @Option(
                 names = {"-s", "--secretKey"},
-                paramLabel = "<secret>",
+                paramLabel = ChangeOptions.SECRET,
                 description = "The secret key; - reads it from standard input, where other users cannot see it.")
         private @Nullable String secret;
 

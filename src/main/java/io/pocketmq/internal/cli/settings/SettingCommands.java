@@ -3,16 +3,23 @@ package io.pocketmq.internal.cli.settings;
 import io.pocketmq.internal.cli.options.ChangeOptions;
 import io.pocketmq.internal.cli.options.CommonOptions;
 import io.pocketmq.internal.cli.options.Ignores;
+import io.pocketmq.internal.cli.options.Losses;
 import io.pocketmq.internal.cli.text.Sizes;
 import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.cli.text.Times;
 import io.pocketmq.internal.cli.text.UsageException;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** Reads and changes the store's settings and its key-value map. */
 public final class SettingCommands {
+    private static final Set<String> RETENTION = Set.of("retentionAge", "maxBytes", "whenFull");
+
     private SettingCommands() {}
 
     /** A setting and its new value. */
@@ -47,11 +54,26 @@ public final class SettingCommands {
                     () -> plain(key, typed.equals("fileReservedTime") && text.matches("\\d+") ? text + "h" : text));
             return call.apply((mq, report) -> {
                 String old = mq.admin().settings().get(key);
-                mq.admin().putSetting(key, plain);
+                Runnable change = () -> mq.admin().putSetting(key, plain);
+                if (RETENTION.contains(key)) {
+                    Losses.report(mq, report, () -> {
+                        change.run();
+                        mq.admin().makeRoomToSend();
+                    });
+                } else {
+                    change.run();
+                }
                 report.say("update config success.");
                 report.field("key", key);
                 report.field("oldValue", old);
                 report.field("value", mq.admin().settings().get(key));
+                if (!plain.isEmpty()) {
+                    report.say("This overrides the application's own setting, also after a restart, until -v ''.");
+                }
+                mq.admin()
+                        .status()
+                        .reason()
+                        .ifPresent(reason -> report.say("The store is not healthy: " + Text.sentence(reason)));
             });
         }
     }
@@ -69,7 +91,17 @@ public final class SettingCommands {
     @Command(description = "Show the store's settings.")
     @Ignores({Ignores.BROKER, Ignores.CLUSTER_NAME})
     static int getBrokerConfig(@Mixin CommonOptions call) {
-        return call.read((mq, report) -> report.pairs("settings", mq.admin().settings()));
+        return call.read((mq, report) -> {
+            SortedMap<String, String> settings = mq.admin().settings();
+            List<String> overridden = mq.admin().overrides().keySet().stream()
+                    .filter(settings::containsKey)
+                    .toList();
+            SortedMap<String, String> marked = new TreeMap<>(settings);
+            overridden.forEach(name -> marked.put(name, settings.get(name) + "  (an operator's override)"));
+            report.pairs("settings", marked);
+            report.data("settings", settings);
+            report.data("overridden", overridden);
+        });
     }
 
     @Command(description = "Change a setting of the store.")
@@ -140,8 +172,12 @@ public final class SettingCommands {
                     String value,
             @Mixin ChangeOptions call) {
         return call.apply((mq, report) -> {
+            String old = mq.admin().values(namespace.name).get(key.name);
             mq.admin().putValue(namespace.name, key.name, value);
             report.say("create or update kv config to namespace success.");
+            if (old != null) {
+                report.field("oldValue", old);
+            }
         });
     }
 

@@ -22,6 +22,8 @@ public final class Report {
     private final List<Supplier<List<String>>> text = new ArrayList<>();
     private final Map<String, @Nullable Object> data = new LinkedHashMap<>();
     private final Map<String, List<Object>> lists = new HashMap<>();
+    private final Map<String, Long> droppedCounts = new LinkedHashMap<>();
+    private final List<String> dropped = new ArrayList<>();
     private int labelWidth;
     private boolean failed;
 
@@ -67,11 +69,12 @@ public final class Report {
     /** Adds lines of {@code key = value}, which in JSON are one object. */
     public void pairs(String name, Map<String, String> pairs) {
         int width = pairs.keySet().stream()
-                .map(Text::escape)
+                .map(Text::literal)
                 .mapToInt(Text::width)
                 .max()
                 .orElse(0);
-        pairs.forEach((key, value) -> line((Text.pad(Text.escape(key), width) + " = " + value).stripTrailing()));
+        pairs.forEach((key, value) ->
+                line((Text.pad(Text.literal(key), width) + " = " + Text.literal(value)).stripTrailing()));
         data(name, pairs);
     }
 
@@ -90,6 +93,25 @@ public final class Report {
         text.add(section::lines);
         list(name).add(section.data);
         return section;
+    }
+
+    /**
+     * Notes messages that a change drops, unless there are none. They are listed together at the end.
+     *
+     * @param name their name in the JSON object "dropped"
+     * @param rest what follows the count and its noun
+     */
+    public void dropped(String name, long count, String noun, String rest) {
+        if (count > 0) {
+            droppedCounts.put(name, count);
+            dropped.add(Text.count(count, noun) + rest);
+            data("dropped", droppedCounts);
+        }
+    }
+
+    /** Returns all that was dropped as one phrase, which is empty if nothing was. */
+    public String dropped() {
+        return String.join(", ", dropped);
     }
 
     /** Makes the exit code 1, although there is a result to print. */

@@ -20,6 +20,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * Everything that a command takes from its process. All text is UTF-8.
@@ -27,6 +28,7 @@ import java.util.regex.Pattern;
  * @param screen the size of the terminal that shows standard output, asked anew each time; empty if there is none
  * @param showsProgress whether standard error is a terminal
  * @param pause waits between the rounds of a command that repeats
+ * @param singleKeys makes the terminal pass on each key as it is pressed, and returns the way to undo that
  */
 public record Terminal(
         InputStream in,
@@ -37,7 +39,8 @@ public record Terminal(
         ZoneId zone,
         Supplier<Optional<Size>> screen,
         boolean showsProgress,
-        Consumer<Duration> pause) {
+        Consumer<Duration> pause,
+        Supplier<Runnable> singleKeys) {
 
     public record Size(int rows, int columns) {}
 
@@ -52,7 +55,8 @@ public record Terminal(
                 ZoneId.systemDefault(),
                 () -> onScreen ? Optional.of(size()) : Optional.empty(),
                 isTerminal(2),
-                Terminal::sleep);
+                Terminal::sleep,
+                Terminal::passSingleKeys);
     }
 
     /** Tells the user something that is no part of the result. */
@@ -94,20 +98,36 @@ public record Terminal(
     }
 
     private static Size size() {
+        Matcher size = Pattern.compile("([1-9]\\d{0,3}) ([1-9]\\d{0,3})").matcher(stty("size"));
+        return size.matches()
+                ? new Size(Integer.parseInt(size.group(1)), Integer.parseInt(size.group(2)))
+                : new Size(24, 80);
+    }
+
+    private static Runnable passSingleKeys() {
+        String before = stty("-g");
+        if (before.isEmpty()) {
+            return () -> {};
+        }
+        // The hook is for Ctrl-C.
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> stty(before)));
+        stty("-icanon", "-echo", "min", "1");
+        return () -> stty(before);
+    }
+
+    /** Runs stty on the process's terminal, and returns what it prints, which is nothing if there is no terminal or no stty. */
+    private static String stty(String... arguments) {
         try {
-            Process stty = new ProcessBuilder("stty", "size")
+            Process stty = new ProcessBuilder(Stream.concat(Stream.of("stty"), Stream.of(arguments))
+                            .toList())
                     .redirectInput(Path.of("/dev/tty").toFile())
                     .redirectError(ProcessBuilder.Redirect.DISCARD)
                     .start();
             try (InputStream answer = stty.getInputStream()) {
-                Matcher size = Pattern.compile("([1-9]\\d{0,3}) ([1-9]\\d{0,3})")
-                        .matcher(new String(answer.readAllBytes(), StandardCharsets.UTF_8).strip());
-                return size.matches()
-                        ? new Size(Integer.parseInt(size.group(1)), Integer.parseInt(size.group(2)))
-                        : new Size(24, 80);
+                return new String(answer.readAllBytes(), StandardCharsets.UTF_8).strip();
             }
         } catch (IOException e) {
-            return new Size(24, 80);
+            return "";
         }
     }
 

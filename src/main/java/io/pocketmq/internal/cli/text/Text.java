@@ -5,21 +5,33 @@ import java.nio.CharBuffer;
 import java.nio.charset.Charset;
 import java.nio.charset.CharsetDecoder;
 import java.nio.charset.CoderResult;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns values into text for people. Nothing that a message holds can act on a terminal. */
 public final class Text {
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss,SSS", Locale.ROOT);
+
+    /** Text whose backslashes are shown as they are, because it is escaped already or is meant for a shell. */
+    public record Prose(String text) {
+        @Override
+        public String toString() {
+            return text;
+        }
+    }
 
     private Text() {}
 
@@ -37,7 +49,7 @@ public final class Text {
                     ? "-"
                     : values.stream().map(v -> of(v, zone)).collect(Collectors.joining(","));
         }
-        return escape(value.toString());
+        return value instanceof Prose || value instanceof Path ? escape(value.toString()) : literal(value.toString());
     }
 
     /**
@@ -48,27 +60,72 @@ public final class Text {
         return switch (Character.getType(c)) {
             case Character.CONTROL, Character.LINE_SEPARATOR, Character.PARAGRAPH_SEPARATOR -> true;
             case Character.FORMAT -> c != 0x200C && c != 0x200D;
-            default -> false;
+            default -> isBlankLetter(c);
         };
     }
 
+    /** Returns whether a character is one that Unicode tells terminals to draw as nothing, although it is no format character. */
+    private static boolean isBlankLetter(int c) {
+        return c == 0x034F // the grapheme joiner
+                || c == 0x115F
+                || c == 0x1160
+                || c == 0x3164
+                || c == 0xFFA0 // Hangul fillers
+                || c == 0x17B4
+                || c == 0x17B5 // unwritten Khmer vowels
+                || (c >= 0x180B && c <= 0x180F) // Mongolian selectors
+                || c == 0x2065
+                || (c >= 0xFFF0 && c <= 0xFFF8) // reserved as invisible
+                || (c >= 0xFE00
+                        && c <= 0xFE0D) // selectors, but for the two that choose between an emoji and its plain form
+                || (c >= 0xE0000 && c <= 0xE0FFF); // tags and more selectors
+    }
+
+    /** Escapes what is unsafe in a sentence or in JSON. Doing it twice changes nothing. */
     public static String escape(String text) {
         StringBuilder safe = new StringBuilder(text.length());
-        for (int i = 0; i < text.length(); i++) {
-            char c = text.charAt(i);
+        text.codePoints().forEach(c -> {
             if (!isUnsafe(c)) {
-                safe.append(c);
+                safe.appendCodePoint(c);
+            } else if (c == '\n' || c == '\r' || c == '\t') {
+                safe.append('\\').append("nrt".charAt("\n\r\t".indexOf(c)));
             } else {
-                safe.append(
-                        switch (c) {
-                            case '\n' -> "\\n";
-                            case '\r' -> "\\r";
-                            case '\t' -> "\\t";
-                            default -> "\\u" + HexFormat.of().toHexDigits(c);
-                        });
+                for (char half : Character.toChars(c)) {
+                    safe.append("\\u").append(HexFormat.of().toHexDigits(half));
+                }
+            }
+        });
+        return safe.toString();
+    }
+
+    /** Escapes a user's own text. Its backslashes are doubled, so that a typed one is not taken for the start of an escape. */
+    public static String literal(String text) {
+        return escape(text.replace("\\", "\\\\"));
+    }
+
+    /** Returns the names that may be what was meant by one that was typed, nearest first. */
+    public static List<String> near(String typed, Collection<String> names) {
+        String folded = typed.toLowerCase(Locale.ROOT);
+        ToIntFunction<String> distance = name -> distance(folded, name.toLowerCase(Locale.ROOT));
+        return names.stream()
+                .filter(name -> !name.equals(typed) && distance.applyAsInt(name) <= Math.max(2, typed.length() / 4))
+                .sorted(Comparator.comparingInt(distance))
+                .toList();
+    }
+
+    /** Counts the insertions, deletions and replacements from one word to another. */
+    private static int distance(String from, String to) {
+        int[] row = IntStream.rangeClosed(0, to.length()).toArray();
+        for (int i = 1; i <= from.length(); i++) {
+            int diagonal = row[0];
+            row[0] = i;
+            for (int j = 1; j <= to.length(); j++) {
+                int replace = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
+                diagonal = row[j];
+                row[j] = Math.min(replace, Math.min(row[j], row[j - 1]) + 1);
             }
         }
-        return safe.toString();
+        return row[to.length()];
     }
 
     /** Decodes a body, showing each byte that is not text in the character set as {@code \xNN}. */
@@ -80,7 +137,7 @@ public final class Text {
         CoderResult result;
         do {
             result = decoder.decode(in, chunk.clear(), true);
-            text.append(chunk.flip());
+            text.append(literal(chunk.flip().toString()));
             for (int n = result.isError() ? result.length() : 0; n > 0; n--) {
                 text.append("\\x").append(HexFormat.of().toHexDigits(in.get()));
             }
@@ -112,6 +169,12 @@ public final class Text {
     /** Returns a count with its noun, such as "1 message" or "1,200 messages". */
     public static String count(long count, String noun) {
         return String.format(Locale.ROOT, "%,d %s%s", count, noun, count == 1 ? "" : "s");
+    }
+
+    /** Returns a part of a whole as a percentage, which is 0 or 100 only if that is exact. */
+    public static String share(long part, long whole) {
+        long percent = Math.round(100.0 * part / whole);
+        return percent == 0 && part > 0 ? "under 1%" : percent == 100 && part < whole ? "over 99%" : percent + "%";
     }
 
     public static String pad(String text, int width) {

@@ -45,12 +45,12 @@ public final class Times {
             return Instant.MIN;
         } else if (text.equals("latest") || text.equals("-1")) {
             return Instant.MAX;
-        } else if (text.matches("\\d{1,3}|\\d{12,13}")) {
+        } else if (text.matches("0|\\d{13}")) {
             return Instant.ofEpochMilli(Long.parseLong(text));
         } else if (text.matches("\\d+")) {
             throw refusal(
                     typed,
-                    "is ambiguous: it could be epoch seconds, milliseconds or a date. Epoch milliseconds"
+                    "is ambiguous: it could be epoch seconds, milliseconds, a date or an age. An age is written \"30m ago\", epoch milliseconds"
                             + " have 13 digits, and a date has dashes");
         } else if (text.endsWith(" ago")) {
             return now.minus(duration(spaced.substring(0, spaced.length() - " ago".length())));

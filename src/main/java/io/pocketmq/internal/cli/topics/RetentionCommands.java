@@ -1,6 +1,7 @@
 package io.pocketmq.internal.cli.topics;
 
 import io.pocketmq.internal.cli.options.ChangeOptions;
+import io.pocketmq.internal.cli.options.Losses;
 import io.pocketmq.internal.cli.options.OpenStore;
 import io.pocketmq.internal.cli.options.Options;
 import io.pocketmq.internal.cli.text.Report;
@@ -86,12 +87,12 @@ public final class RetentionCommands {
         UsageException.checking(() -> parts.over(Retention.ofAge(Duration.ZERO)));
         return call.apply((mq, report) -> {
             if (clear) {
-                mq.admin().clearRetention(topic.name);
+                Losses.report(mq, report, () -> mq.admin().clearRetention(topic.name));
             } else {
                 Retention old = mq.topic(topic.name)
                         .retention()
                         .orElse(Retention.ofAge(mq.admin().retention().age()));
-                mq.admin().setRetention(topic.name, parts.over(old));
+                Losses.report(mq, report, () -> mq.admin().setRetention(topic.name, parts.over(old)));
             }
             show(mq, topic.name, report);
         });

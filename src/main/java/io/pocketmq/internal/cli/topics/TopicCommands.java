@@ -1,8 +1,10 @@
 package io.pocketmq.internal.cli.topics;
 
 import io.pocketmq.admin.Permission;
+import io.pocketmq.admin.QueueLag;
 import io.pocketmq.admin.TopicInfo;
 import io.pocketmq.consumer.AllocationStrategy;
+import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.cli.options.Attributes;
 import io.pocketmq.internal.cli.options.ChangeOptions;
@@ -103,6 +105,16 @@ public final class TopicCommands {
             report.field("perm", Perms.number(now.permission()));
             report.field("order", order == null ? pinned : order);
             attributes.apply(mq.admin(), "topic", topic.name, report);
+            long unreachable = mq.admin().groupsOf(topic.name).stream()
+                    .flatMap(group -> mq.lag(group, topic.name).stream())
+                    .filter(queue -> queue.queue().id() >= now.readableQueues())
+                    .mapToLong(QueueLag::backlog)
+                    .sum();
+            if (unreachable > 0) {
+                report.say("Groups have a backlog of " + Text.count(unreachable, "message")
+                        + " in the queues that are no longer consumed. To let them finish it, run updateTopic -t "
+                        + Text.shellWord(topic.name) + " -r " + mq.admin().queueCount(topic.name));
+            }
             if (now.readableQueues() < now.queues()) {
                 report.say("Queues from " + now.readableQueues() + " up are written to but not consumed, until you run"
                         + " updateTopic -t " + Text.shellWord(topic.name) + " -r " + now.queues());
@@ -117,6 +129,19 @@ public final class TopicCommands {
             long messages = mq.queues(topic.name).stream()
                     .mapToLong(queue -> mq.store().maxOffset(queue) - mq.store().minOffset(queue))
                     .sum();
+            report.dropped("messages", messages, "message", "");
+            for (String group : mq.admin().groupsOf(topic.name)) {
+                List<QueueLag> lag = mq.lag(group, topic.name);
+                long unfinished = lag.stream()
+                        .mapToLong(queue -> queue.backlog() + queue.retrying() + queue.parked())
+                        .sum();
+                report.dropped("unfinished." + group, unfinished, "message", " that " + group + " had not consumed");
+                report.dropped(
+                        "dead." + group, lag.stream().mapToLong(QueueLag::dead).sum(), "dead letter", " of " + group);
+            }
+            Operator.Unqueued waiting = mq.admin().unqueued(topic.name);
+            report.dropped("scheduled", waiting.scheduled(), "scheduled message", "");
+            report.dropped("prepared", waiting.prepared(), "message", " of undecided transactions");
             mq.admin().deleteTopic(topic.name);
             if (mq.admin().values(ORDER_NAMESPACE).containsKey(topic.name)) {
                 mq.admin().putValue(ORDER_NAMESPACE, topic.name, null);

@@ -114,7 +114,8 @@ public final class MemberCommands {
                                                 call.terminal.zone()) + ".");
             }
             info.pausedBecause().ifPresent(reason -> report.say("The group takes no new messages: " + reason));
-            members.forEach(member -> member.stuck().forEach(stuck -> report.say(Diagnosis.describe(member, stuck))));
+            members.forEach(
+                    member -> member.stuck().forEach(stuck -> report.say(HandlerChecks.describe(member, stuck))));
             if (stacks) {
                 SortedMap<String, List<String>> threads = host.stacks();
                 report.data("stacks", threads);

@@ -31,6 +31,10 @@ record Sample(Instant at, boolean live, SortedMap<String, Group> groups) {
                     .toList();
         }
 
+        long backlogIn(String topic) {
+            return queuesOf(topic).stream().mapToLong(QueueLag::backlog).sum();
+        }
+
         long stuck() {
             return info.members().stream()
                     .mapToLong(member -> member.stuck().size())

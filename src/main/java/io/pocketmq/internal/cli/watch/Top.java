@@ -7,6 +7,7 @@ import io.pocketmq.internal.cli.options.CommonOptions;
 import io.pocketmq.internal.cli.options.OpenStore;
 import io.pocketmq.internal.cli.options.Options;
 import io.pocketmq.internal.cli.options.Source;
+import io.pocketmq.internal.cli.text.Keyboard;
 import io.pocketmq.internal.cli.text.Report;
 import io.pocketmq.internal.cli.text.Terminal;
 import io.pocketmq.internal.cli.text.Text;
@@ -27,13 +28,18 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** A refreshing view of rates and lag. It leaves the cursor and the screen mode alone, so an interrupt is harmless. */
+/** A refreshing view of rates and lag.  */
 public final class Top {
     private static final String HOME = "\033[H";
     private static final String ERASE_REST_OF_LINE = "\033[K";
     private static final String ERASE_BELOW = "\033[J";
     private static final Terminal.Size UNBOUNDED = new Terminal.Size(Integer.MAX_VALUE, 100);
     private static final int FIGURES_WIDTH = 52;
+
+    /** A narrower terminal gets only the figures that show trouble, and no bars. */
+    private static final int FULL_WIDTH = 72;
+
+    private static final int BRIEF_FIGURES_WIDTH = 28;
 
     private record Topic(String name, int queues, long kept, long end, double rate) {}
 
@@ -49,7 +55,7 @@ public final class Top {
     @Command(
             description = {
                 "Watch rates and lag, with bars.",
-                "Off a terminal it prints one view, unless --times asks for more."
+                "Press q to quit. Off a terminal it prints one view, unless --times asks for more."
             })
     static int top(
             @Option(
@@ -70,10 +76,20 @@ public final class Top {
         Top top = new Top(call);
         boolean onScreen = !call.json && call.terminal.screen().get().isPresent();
         try (Source source = call.source()) {
-            call.terminal.repeat(times != null ? times : onScreen ? Long.MAX_VALUE : 1, interval, () -> {
+            Runnable view = () -> {
                 source.refresh();
                 top.show(source.read(top::measure));
-            });
+            };
+            if (!onScreen) {
+                call.terminal.repeat(times != null ? times : 1, interval, view);
+                return 0;
+            }
+            try (Keyboard keyboard = new Keyboard(call.terminal)) {
+                long left = times != null ? times : Long.MAX_VALUE;
+                do {
+                    view.run();
+                } while (--left > 0 && call.terminal.isRead() && !keyboard.quitsWithin(interval));
+            }
         }
         return 0;
     }
@@ -163,7 +179,9 @@ public final class Top {
                 .mapToInt(String::length)
                 .max()
                 .orElse(0);
-        int nameWidth = Math.max(6, Math.min(longest, size.columns() - FIGURES_WIDTH - 10));
+        boolean narrow = size.columns() < FULL_WIDTH;
+        int nameWidth =
+                Math.max(6, Math.min(longest, size.columns() - (narrow ? BRIEF_FIGURES_WIDTH : FIGURES_WIDTH + 10)));
         int barWidth = Math.max(4, Math.min(40, size.columns() - FIGURES_WIDTH - nameWidth - 2));
         StoreStatus status = frame.status();
         Sample now = frame.rates().now();
@@ -178,7 +196,7 @@ public final class Top {
         int topicRows = Math.min(topics.size(), Math.max(room / 3, room - groups.size()));
 
         lines.add("");
-        String topicFormat = "%-" + nameWidth + "s %7s %8s %8s  %s";
+        String topicFormat = "%-" + nameWidth + (narrow ? "s %7s %8s %8s" : "s %7s %8s %8s  %s");
         lines.add(String.format(Locale.ROOT, topicFormat, "TOPIC", "QUEUES", "KEPT", "IN/S", "")
                 .stripTrailing());
         double fastest = topics.isEmpty() ? 0 : topics.get(0).rate();
@@ -196,7 +214,8 @@ public final class Top {
                         Text.bar(topic.rate(), fastest, barWidth)));
 
         lines.add("");
-        String groupFormat = "%-" + nameWidth + "s %7s %8s %8s  %-" + barWidth + "s %6s %5s %5s %5s";
+        String groupFormat = "%-" + nameWidth
+                + (narrow ? "s %4$8s %7$5s %8$5s %9$5s" : "s %7s %8s %8s  %-" + barWidth + "s %6s %5s %5s %5s");
         lines.add(String.format(
                 Locale.ROOT, groupFormat, "GROUP", "MEMBERS", "OUT/S", "LAG", "", "OLDEST", "HELD", "DEAD", "STUCK"));
         long furthest = groups.isEmpty() ? 0 : groups.get(0).lag().total();
