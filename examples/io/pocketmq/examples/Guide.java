@@ -44,6 +44,7 @@ public final class Guide {
             sendOnce(mq);
             keep(mq);
             consume(mq);
+            shipOnce(mq);
             consumeAsync(mq);
             receive(mq);
             pull(mq);
@@ -129,6 +130,21 @@ public final class Guide {
         boolean done = mq.admin().awaitCaughtUp("billing", Duration.ofSeconds(30));
         Examples.check(done, "The order was not billed");
         billing.close();
+    }
+
+    private static void shipOnce(PocketMQ mq) {
+        Set<String> shipped = ConcurrentHashMap.newKeySet();
+        PushConsumer shipping = mq.consumer("shipping").subscribe("orders").start(delivery -> {
+            StoredMessage order = delivery.message();
+            delivery.send(Message.builder("shipments").content(order).build());
+            if (shipped.contains(order.key())) {
+                return;
+            }
+            shipped.add(order.key());
+        });
+        Examples.check(mq.admin().awaitCaughtUp("shipping", Duration.ofSeconds(30)), "The order was not shipped");
+        shipping.close();
+        mq.admin().deleteGroup("shipping");
     }
 
     private static void consumeAsync(PocketMQ mq) {

@@ -109,7 +109,12 @@ public interface ConsumerBuilder {
     /** Sets how many {@link Delivery#send} steps may lead to a message, from 1 to 65,535. The default is 64. */
     ConsumerBuilder maxHops(int hops);
 
-    /** Joins the group, and calls the handler with each message. */
+    /**
+     * Joins the group, and calls the handler with each message.
+     *
+     * <p><b>A handler that returns a future is acknowledged at once.</b> Such a lambda compiles here, but nothing waits
+     * for its future, and a failure of the future is not retried. Use {@link #startAsync} for it.
+     */
     PushConsumer start(MessageHandler handler);
 
     /**

@@ -30,6 +30,11 @@ public interface Delivery {
      * published. One handler call may send up to 64 MiB. If the send would pass the hop limit, the message being
      * handled becomes a dead letter instead. It refuses what a {@linkplain io.pocketmq.producer.Producer producer}
      * would. A message whose de-duplication id the topic already has is left out.
+     *
+     * <p><b>A handler that returns early, because its work is already done, must still make this call.</b> A crash
+     * between your database's commit and the acknowledgement keeps your work, but drops what the handler sent. The
+     * message is then delivered again. If that attempt returns without sending, the output is lost for good. Sending
+     * again makes no duplicate, because only the attempt that is acknowledged publishes anything.
      */
     void send(Message message);
 

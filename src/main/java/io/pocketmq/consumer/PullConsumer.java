@@ -34,7 +34,7 @@ public interface PullConsumer extends AutoCloseable {
      */
     void commit();
 
-    /** Goes back to the last commit, so that what was polled since comes again. */
+    /** Goes back to the last commit or {@link #seek}, so that what was polled since comes again. */
     void rewind();
 
     /**
@@ -48,6 +48,11 @@ public interface PullConsumer extends AutoCloseable {
 
     /**
      * Moves the group's offset in a queue, as a reset does.
+     *
+     * <p><b>Seeking commits.</b> The new offset is stored for the whole group at once, with no call to {@link #commit()}.
+     * Every message before it then counts as finished, even one that was never polled, and retention may delete it.
+     * Neither {@link #rewind()} nor {@link #close()} undoes a seek. To read at an offset without moving the group, use
+     * {@link io.pocketmq.store.MessageStore}.
      *
      * @throws IllegalStateException if the member does not own the queue
      * @throws IllegalArgumentException if the offset is outside the queue's bounds
