@@ -18,6 +18,7 @@ import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.error.StoreFullException;
 import io.pocketmq.message.Message;
+import io.pocketmq.store.Durability;
 import io.pocketmq.store.Retention;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -117,6 +118,24 @@ class ManualPromisesTest extends OnVirtualTime {
 
         assertThat(run(ofMinutes(1))).isEmpty();
         assertThat(admin().topics()).hasSize(1);
+    }
+
+    @Test
+    void evenInSyncAPullCommitSurvivesAPowerCutOnlyOnceItIsForced() {
+        startOver(1, builder -> builder.durability(Durability.SYNC));
+        send("a1");
+        PullConsumer first = member().pull();
+        assertThat(first.poll(10, ZERO)).hasSize(1);
+        first.commit();
+        test.powerCut();
+
+        PullConsumer second = member().pull();
+        assertThat(second.poll(10, ZERO)).hasSize(1);
+        second.commit();
+        mq().store().flush();
+        test.powerCut();
+
+        assertThat(member().pull().poll(10, ZERO)).isEmpty();
     }
 
     @Test
