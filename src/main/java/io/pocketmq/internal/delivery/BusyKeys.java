@@ -5,14 +5,18 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a group has running in the topic of one name: keys, and the ids of queues that a run from before a reset still
- * has. It goes by the name, so that it outlasts a deleted topic. Not thread-safe.
+ * The keys that a group's leases are working on in one topic, and the ids of any queues in which a lease from before a
+ * reset is still running. An instance belongs to a topic name, not to a topic, so a key stays busy even if the topic is
+ * deleted and created again. Not thread-safe.
  */
 final class BusyKeys {
     private static final int AWAITED = 1;
     private static final int ONCE = 2;
 
-    /** How many leases have each, with a flag in the lowest bit. */
+    /**
+     * For each key or queue id: twice the number of leases that have it, plus {@link #AWAITED} if a message waits for
+     * it.
+     */
     private final Map<Object, Integer> busy = new HashMap<>();
 
     boolean isEmpty() {
@@ -26,7 +30,9 @@ final class BusyKeys {
         }
     }
 
-    /** Returns whether something waits for it. */
+    /**
+     * Notes that one lease has let go of a key or queue id, and returns whether a message was waiting for that name.
+     */
     boolean remove(Object name) {
         Integer before = busy.remove(name);
         if (before != null && before >= 2 * ONCE) {
@@ -35,7 +41,7 @@ final class BusyKeys {
         return before != null && (before & AWAITED) != 0;
     }
 
-    /** Returns whether it is busy, and if so notes that something waits for it. */
+    /** Returns whether a key or queue id is busy. If so, the wait is noted, for {@link #remove} to report. */
     boolean mustWaitFor(@Nullable Object name) {
         Integer count = name == null ? null : busy.get(name);
         if (count != null) {

@@ -16,7 +16,7 @@ public record Commons(
         HoldExpiry holdExpiry,
         HeapBudget readAhead,
         OffsetBudget offsets) {
-    /** Makes what a store that has just been opened needs. */
+    /** Creates the shared objects for a store that has just been opened. */
     public static Commons of(Store store, MessageStager stager, long offsetBytes) {
         return new Commons(
                 store,

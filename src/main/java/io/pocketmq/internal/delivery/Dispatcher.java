@@ -24,7 +24,10 @@ import org.jspecify.annotations.Nullable;
  * takes the group's lock and catches up first, and the package's comment explains the protocol. Thread-safe.
  */
 public final class Dispatcher {
-    /** One {@link #acquire} gives up after scanning about this many offsets, and each read or look counts as a few. */
+    /**
+     * One {@link #acquire} gives up after scanning about this many offsets. Each pass of its loop counts as
+     * {@link #STEP_EFFORT} more.
+     */
     static final int EFFORT = 1 << 12;
 
     static final int STEP_EFFORT = 16;
@@ -61,7 +64,8 @@ public final class Dispatcher {
     /**
      * Makes the dispatcher of a group.
      *
-     * @param afterAlarm runs outside the lock whenever the group's alarm has, which may have ended leases
+     * @param afterAlarm runs outside the lock after each run of the group's alarm, since the alarm may have ended
+     *     leases
      */
     public Dispatcher(Commons commons, LiveGroup group, Runnable afterAlarm) {
         this.store = commons.store();
@@ -89,7 +93,7 @@ public final class Dispatcher {
      * Leases a holder's next messages. If it returns null and there may be more to find, the holder's seat is woken.
      *
      * @param caller the thread that will call a handler, if one will
-     * @param nowNanos about the time, from which the lease's clock runs until the holder starts it again
+     * @param nowNanos roughly the current time. The lease is timed from it, unless the holder restarts the clock
      * @param limitNanos how long the lease lasts, or 0 for no limit
      */
     public @Nullable GrantedLease acquire(
@@ -97,7 +101,8 @@ public final class Dispatcher {
         try {
             return readAndGrant(holder, caller, nowNanos, limitNanos);
         } catch (Throwable e) {
-            // Even taking the lock can run out of memory, and a read that never ends would stop its lane.
+            // Even taking the lock can throw OutOfMemoryError. A read that was begun would then never be ended, and its
+            // lane would never be read again, so force a rebuild.
             damaged();
             throw e;
         }
@@ -146,7 +151,7 @@ public final class Dispatcher {
         return source.beginRead(holder, activeLanes);
     }
 
-    /** Takes in what was read, and returns how many offsets that covered. */
+    /** Hands the result of a read to its source, and returns how many offsets the read covered. */
     @GuardedBy("lock")
     private int admit(
             Holder holder, LeaseSource.Read read, QueueReader.@Nullable Slice slice, @Nullable Throwable unreadable) {
@@ -167,7 +172,10 @@ public final class Dispatcher {
         return slice == null ? 0 : (int) Math.min(EFFORT, slice.nextOffset() - read.from());
     }
 
-    /** Registers a lease last of all, so that one which is registered does reach its holder. */
+    /**
+     * Finishes an {@link #acquire}. The lease is registered last, so that a failure here cannot leave a registered
+     * lease that its holder never received.
+     */
     @GuardedBy("lock")
     private void endAcquire(Holder holder, @Nullable GrantedLease lease, boolean more, long nowNanos, long limitNanos) {
         if (ledger.isDue(nowNanos)) {
@@ -182,7 +190,8 @@ public final class Dispatcher {
             lease.granted(store.runner().nanos());
             lease.startClock(nowNanos, limitNanos);
             if (limitNanos > 0) {
-                // No worker has the alarm look at a receiver's lease, which is logged when it becomes stuck.
+                // A push member's worker sets the alarm when a call may be slow. A receiver has no worker, so set it
+                // here, early enough to log the lease if it becomes stuck.
                 alarm.wakeIn(
                         holder.isPush()
                                 ? limitNanos
@@ -192,7 +201,10 @@ public final class Dispatcher {
         }
     }
 
-    /** Notes that a change was cut short. The next thread rebuilds, and the alarm provides one. It needs no lock. */
+    /**
+     * Notes that an error interrupted a change. The next thread to take the lock rebuilds the sources, and the alarm is
+     * set so that some thread will. It needs no lock.
+     */
     private void damaged() {
         markDamaged.run();
         alarm.wakeIn(REPAIR_NANOS);
@@ -230,7 +242,10 @@ public final class Dispatcher {
         return result.acknowledged();
     }
 
-    /** No worker looks for more after this settlement. So one is woken, or else what it would do on leaving is done here. */
+    /**
+     * Follows the settlement of a receiver's or an asynchronous lease, after which no worker returns to look for more.
+     * Wakes the seat if it has work, and otherwise writes the gathered acknowledgements, as an idle worker would.
+     */
     @GuardedBy("lock")
     private void goOnWithoutCaller(Holder holder) {
         if (holder.isActive() && sources.rota(holder.seat()).size() > 0) {
@@ -241,7 +256,7 @@ public final class Dispatcher {
         }
     }
 
-    /** Ends a lease without counting its current call. */
+    /** Ends a lease, so that its current call's messages come again with no attempt counted. */
     public void release(GrantedLease lease) {
         int first = lease.position();
         settle(lease, Collections.nCopies(lease.callEnd(first) - first, Outcome.Released.AS_IT_WAS), false);
@@ -260,7 +275,10 @@ public final class Dispatcher {
         }
     }
 
-    /** Has a lease released soon, for a holder that could not settle it. It needs no lock and no memory. */
+    /**
+     * Asks the alarm to release a lease that its holder failed to settle. It takes no lock and allocates nothing, so it
+     * is safe in a full heap.
+     */
     public void orphan(GrantedLease lease) {
         lease.orphan();
         alarm.wakeIn(REPAIR_NANOS);
@@ -282,7 +300,8 @@ public final class Dispatcher {
             long now = store.runner().nanos();
             parts.supervision().expire(lease, now);
             if (lease.hasEnded() || lease.source(0).isRetired()) {
-                // The receiver is told that it is lost, so it will not settle it.
+                // The receiver is about to be told that the lease is lost, and will then never settle it, so release it
+                // here.
                 parts.settlement().release(lease);
                 return false;
             }
@@ -293,17 +312,23 @@ public final class Dispatcher {
         });
     }
 
-    /** Has the alarm look at the leases soon: a call may be long, and what finished before it should not wait for it. */
+    /**
+     * Sets the alarm to run soon, because a call may be slow. The acknowledgements of earlier calls are then written
+     * without waiting for that call.
+     */
     public void watchSoon() {
         alarm.wakeIn(Ledger.GATHER_NANOS);
     }
 
-    /** Has the alarm look at the leases now: a call has blocked, and the rest of its run should not wait for it. */
+    /**
+     * Runs the alarm now, because a call has blocked. The alarm takes back the rest of a run of keys, for other workers
+     * to have.
+     */
     public void watchNow() {
         alarm.wake();
     }
 
-    /** Writes what has been finished. */
+    /** Writes the acknowledgements of all finished calls, including those of leases that are still open. */
     public void flush() {
         locked(parts -> {
             parts.supervision().flush();
@@ -311,7 +336,10 @@ public final class Dispatcher {
         });
     }
 
-    /** Does what {@link #flush()} does, for a thread that has run out of work, without looking at others' runs. */
+    /**
+     * Writes only the acknowledgements that the ledger already has. Unlike {@link #flush()}, it does not collect from
+     * open leases. For a thread that has run out of work.
+     */
     public void flushGathered() {
         locked(parts -> {
             parts.ledger().flush();
@@ -320,7 +348,10 @@ public final class Dispatcher {
         });
     }
 
-    /** Runs on the timer's thread, which must not wait for one group. */
+    /**
+     * Runs on the timer thread, which the whole store shares. So if the group's lock is taken, it tries again later
+     * instead of waiting.
+     */
     private void onAlarm() {
         if (!lock.tryLock()) {
             alarm.wakeIn(BUSY_NANOS);
@@ -336,7 +367,10 @@ public final class Dispatcher {
         }
     }
 
-    /** Returns the leases that pass a test of their holder, and of the thread that is in their handler if one is. */
+    /**
+     * Returns the open leases that pass a test. The test is given the lease's holder, and the thread that is in its
+     * handler or else null.
+     */
     public List<GrantedLease> leases(BiPredicate<Holder, @Nullable Thread> test) {
         return locked(parts -> parts.leases().copy().stream()
                 .filter(lease -> {
@@ -390,7 +424,10 @@ public final class Dispatcher {
             Settlement settlement,
             Supervision supervision) {}
 
-    /** Runs work under the lock. The exceptions that it throws on purpose, to refuse a call, come before any change. */
+    /**
+     * Runs work under the lock. The three exception types that refuse a call are thrown before anything changes, so
+     * they need no rebuild. Any other failure does.
+     */
     private <T> T locked(Function<Parts, T> work) {
         lock.lock();
         try {

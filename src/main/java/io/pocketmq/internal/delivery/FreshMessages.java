@@ -8,7 +8,10 @@ import org.jspecify.annotations.Nullable;
 final class FreshMessages {
     private final ArrayDeque<Work> line = new ArrayDeque<>();
 
-    /** A run whose messages from the second on come after the line. */
+    /**
+     * A run that has not been split into {@link Work} objects yet. Its first message was added to {@code line}, and the
+     * others logically follow the end of {@code line}.
+     */
     private @Nullable Run closed;
 
     int size() {
@@ -21,7 +24,10 @@ final class FreshMessages {
         closed = run;
     }
 
-    /** Returns all the messages, one by one. */
+    /**
+     * Splits any pending run into one {@link Work} for each message, and returns the deque that then holds every
+     * message.
+     */
     ArrayDeque<Work> open() {
         Run run = closed;
         if (run != null) {
@@ -42,7 +48,10 @@ final class FreshMessages {
         (line.isEmpty() ? open() : line).removeFirst();
     }
 
-    /** Removes and returns the run that starts with the message that was just removed, if that is all there is. */
+    /**
+     * Removes and returns the whole run whose first message was just removed. Returns null if the run has been split,
+     * other messages come before it, or it is longer than {@code most}.
+     */
     @Nullable
     Run takeRest(Work first, int most) {
         Run run = closed;

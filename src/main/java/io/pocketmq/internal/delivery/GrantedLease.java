@@ -31,10 +31,13 @@ public final class GrantedLease {
     public interface Caller {
         Thread thread();
 
-        /** Returns whether its calls are quick, and the group's alarm is rung if one turns out not to be. */
+        /**
+         * Returns whether the handler is quick and runs on a watched thread, so that the group's alarm is rung if a
+         * call blocks.
+         */
         boolean isSupervised();
 
-        /** Hears, under the group's lock, that the lease was revoked. It must not block. */
+        /** Called under the group's lock when the lease is revoked. It must not block. */
         void abandon();
     }
 
@@ -51,7 +54,7 @@ public final class GrantedLease {
     private final Holder holder;
     private final int size;
 
-    /** The messages, unless they are those of the run. */
+    /** The leased messages. Empty if {@code run} holds them instead. */
     private final Work[] works;
 
     private final @Nullable Run run;
@@ -63,7 +66,7 @@ public final class GrantedLease {
 
     private volatile long since;
 
-    /** It is 0 for none. */
+    /** When the lease runs out, in the runner's nanoseconds, or 0 for never. */
     private volatile long deadline;
 
     private volatile boolean stopped;
@@ -147,7 +150,10 @@ public final class GrantedLease {
         return lag;
     }
 
-    /** Starts the clocks of a call, with a limit of 0 for none. Within a run, do this before {@link #finishCall}. */
+    /**
+     * Starts timing a call. A limit of 0 sets no deadline. Within a run, call this before {@link #finishCall}, so that
+     * the next call is never judged by the previous call's deadline.
+     */
     public void startClock(long nowNanos, long limitNanos) {
         SINCE.lazySet(this, nowNanos);
         if (limitNanos > 0) {
@@ -187,7 +193,10 @@ public final class GrantedLease {
         return run == null ? works[index].source() : run.source();
     }
 
-    /** Returns the index after the messages from one on that leave no gap in their queue, up to another at most. */
+    /**
+     * Returns the end (exclusive, at most {@code to}) of the messages from index {@code from} whose offsets form one
+     * unbroken range.
+     */
     int endOfStretch(int from, int to) {
         int after = run == null ? from + 1 : to;
         while (after < to && works[after].offset() == works[after - 1].end()) {
@@ -219,7 +228,9 @@ public final class GrantedLease {
         return works(first, Math.min(kept, callEnd(first)));
     }
 
-    /** Returns the messages that its sources count as leased. */
+    /**
+     * Returns the messages that their sources still count as leased: those neither passed to the ledger nor taken back.
+     */
     List<Work> outstanding() {
         return works(collected, kept);
     }
@@ -228,7 +239,10 @@ public final class GrantedLease {
         return kept;
     }
 
-    /** Gives up the messages from an index on. The lease has ended, or was stopped before its position was read. */
+    /**
+     * Gives up the messages from an index on. The lease must have ended, or have been stopped before its position was
+     * read, so that the holder cannot start any of them.
+     */
     void keepUpTo(int index) {
         kept = index;
     }
@@ -237,7 +251,7 @@ public final class GrantedLease {
         grantedNanos = nowNanos;
     }
 
-    /** Counts the calls of a lease that has ended with some outcomes for its last. */
+    /** Adds an ended lease's calls to the group's statistics. {@code last} holds the outcomes of its final call. */
     void countCalls(CallCounts counts, List<Outcome> last, long nowNanos) {
         boolean failed = false;
         for (int i = 0; i < last.size(); i++) {
@@ -294,7 +308,10 @@ public final class GrantedLease {
         return first;
     }
 
-    /** Returns what a run has kept busy since a reset: its queue, and the keys of its last call. */
+    /**
+     * Returns the names that this lease has marked in {@link BusyKeys} because its topic was reset or deleted while it
+     * ran: its queue's id and the keys of its current call.
+     */
     List<Object> fenced() {
         return fenced;
     }

@@ -14,7 +14,10 @@ import org.jspecify.annotations.Nullable;
 final class Grants {
     private static final long SUSPECT_POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
-    /** Bounds the messages that one look parks or passes over, so that a long line of them does not keep the lock. */
+    /**
+     * The most messages that one search parks or passes over without leasing, so that a long series of them does not
+     * hold the group's lock for long.
+     */
     private static final int MOST_WITHOUT_A_CALL = 64;
 
     private final Suspects suspects;
@@ -143,7 +146,10 @@ final class Grants {
         }
     }
 
-    /** Takes all that was read, if nothing of it needs screening. A handler's worker looks for expiry before each call. */
+    /**
+     * Takes everything that one read found as a single run, or returns null if any of it needs screening. Expiry needs
+     * no check here, since the worker checks it before each call.
+     */
     private @Nullable Run wholeRun(Holder holder, QueueSource source, int callSize) {
         Work first = taken.get(0);
         return callSize == 1 && screening.passesAllAfter(first)
@@ -162,7 +168,11 @@ final class Grants {
                 screening.passesAllAfter(first) ? work -> !work.hasExpired() : mayLease);
     }
 
-    /** The keys of a run wait for each other, so only a worker gets one whose run is cut short if a call blocks. */
+    /**
+     * Returns whether one lease may cover several calls under {@code KEY} or {@code NONE}. Those calls run one after
+     * another, so a blocked one would delay unrelated keys. Only a supervised worker gets such a run, because the rest
+     * is taken back if it blocks.
+     */
     private static boolean takesRunsOfKeys(Holder holder, GrantedLease.@Nullable Caller caller) {
         return holder.style() == Holder.Style.HANDLER
                 && holder.callSize() == 1
@@ -182,7 +192,10 @@ final class Grants {
         return run;
     }
 
-    /** Returns a message that has been taken, and the fresh ones that may follow it, up to a length. */
+    /**
+     * Returns {@code first}, which is already taken, followed by the fresh messages that may join it: {@code most} in
+     * all at most.
+     */
     private static Work[] run(Work first, int most, Predicate<Work> mayJoin) {
         Work[] run = new Work[Math.min(most, 1 + first.source().freshCount())];
         run[0] = first;

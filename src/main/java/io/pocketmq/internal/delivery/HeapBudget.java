@@ -7,7 +7,7 @@ public final class HeapBudget {
     private final long limit;
     private final AtomicLong used = new AtomicLong();
 
-    /** Makes a budget of a sixteenth of the heap, up to a most. */
+    /** Makes a budget of a sixteenth of the maximum heap, or of {@code mostBytes} if that is less. */
     public HeapBudget(long mostBytes) {
         limit = Math.min(mostBytes, Runtime.getRuntime().maxMemory() / 16);
     }

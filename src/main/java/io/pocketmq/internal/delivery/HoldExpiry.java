@@ -20,8 +20,9 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * Ends the holds of retrying and parked messages whose time to live has run out, whether or not their group is running. It
- * keeps only the first deadline: at that time it reads all such holds, a piece at a time, and so finds the next.
+ * Ends the holds of retrying and parked messages whose time to live has run out, whether or not their group is running.
+ * To save heap it remembers only the earliest deadline. When that comes, it makes a <em>pass</em> over all such holds,
+ * a piece at a time, which ends the expired ones and finds the next deadline.
  *
  * <p>A hold that a consumer has claimed is left to {@link Screening}. A dead letter stays until somebody deals with it.
  */
@@ -38,7 +39,7 @@ public final class HoldExpiry {
     private final HeldTable held;
     private final Job job;
 
-    /** The first deadline that has been heard of since the last pass began. */
+    /** The earliest deadline reported since the last pass began. */
     private final AtomicLong next = new AtomicLong(TimeToLive.NEVER);
 
     private volatile int retentionChanges;
@@ -63,7 +64,7 @@ public final class HoldExpiry {
         return held.count(HeldState.RETRYING) + held.count(HeldState.PARKED) > 0;
     }
 
-    /** Hears that a message with a deadline has been held. */
+    /** Schedules a pass for a held message's deadline. */
     void expect(long deadline) {
         if (deadline != TimeToLive.NEVER) {
             next.accumulateAndGet(deadline, Math::min);
@@ -71,7 +72,10 @@ public final class HoldExpiry {
         }
     }
 
-    /** Hears that the store's state has changed, which may have moved deadlines. It takes no lock. */
+    /**
+     * Called after the store's state changes. Schedules a pass if a retention setting has changed or the clock has
+     * stepped, since either can move deadlines. It takes no lock.
+     */
     public void stateChanged() {
         State state = store.state();
         if (retentionChanges != state.retentionChanges()
@@ -131,7 +135,10 @@ public final class HoldExpiry {
         return true;
     }
 
-    /** Returns the index of the first id that it has not looked at. */
+    /**
+     * Adds the expiries of the next piece of {@code ids} to a batch, and returns the index of the first id not yet
+     * examined.
+     */
     private int expirePiece(Batch batch) {
         int at = done;
         for (long bytes = 0; at < ids.length && at - done < PIECE_MESSAGES && bytes < PIECE_BYTES; at++) {
@@ -146,7 +153,7 @@ public final class HoldExpiry {
             }
         }
         if (batch.length() > 0) {
-            // The next message of each key may now go.
+            // Ending a hold may unblock the next message with its key, so make the groups look again.
             store.state().touch();
         }
         return at;
@@ -163,7 +170,7 @@ public final class HoldExpiry {
         if (deadline > store.batchMillis()) {
             expect(deadline);
         } else if (held.isClaimed(held.id(slot))) {
-            // Its consumer may close without having looked at it.
+            // A consumer has claimed the message and should expire it, but may close first. So check again later.
             expect(store.batchMillis() + CLAIMED_MILLIS);
         } else {
             Records.expireHeld(batch, progress, held.id(slot), held.offset(slot));

@@ -70,7 +70,10 @@ public final class Holder {
         return style != Style.RECEIVER && style != Style.PULL;
     }
 
-    /** Returns as much of a further time as the timeout leaves to a lease that has been held for a while. */
+    /**
+     * Returns {@code wantedNanos}, cut to what remains of the member's timeout for a lease that has been held for
+     * {@code heldNanos}.
+     */
     public long withinTimeout(long wantedNanos, long heldNanos) {
         long timeout = member.spec().timeoutNanos();
         return timeout == 0 ? wantedNanos : Math.min(wantedNanos, timeout - heldNanos);

@@ -13,12 +13,12 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * {@link Ordering#KEY} and {@link Ordering#NONE}: any message may go whose key has nothing earlier in the lane. One that
- * fails is held, so the queue moves on.
+ * {@link Ordering#KEY} and {@link Ordering#NONE}: a message may be leased once no earlier message with its key is
+ * unfinished in the lane. A message that fails is held for its retry, so the queue moves on.
  *
- * <p>A key that has a message ready or leased has a <em>line</em>, in which its later messages wait. They keep their bodies
- * only while the window has room to spare. After that the line remembers their offsets, and the source reads on, so a busy
- * key holds up no other.
+ * <p>A key that has a message ready or leased has a <em>line</em>, in which its later messages wait. They keep their
+ * bodies only while the group's read-ahead window ({@link ReadAhead}) has room to spare. After that the line remembers
+ * their offsets, and the source reads on, so a busy key holds up no other.
  */
 final class KeySource extends LeaseSource {
     /** How many of a line's messages are read again at once. */
@@ -27,10 +27,12 @@ final class KeySource extends LeaseSource {
     /** The source stops reading when what it has set aside reaches this weight. */
     private static final long ASIDE_BYTES = 256 << 10;
 
-    /** What a gap among the finished offsets costs, with the copies that checkpoints and reports make. */
+    /**
+     * The heap charged for each gap between finished offsets, including the copies that checkpoints and reports make.
+     */
     private static final int GAP_BYTES = 48;
 
-    /** What a lane may remember whatever the others have taken. */
+    /** The heap that a lane may always use for remembered offsets, even if the shared budget is used up. */
     private static final long FLOOR_BYTES = 16 << 10;
 
     /** The messages that wait behind a key's first: those with bodies, and then those without. */
@@ -93,7 +95,10 @@ final class KeySource extends LeaseSource {
         return charged < FLOOR_BYTES || offsetBudget.hasRoom();
     }
 
-    /** Returns whether only the store's memory for offsets, which other groups free too, keeps it from reading. */
+    /**
+     * Returns whether the lane has unread messages but has stopped reading because the budget for offsets is used up.
+     * Other groups can free that budget without waking this lane, so it must be polled.
+     */
     boolean waitsForMemory() {
         return !canRemember() && cursor().readLimit() > cursor().next();
     }
@@ -158,7 +163,10 @@ final class KeySource extends LeaseSource {
         line.loaded.add(work);
     }
 
-    /** Takes in the first of a line's remembered messages. Retention may have deleted some or all of them. */
+    /**
+     * Puts the first of a line's remembered messages back in the line, now that they have been read again. Retention
+     * may have deleted some or all of them.
+     */
     private void reload(Line line, QueueReader.Slice slice) {
         OffsetQueue offsets = Objects.requireNonNull(line.remembered);
         while (!offsets.isEmpty() && offsets.first() < slice.nextOffset()) {
@@ -197,7 +205,8 @@ final class KeySource extends LeaseSource {
     void setAside(Work work, @Nullable String why) {
         aside.add(work);
         removeReady(work);
-        // One that only waits for its key must not stop the lane, and there are no more of those than there are leases.
+        // A message that only waits for its busy key has no reason, and does not count towards the limit that stops
+        // reading. There is at most one for each leased key, so they are bounded anyway.
         if (why != null) {
             asideBytes += work.weight();
             heldAsideBytes += work.isHeld() ? work.weight() : 0;

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class LaneCursor {
     private static final LazyLogger LOG = new LazyLogger(LaneCursor.class);
 
-    /** How long a lane rests after it could not read or write. */
+    /** How long a lane rests (delivers nothing) after a failed read or write. */
     private static final long REST_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private static final long QUIET_NANOS = TimeUnit.MINUTES.toNanos(1);
@@ -35,14 +35,17 @@ final class LaneCursor {
     /** Bounds one read, so that a filter that passes nothing still ends its turn. */
     private static final long SCAN_OFFSETS = 1 << 12;
 
-    /** A held message that has been taken from the store's table. */
+    /** A held message that this lane has reserved in the store's table, so that it is not handed out twice. */
     record Claim(StoredMessage message, int failedAttempts, long holdId) {}
 
     private final Store store;
     private final Lane lane;
     private final Progress progress;
 
-    /** Copied from the queue, whose cache line every send takes away. */
+    /**
+     * Cached here, because every send writes to the queue object, and reading it from another core would miss the
+     * cache.
+     */
     private final Topic topic;
 
     private final int epoch;
@@ -135,7 +138,7 @@ final class LaneCursor {
         }
     }
 
-    /** Hears that the records for some offsets have been written. */
+    /** Forgets the expired offsets among these, once the batch that acknowledges and counts them has been written. */
     void acknowledged(Ranges offsets) {
         if (!expired.isEmpty()) {
             expired = expired.select(offsets, false);
@@ -152,8 +155,9 @@ final class LaneCursor {
     }
 
     /**
-     * Returns the offset up to which one read may go now. It passes over what is taken and stops before what is, so that
-     * no offset is acknowledged twice. If the queue has nothing more, its seat will be woken when it grows.
+     * Returns the end (exclusive) of the next read. It first moves {@link #next()} past offsets that are already
+     * finished or leased, and the limit stops before the next such offset, so none is acknowledged twice. If the queue
+     * has nothing more, its seat will be woken when it grows.
      */
     long readLimit() {
         next = taken.skip(next);
@@ -219,7 +223,10 @@ final class LaneCursor {
         });
     }
 
-    /** Rests a lane that could not read or write. Nothing of it is skipped, and no attempt is counted. If the store was full, the rest lasts until there is room. */
+    /**
+     * Pauses a lane after a failed read or write. No message is skipped, and no attempt is counted. If the store was
+     * full, the pause lasts until there is room.
+     */
     void rest(Throwable cause) {
         boolean first = trouble == null;
         trouble = progress.queue.name + ": " + cause.getMessage();
@@ -228,7 +235,7 @@ final class LaneCursor {
         room = next;
         restUntilNanos = store.runner().nanos() + (room == null ? REST_NANOS : 0);
         alarm.wakeIn(REST_NANOS);
-        // A pipeline that drains a full store waits for room thousands of times.
+        // Log a wait for room at most once a minute: a pipeline that drains a full store waits thousands of times.
         boolean isNews = first && (room == null || store.runner().nanos() >= quietUntilNanos);
         if (isNews && !store.isClosed() && !topic.isDeleted()) {
             quietUntilNanos = store.runner().nanos() + QUIET_NANOS;
@@ -260,7 +267,7 @@ final class LaneCursor {
         }
     }
 
-    /** Returns whether the lane may deliver now. If it only rests, the alarm is set for the end of that. */
+    /** Returns whether the lane may deliver now. If it is resting, the alarm is set for the end of the rest. */
     boolean isOpen() {
         long rest = trouble == null ? 0 : restUntilNanos - store.runner().nanos();
         if (rest > 0) {

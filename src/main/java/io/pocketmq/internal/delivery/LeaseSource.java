@@ -33,7 +33,7 @@ abstract class LeaseSource {
         }
     }
 
-    /** Hears of offsets that the filter has passed over. */
+    /** Receives the ranges of offsets that the filter rejected, so that they can be acknowledged. */
     interface Filtered {
         void add(LaneCursor cursor, long from, long to);
     }
@@ -46,13 +46,16 @@ abstract class LeaseSource {
     private final FreshMessages fresh = new FreshMessages();
     private final ArrayDeque<Work> claimed = new ArrayDeque<>(1);
 
-    /** This source's part of the window: what it has read, and is not leased. */
+    /** This source's share of the group's read-ahead window: the messages that it has read and not leased. */
     private int keptMessages;
 
     private long keptBytes;
     private int leased;
 
-    /** The most messages for the next run. It follows the length of the last, so that little is taken only to be put back. */
+    /**
+     * The most messages in the next run. It shrinks to what the last run got through, and doubles after a complete run,
+     * so that few messages are leased only to be put back.
+     */
     private int runLength = READ_MESSAGES;
 
     private boolean heldLast;
@@ -76,10 +79,12 @@ abstract class LeaseSource {
 
     abstract boolean allowsHeld();
 
-    /** Returns whether to read now, for a call that wants some messages. */
+    /** Returns whether the queue should be read now, to fill a call of {@code wanted} messages. */
     abstract boolean needsRead(int wanted, MemberSpec spec);
 
-    /** Chooses the offsets to read, while some lanes, this one among them, have work. */
+    /**
+     * Chooses the offsets to read. {@code activeLanes} is how many of the seat's lanes have work, including this one.
+     */
     abstract Read planRead(Holder holder, int activeLanes);
 
     abstract void admit(Read read, QueueReader.Slice slice, MemberSpec spec, Filtered filtered);
@@ -90,10 +95,10 @@ abstract class LeaseSource {
     /** Lets what was set aside be looked at again. */
     abstract void resume();
 
-    /** Hears that a message which was taken will not come again from the queue. */
+    /** Called when a leased message is finished or has become held, so that it will not come from the queue again. */
     abstract void finished(Work work);
 
-    /** Forgets what has been read, but for the messages that are still leased. */
+    /** Forgets everything that has been read, except the messages that are still leased. */
     abstract void forget(List<Work> stillLeased);
 
     /** Says why messages are held back, if that is worth an operator's attention. */
@@ -135,7 +140,10 @@ abstract class LeaseSource {
         queuedIn = rota;
     }
 
-    /** Returns whether it has something to lease or to read. If not, the doorbell and the alarm are set. */
+    /**
+     * Returns whether the source has something to lease or to read. If not, the check has armed the doorbell or set the
+     * alarm, as needed to learn of new work.
+     */
     final boolean hasWork(MemberSpec spec) {
         return cursor.isOpen() && (isFreshReady() || isHeldReady() || wantsRead(1, spec));
     }
@@ -158,7 +166,7 @@ abstract class LeaseSource {
                 && (!claimed.isEmpty() || cursor.isDue(cursor.progress().nextHeldDue()));
     }
 
-    /** Starts a read, and keeps its room in the window meanwhile. */
+    /** Starts a read, and reserves the most bytes that it may return in the window until {@link #endRead}. */
     final Read beginRead(Holder holder, int activeLanes) {
         Read read = planRead(holder, activeLanes);
         reading = read;
@@ -166,7 +174,10 @@ abstract class LeaseSource {
         return read;
     }
 
-    /** Returns a read of up to some messages that fits the window, or else of one. */
+    /**
+     * Plans a read of at most {@code messages}, cut to fit the window. One message is always allowed, even if the
+     * window is full.
+     */
     final Read read(Holder holder, long from, long to, int messages) {
         MemberSpec spec = holder.spec();
         long bytes = holder.callSize() == 1 ? READ_BYTES : spec.prefetchBytes() / Math.min(4, holder.concurrency());
@@ -266,7 +277,10 @@ abstract class LeaseSource {
         return length;
     }
 
-    /** Takes the rest of the run whose first message has just been taken, if it has one and is no longer than a most. */
+    /**
+     * Takes the rest of the run whose first message has just been taken. Returns null if there is no such run, or it is
+     * longer than {@code most}.
+     */
     final @Nullable Run takeRest(Work first, int most) {
         Run run = fresh.takeRest(first, most);
         if (run != null) {
@@ -286,18 +300,24 @@ abstract class LeaseSource {
         return runLength;
     }
 
-    /** Hears how much of a run was reached. */
+    /**
+     * Adjusts the length of the next run, given that the last lease got through {@code reached} of its {@code size}
+     * messages.
+     */
     final void ran(int reached, int size) {
         runLength = reached < size ? Math.max(1, reached) : Math.min(READ_MESSAGES, 2 * runLength);
     }
 
-    /** Takes back some messages of a run that are finished. The caller tells {@link #finished} of those with a key. */
+    /**
+     * Stops counting some finished messages as leased, and frees their bytes in the window. The caller must call
+     * {@link #finished} for each one that has a key.
+     */
     final void drop(int messages, long weight) {
         leased -= messages;
         window.add(0, -weight);
     }
 
-    /** Takes back a message that is finished, or is now held. */
+    /** Stops counting a message as leased, because it is finished or is now held. */
     final void drop(Work work) {
         drop(1, work.weight());
         if (!work.isHeld() && !retired) {
@@ -305,7 +325,10 @@ abstract class LeaseSource {
         }
     }
 
-    /** Takes back a message that comes again: next, or else behind those of other keys. */
+    /**
+     * Takes back a leased message, to be delivered again. It goes to the front if {@code next} is true or the ordering
+     * is {@code QUEUE}, and otherwise behind the other ready messages.
+     */
     final void putBack(Work work, boolean next) {
         if (retired) {
             drop(work);
@@ -322,7 +345,7 @@ abstract class LeaseSource {
         }
     }
 
-    /** Takes no fresh message until the group can hold another. */
+    /** Stops handing out fresh messages until the store's held messages are below their cap. */
     final void waitForRoomToHold() {
         needsHold = true;
     }
@@ -344,7 +367,7 @@ abstract class LeaseSource {
         cursor.rewind(skipped, claims);
     }
 
-    /** Gives up its memory and its claims, for good. */
+    /** Frees the source's memory and its claims on held messages. It is never used for a new lease again. */
     final void retire() {
         clear(List.of());
         cursor.unclaimAll(Set.of());

@@ -43,7 +43,10 @@ import org.jspecify.annotations.Nullable;
 final class Ledger {
     private static final LazyLogger LOG = new LazyLogger(Ledger.class);
 
-    /** Acknowledgements are gathered up to this weight of messages, which is at most 1,536, or for this time. */
+    /**
+     * Acknowledgements are written once their messages weigh this much (1,536 messages at most, since each weighs at
+     * least 128 bytes), or after {@link #GATHER_NANOS}.
+     */
     private static final long GATHER_BYTES = 192 << 10;
 
     static final long GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(40);
@@ -119,7 +122,10 @@ final class Ledger {
         }
     }
 
-    /** Returns whether gathering its offsets is all that there is to do about a message. */
+    /**
+     * Returns whether an outcome needs only an acknowledgement, which can be gathered: it has no sends or
+     * cancellations, and the message has no hold or crash mark to remove.
+     */
     boolean isPlain(Work work, Outcome outcome) {
         boolean isBare = outcome instanceof Outcome.Done done
                 ? done.sends().isEmpty() && done.cancels().isEmpty()
@@ -132,7 +138,10 @@ final class Ledger {
         return watch != null && watch.mark(work.offset()) != null;
     }
 
-    /** Makes the topics that a success needs, and turns it into a failure if it can no longer be published. */
+    /**
+     * Creates the topics that a successful call sends to. If a topic is unknown or refuses the send, returns a retry in
+     * place of the success.
+     */
     Outcome prepare(Outcome outcome) {
         try {
             if (outcome instanceof Outcome.Done done) {
@@ -144,7 +153,10 @@ final class Ledger {
         }
     }
 
-    /** Marks the messages of a new lease that are watched after a crash. One that cannot be marked runs all the same. */
+    /**
+     * Writes a crash mark (see {@link Suspects}) for each watched message of a new lease. A message is delivered even
+     * if its mark cannot be written.
+     */
     void markStarted(Work[] works) {
         if (!suspects.isWatching()) {
             return;
@@ -208,7 +220,10 @@ final class Ledger {
                 store.state().timeline(), work.source().lane().queue().topic, work.message());
     }
 
-    /** Returns the kind of write that has the smallest share, among those that some outcomes need. */
+    /**
+     * Returns the most restricted {@link WriteKind} that any of the outcomes needs, since they are written as one
+     * batch.
+     */
     private static WriteKind kindOf(List<Work> works, List<Outcome> outcomes) {
         WriteKind kind = WriteKind.FINISH;
         for (int i = 0; i < works.size(); i++) {
@@ -264,7 +279,10 @@ final class Ledger {
         return sends;
     }
 
-    /** The queue waits for the retry only until the message expires. */
+    /**
+     * Returns the record of a retry in place. It is due no later than the message expires, so that an expired message
+     * does not block its queue.
+     */
     private Progress.Stall stall(Work work, Outcome.Retry retry, Instant now) {
         Instant steady = store.retryClock().at(now);
         long due = retry.due(steady);
@@ -338,7 +356,8 @@ final class Ledger {
     }
 
     /**
-     * Makes a dead letter of a message that no lease has, for an operator. Returns false if it is no longer as it was found.
+     * Makes a dead letter of a message that no lease has, for an operator. Returns false if the queue has been reset,
+     * or the message finished, since the caller looked it up.
      *
      * @param member the live member whose settings and callback apply, if there is one
      * @param holdId the message's hold, or 0 if it is in its queue

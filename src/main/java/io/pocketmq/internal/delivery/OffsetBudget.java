@@ -4,12 +4,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * The heap for the offsets that wait for busy keys. A group may use whatever the store has left. It may also always use its
- * own part, which is half of the limit divided among the live groups that order by key.
+ * The heap for the offsets that wait for busy keys. A group may use whatever the store has left. It may also always use
+ * its own part, which is half of the limit divided among the live groups that order by key.
  *
- * <p>What a group has taken cannot be taken back for one that starts later, so the parts come on top of the limit. Groups
- * that run together stay under one and a half times the limit. If each starts only after the others have filled their
- * parts, the total grows with the logarithm of their number. Thread-safe.
+ * <p>Memory that one group already uses cannot be reclaimed for a group that starts later, so the guaranteed parts may
+ * take the total above the limit. Groups that run together stay under one and a half times the limit. If each starts
+ * only after the others have filled their parts, the total grows with the logarithm of their number. Thread-safe.
  */
 public final class OffsetBudget {
     private final HeapBudget shared;
@@ -23,12 +23,12 @@ public final class OffsetBudget {
         return new Account();
     }
 
-    /** What one live group has taken. It is used under that group's lock, but for {@link #close()}. */
+    /** The heap that one live group uses. Every method except {@link #close()} needs that group's lock. */
     final class Account {
         private final AtomicBoolean counted = new AtomicBoolean();
         private long used;
 
-        /** Gives the group a part, if it has none. */
+        /** Counts the group among those that have a guaranteed part. Repeated calls do nothing. */
         void open() {
             if (counted.compareAndSet(false, true)) {
                 groups.incrementAndGet();

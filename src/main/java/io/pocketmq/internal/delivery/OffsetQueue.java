@@ -19,7 +19,7 @@ final class OffsetQueue {
         last = offset;
     }
 
-    /** Returns whether it has been emptied, after which it is of no use. */
+    /** Returns whether the last offset has been removed. An emptied queue must not be used again. */
     boolean isEmpty() {
         return empty;
     }
@@ -43,7 +43,7 @@ final class OffsetQueue {
         return first;
     }
 
-    /** Returns how many of the first offsets follow each other with no gap, up to a most. */
+    /** Returns how many offsets at the head are consecutive, up to {@code most}. */
     int run(int most) {
         int length = 1;
         while (length < most && read + length <= written && distances[read + length - 1] == 1) {

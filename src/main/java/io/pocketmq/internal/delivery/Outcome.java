@@ -24,12 +24,18 @@ public sealed interface Outcome {
             return new Retry(-1, cause);
         }
 
-        /** Returns the failure of an attempt during which the process stopped. The restart is wait enough for the first. */
+        /**
+         * Returns the failure of an attempt during which the process stopped. A first attempt is retried at once, since
+         * the restart has already delayed it.
+         */
         static Retry crashed(int attempt) {
             return new Retry(attempt == 1 ? 0 : -1, CRASHED);
         }
 
-        /** Returns when to retry: at least a millisecond on, so that a handler that always fails cannot stop time. */
+        /**
+         * Returns when to retry, in epoch milliseconds. Except after a crash, that is at least 1 ms ahead: otherwise a
+         * handler that always fails would be retried for ever at one instant of virtual time.
+         */
         long due(Instant now) {
             return delayMillis == 0 && cause.equals(CRASHED)
                     ? now.toEpochMilli()

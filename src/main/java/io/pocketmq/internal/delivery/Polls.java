@@ -26,8 +26,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a pull member does to its lanes. It takes no leases: it reads by the cursor, and what it has polled and not
- * committed keeps a lane from moving. An instance serves one call, under the group's lock.
+ * What a pull member does to its lanes. It takes no leases: it reads by the cursor, and a lane cannot move to another
+ * member while it has polled messages that are not committed. An instance serves one call, under the group's lock.
  */
 public final class Polls {
     private final Store store;
@@ -152,7 +152,10 @@ public final class Polls {
                 .toList();
     }
 
-    /** Nothing changes until the batch is written, so a commit that is refused can be repeated or rewound. */
+    /**
+     * Acknowledges everything that the member has polled. Nothing changes until the batch is written, so a commit that
+     * is refused can be repeated or rewound.
+     */
     public void commit() {
         List<LeaseSource> own = polledByMember();
         Map<LaneCursor, Ranges> offsets = new LinkedHashMap<>();

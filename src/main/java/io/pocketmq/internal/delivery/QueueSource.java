@@ -17,7 +17,10 @@ import org.jspecify.annotations.Nullable;
 final class QueueSource extends LeaseSource {
     private static final int FEW = 32;
 
-    /** The offsets before this are of a batch that was split. */
+    /**
+     * The offsets before this belong to a batch that failed and was split, and go in batches of at most
+     * {@code splitSize}.
+     */
     private long splitUntil;
 
     private int splitSize;
@@ -105,7 +108,7 @@ final class QueueSource extends LeaseSource {
                 : unread + freshCount() < FEW ? GrantedLease.Lag.NONE : GrantedLease.Lag.SOME;
     }
 
-    /** Hands out the offsets before one in batches of at most a size. */
+    /** Limits batches to {@code size} messages for the offsets before {@code until}. */
     void split(long until, int size) {
         splitUntil = until;
         splitSize = size;

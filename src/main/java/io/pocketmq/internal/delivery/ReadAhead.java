@@ -3,19 +3,25 @@ package io.pocketmq.internal.delivery;
 import io.pocketmq.internal.spec.MemberSpec;
 
 /**
- * How much one group has read and not finished, and so how much more it may read. A lane that has nothing may always read
- * one message, so a full window slows a group and never stops it. Not thread-safe.
+ * A group's read-ahead <em>window</em>: how much it has read and not finished, and so how much more it may read. A lane
+ * that has nothing may always read one message, so a full window slows a group and never stops it. Not thread-safe.
  */
 final class ReadAhead {
-    /** The store's budget hears of changes in steps of this size, so that groups do not share a counter for each message. */
+    /**
+     * The store-wide budget is updated only in steps of this size, so that groups do not contend on its counter for
+     * every message.
+     */
     private static final long STEP_BYTES = 8 << 10;
 
-    /** What a group may read whatever the others have taken. */
+    /** The bytes that a group may always read, even if other groups have used up the store-wide budget. */
     private static final long FLOOR_BYTES = 16 << 10;
 
     private final HeapBudget budget;
 
-    /** The messages that are not leased. Concurrency bounds the others. */
+    /**
+     * How many messages have been read and not leased. Leased ones are left out, since the concurrency already bounds
+     * them.
+     */
     private int messages;
 
     private long bytes;
@@ -36,7 +42,7 @@ final class ReadAhead {
         }
     }
 
-    /** Sets the count when nothing is kept but what is leased. */
+    /** Resets the counts after a rebuild, when only the leased messages remain in memory. */
     void recount(long leasedBytes) {
         add(-messages, leasedBytes - bytes);
     }
@@ -45,7 +51,10 @@ final class ReadAhead {
         return spec.prefetchMessages() - messages;
     }
 
-    /** Returns how much the next read may take. That is a part of what the store has left, so others find some too. */
+    /**
+     * Returns how many bytes the next read may take. With the default prefetch that is at most a quarter of what the
+     * store-wide budget has left, so that other groups can read too.
+     */
     long roomInBytes(MemberSpec spec) {
         usesBudget = spec.prefetchIsDefault();
         long own = spec.prefetchBytes() - bytes;
@@ -56,7 +65,10 @@ final class ReadAhead {
         return roomInMessages(spec) > 0 && roomInBytes(spec) > 0;
     }
 
-    /** Returns whether a message that waits for its key may keep its body. The last quarter is for those that can run. */
+    /**
+     * Returns whether a message that waits for its key may keep its body. The last quarter of the window is kept for
+     * messages that can run now.
+     */
     boolean hasRoomToWait(MemberSpec spec) {
         return roomInMessages(spec) > spec.prefetchMessages() / 4 && roomInBytes(spec) > bytes / 3;
     }

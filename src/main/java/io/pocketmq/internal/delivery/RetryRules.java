@@ -10,16 +10,18 @@ import java.util.function.IntUnaryOperator;
  *
  * <ul>
  *   <li>Each message has its own attempts. A failure with no retry left is a dead letter.
- *   <li>In order, everything after the first message that did not succeed is released: the handler may not have got to it.
- *   <li>A call that fails as a whole does not say which message is to blame. The first time, it is retried as it is. If it
- *       fails again, or would make dead letters, it is split in halves at no cost in attempts, until one message is alone.
+ *   <li>Under {@code QUEUE} ordering, everything after the first message that did not succeed is released: the handler
+ *       may not have got to it.
+ *   <li>A call that fails as a whole does not say which message is to blame. The first time, it is retried as it is. If
+ *       it fails again, or would make dead letters, it is split in halves at no cost in attempts, until one message is
+ *       alone.
  * </ul>
  *
  * @param retriesEnabled false if an operator has made every attempt the last
  * @param inOrder whether a call's messages are a run of one queue
  */
 public record RetryRules(RetryPolicy policy, boolean retriesEnabled, boolean inOrder) {
-    /** Returns the number of the attempt after some have failed. It stops short of overflowing. */
+    /** Returns the number of the attempt that follows {@code failed} failures, capped at {@link Integer#MAX_VALUE}. */
     public static int attemptAfter(int failed) {
         return failed == Integer.MAX_VALUE ? failed : failed + 1;
     }

@@ -57,6 +57,6 @@ abstract class Rota {
     /** Returns the source whose turn it is, unless a read has to come first. */
     abstract @Nullable LeaseSource next(Holder holder);
 
-    /** Hears that a source has read, and returns whether it is still its turn. */
+    /** Called after a source has been read. Returns whether the source goes back to the front of the rota. */
     abstract boolean keepsPlaceAfterRead(LeaseSource source);
 }

@@ -11,7 +11,7 @@ final class RoundRobin extends Rota {
         if (first == null || holder.callSize() == 1 || holder.isInOrder()) {
             return first != null && first.wantsRead(1, holder.spec()) ? first : null;
         }
-        // A batch of keys is put together from as many lanes as it takes.
+        // Under KEY or NONE a batch may span lanes, so read lanes in turn until they have enough messages to fill it.
         int wanted = holder.callSize();
         for (LeaseSource source : queued()) {
             boolean mayRead = wanted == holder.callSize() || source.window().hasRoom(holder.spec());
@@ -31,7 +31,10 @@ final class RoundRobin extends Rota {
         return first();
     }
 
-    /** One that found nothing goes to the back, so that a filter or a busy key cannot use up the others' turns. */
+    /**
+     * A source whose read found nothing to lease goes to the back, so that a filter or a busy key cannot starve the
+     * other lanes.
+     */
     @Override
     boolean keepsPlaceAfterRead(LeaseSource source) {
         return source.freshCount() > 0;

@@ -28,7 +28,7 @@ final class Screening {
         /** Count the attempt during which the process stopped. */
         COUNT_CRASH(null),
 
-        /** Its key is running in another lane, which is no cause for a report. */
+        /** Wait, because its key is leased in another lane. That is normal, so no reason is reported. */
         WAIT_FOR_KEY(null),
 
         WAIT_FOR_OLD_CALL(OLD_CALL),
@@ -57,7 +57,7 @@ final class Screening {
         return !group.blocksKeys() && first.source().busyKeys().isEmpty() && !isWatchedFrom(first);
     }
 
-    /** Returns whether messages from this one on may need a record before their call. */
+    /** Returns whether this message or a later one may need a crash mark (see {@link Suspects}) before its call. */
     boolean isWatchedFrom(Work first) {
         Suspects.Watch watch = suspects.watch(first.source().cursor().progress());
         return watch != null && watch.coversAnyFrom(first.offset());

@@ -75,7 +75,10 @@ final class SendOrder extends Rota {
         return head.source().isQueuedIn(heads) && work != null && ApiAccess.origin(work.message()) == head.origin();
     }
 
-    /** Looks at the lanes that ran dry, whose wake-up may still be on its way. Returns whether one has more. */
+    /**
+     * Moves the horizon to the end of the log, and checks the idle lanes directly, since a sender may not have rung
+     * their doorbells yet. Returns whether any of them was added to the rota.
+     */
     private boolean moveHorizon(MemberSpec spec) {
         horizon = store.visibleUpTo();
         boolean found = false;
@@ -94,7 +97,9 @@ final class SendOrder extends Rota {
 
     @Override
     boolean keepsPlaceAfterRead(LeaseSource source) {
-        // A delayed or prepared message has an old place in the log, and may have entered its queue only now.
+        // The read went past where the queue ended when the horizon was set. A delayed or prepared message that entered
+        // since then has an old log position, and other lanes may have such messages too, so the horizon must be set
+        // again.
         int queue = source.lane().queue().id;
         if (queue >= ends.length || source.cursor().next() > ends[queue]) {
             horizon = 0;

@@ -65,7 +65,7 @@ final class Settlement {
             caller.abandon();
         }
         end(lease, outcomes, true, null);
-        // The holder may have been at its concurrency, with other lanes waiting.
+        // The holder may have been at its concurrency limit, and can now take work from other lanes.
         lease.holder().seat().wake();
         return true;
     }
@@ -90,7 +90,10 @@ final class Settlement {
         }
     }
 
-    /** Takes in what a lease that is still out has finished, so that its offsets are written and its keys go on. */
+    /**
+     * Collects the finished calls of a lease that is still open, so that their offsets can be written and their keys
+     * are freed.
+     */
     void collectRunning(GrantedLease lease) {
         if (lease.collected() < lease.position()) {
             collect(lease);
@@ -101,8 +104,8 @@ final class Settlement {
     /** Takes back what a run of keys has not started, since its current call may take long. */
     void cutShort(GrantedLease lease) {
         if (!lease.holder().isInOrder() && lease.callEnd(0) < lease.kept()) {
-            // In this order: a holder moves on and then looks for the stop, so it starts no call after the one seen
-            // here.
+            // Stop first, and then read the position. The holder advances the position and then checks for a stop, so
+            // it can start no call beyond the position read here.
             lease.stop();
             putBackFrom(lease, lease.callEnd(lease.position()));
             sources.offer(lease.source(0), null, false);
@@ -137,7 +140,8 @@ final class Settlement {
             lease.fenced().forEach(name -> free(source, name));
         }
         Result result = Result.NOT_ACKNOWLEDGED;
-        // A run that was cut short may have moved on to a call that it no longer has.
+        // After cutShort, the holder may have advanced to a call whose messages were already taken back. That call has
+        // nothing to settle.
         if (first < lease.kept()) {
             if (after - first == 1 && isPlain(holder, lease.work(first), reported.get(0))) {
                 acknowledge(lease.work(first));
@@ -157,7 +161,10 @@ final class Settlement {
         return result;
     }
 
-    /** A receiver is told that its acknowledgement counts, so that is written at once. */
+    /**
+     * Returns whether an outcome can be gathered and written later. A receiver's acknowledgement cannot, because
+     * {@code ack()} tells the caller that it has been written.
+     */
     private boolean isPlain(Holder holder, Work work, Outcome outcome) {
         return (holder.isPush() || outcome instanceof Outcome.Expired) && ledger.isPlain(work, outcome);
     }
@@ -193,7 +200,7 @@ final class Settlement {
         if (holder.isInOrder()) {
             return concludeInLane(holder, works, decided);
         }
-        // From the last, so that those which are put back at the front keep their order.
+        // Go backwards, so that messages which are each put back at the front end up in their original order.
         for (int i = works.size() - 1; i >= 0; i--) {
             if (decided.get(i) instanceof Outcome.Released) {
                 concludeInLane(holder, List.of(works.get(i)), List.of(decided.get(i)));
@@ -272,7 +279,8 @@ final class Settlement {
             free(source, work.key());
         }
         if (stalled && !source.isRetired()) {
-            // It is read again, with its new attempt, when that is due. Until then the lane keeps nothing in memory.
+            // The failed message is read again when its retry is due, with the new attempt number. Until then the lane
+            // keeps nothing in memory.
             source.rewind(List.of(), ledger.unwritten(source.cursor()));
         }
     }
@@ -288,7 +296,10 @@ final class Settlement {
         }
     }
 
-    /** Gives messages back because of a fault that is not theirs, and rests their lanes. */
+    /**
+     * Releases messages with no attempt counted, and rests their lanes, after a failure of the store and not of the
+     * handler.
+     */
     private Result postpone(Holder holder, List<Work> works, RuntimeException cause) {
         works.forEach(work -> work.source().cursor().rest(cause));
         conclude(holder, works, Collections.nCopies(works.size(), Outcome.Released.AS_IT_WAS), false);

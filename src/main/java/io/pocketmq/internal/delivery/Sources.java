@@ -71,7 +71,10 @@ final class Sources {
         this.offsetBudget = offsetBudget;
     }
 
-    /** Notes that a change was cut short, so that nothing here can be trusted. It needs no lock and no memory. */
+    /**
+     * Notes that an error interrupted a change, so that the next {@link #catchUp()} rebuilds everything. It takes no
+     * lock and allocates nothing.
+     */
     void markDamaged() {
         damaged = true;
     }
@@ -148,8 +151,10 @@ final class Sources {
     }
 
     /**
-     * After a reset or a deletion, a key may come in another queue than the one in which a run still has it. So each run in
-     * the topic keeps its keys busy until it ends, and nothing that was read from beyond a barrier is kept.
+     * Retires the sources of queues that were reset or deleted. A key that an old lease is still working on may now
+     * turn up in a different queue, so each {@code QUEUE} lease in the topic marks its queue and current keys as busy
+     * until it ends. The topic's other sources are rewound if it has been resized, because a reset may put the group
+     * back behind a barrier that they have read past.
      */
     private void retireOutdated(List<LeaseSource> outdated, List<GrantedLease> open) {
         Set<Topic> topics = new HashSet<>();
@@ -196,7 +201,10 @@ final class Sources {
         }
     }
 
-    /** Moves a lane to its target if nothing of it is out, and gives it a source that suits the target. */
+    /**
+     * Hands a lane to its target seat if none of its messages is leased or polled, and gives it a source with the
+     * target's ordering and filter.
+     */
     private void reconcile(Lane lane) {
         LeaseSource source = byQueue.get(lane.progress());
         Seat target = lane.target();
@@ -207,7 +215,8 @@ final class Sources {
                 retire(source);
                 source = null;
             } else if (source != null && source.ordering() == Ordering.QUEUE) {
-                // A pull member reads by the cursor alone.
+                // The new owner may be a pull member, which reads from the cursor and would skip what has been read
+                // ahead. So rewind.
                 source.rewind(List.of(), ledger.unwritten(source.cursor()));
             }
             group.handOver(lane, true);
@@ -218,7 +227,8 @@ final class Sources {
         if (source == null) {
             return;
         }
-        // Keys do not wait for each other, so a lane of keys moves as soon as its target finds a free one.
+        // Under KEY or NONE the target need not wait for the old owner's leases to end, since busy keys already keep
+        // the order. The hand-over then happens at its first lease (see beforeLease).
         if (target != null
                 && (lane.owner() == target || (source.ordering() != Ordering.QUEUE && suits(source, target)))) {
             place(source, target, false);
@@ -300,7 +310,8 @@ final class Sources {
     }
 
     /**
-     * Looks at a source after a change, and puts it where it belongs.
+     * Re-examines a source after a change: queues it in its seat's rota if it has work, and otherwise notes what it
+     * waits for.
      *
      * @param awake a seat that need not be woken, because the caller goes on to look for its work
      * @param atFront whether it is still the source's turn
@@ -384,7 +395,7 @@ final class Sources {
         }
     }
 
-    /** Tells users that a lane has moved, before its target gets a message of it. */
+    /** Hands a lane over to its target, if that has not happened yet, before the target leases a message from it. */
     void beforeLease(Lane lane) {
         Seat owner = lane.owner();
         if (owner != lane.target()) {

@@ -57,7 +57,10 @@ public final class Supervision {
         this.alarm = alarm;
     }
 
-    /** Does all that waited for a time, and sets the alarm for what still does. */
+    /**
+     * The alarm's work: ends orphaned and expired leases, cuts runs of keys short, logs stuck calls, writes
+     * acknowledgements and wakes the sleepers. It sets the alarm again for the next deadline.
+     */
     void look() {
         long now = store.runner().nanos();
         long next = GrantedLease.NO_DEADLINE;
@@ -80,7 +83,8 @@ public final class Supervision {
 
     /** Revokes a lease whose time is up. */
     void expire(GrantedLease lease, long nowNanos) {
-        // The position first: a holder sets the next call's deadline before it moves on to that call.
+        // Read the position before the deadline. A holder sets the next call's deadline before it advances, so a new
+        // call is never judged by the previous call's deadline.
         int first = lease.position();
         if (lease.hasEnded() || nowNanos < lease.deadline()) {
             return;
@@ -206,7 +210,9 @@ public final class Supervision {
         return found;
     }
 
-    /** Returns where a message is in the call of a lease that starts at an index, or -1. */
+    /**
+     * Returns a message's index in a lease, if it belongs to the call that starts at {@code first}, and otherwise -1.
+     */
     private static int indexIn(GrantedLease lease, int first, MessageQueue queue, long offset) {
         for (int i = first; i < Math.min(lease.kept(), lease.callEnd(first)); i++) {
             if (lease.message(i).offset() == offset && lease.message(i).queue().equals(queue)) {

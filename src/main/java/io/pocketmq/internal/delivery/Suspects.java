@@ -16,22 +16,27 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the message that kills the JVM, which would otherwise be at attempt 1 for ever.
+ * Finds a message whose handler kills the JVM. No failure is recorded in a crash, so such a message would otherwise be
+ * delivered as attempt 1 for ever.
  *
- * <p>After an unclean stop, each of the first messages of a lane is delivered after a record that marks it as started. Its
- * outcome removes the mark. If another crash leaves one mark, that is a failed attempt. If it leaves several, those
- * messages are then delivered one at a time in the whole store, and only a crash during that counts. So one crash costs
- * nothing, neither attempts nor concurrency, and a store that was closed cleanly writes nothing extra.
+ * <p>After an unclean stop, the first messages of each lane are <em>watched</em>: a record marks each one as started
+ * before it is delivered, and its outcome removes the mark. If a second crash leaves exactly one mark, that message is
+ * charged a failed attempt. If it leaves several, those messages become <em>suspects</em>. Only one suspect runs at a
+ * time in the whole store, and it is charged only if the process stops while it runs. So a single crash costs neither
+ * attempts nor concurrency, and a store that was closed cleanly writes nothing extra.
  *
  * <p>Marks are entries of the store's key-value map. Thread-safe, but each {@link Watch} needs its group's lock.
  */
 public final class Suspects {
     private static final LazyLogger LOG = new LazyLogger(Suspects.class);
 
-    /** More than a group can have finished and not yet acknowledged, so the message of the crash is among them. */
+    /**
+     * How many messages of each lane are marked after a crash. This is more than a group can finish without writing its
+     * acknowledgements, so the message that caused the crash is among them.
+     */
     private static final int WATCHED_MESSAGES = 2048;
 
-    /** In a full store, marks would take the room that is kept for draining. */
+    /** A full store marks fewer, because marks would use up the space that is reserved for consumers to drain it. */
     private static final int WATCHED_WHEN_FULL = 64;
 
     /** After this long, a suspect that hangs no longer holds up the others. */
@@ -70,7 +75,7 @@ public final class Suspects {
             return (left > 0 && offset < endAtOpen) || marks.containsKey(offset);
         }
 
-        /** Returns whether any message from an offset on may. */
+        /** Returns whether any message from an offset on may get a mark when it is leased. */
         boolean coversAnyFrom(long offset) {
             return (left > 0 && offset < endAtOpen) || !marks.isEmpty();
         }
@@ -80,7 +85,10 @@ public final class Suspects {
             return marks.get(offset) == Mark.SUSPECT ? Mark.ALONE : Mark.STARTED;
         }
 
-        /** Returns the mark that a marked message keeps after an outcome. One that a handler survived keeps none. */
+        /**
+         * Returns the mark that a marked message keeps after an outcome, or null. A handler call that ends without
+         * killing the process clears the mark.
+         */
         @Nullable
         Mark after(long offset, Outcome outcome) {
             Mark mark = marks.get(offset);
@@ -107,7 +115,7 @@ public final class Suspects {
 
     private final Store store;
 
-    /** It does not change once the store is open. */
+    /** Filled by the constructor and never changed afterwards, so it is read without a lock. */
     private final Map<Progress, Watch> watches = new HashMap<>();
 
     @GuardedBy("this")

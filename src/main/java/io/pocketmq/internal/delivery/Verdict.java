@@ -34,7 +34,12 @@ public final class Verdict {
         sends.add(message);
     }
 
-    /** Cancels the scheduled messages with a key, and takes back those among the sends so far. Returns how many holds that saves. */
+    /**
+     * Notes a cancellation of the scheduled messages with a key, and drops any that this handler has sent so far.
+     * Returns how many fewer messages the store will hold as a result.
+     *
+     * @param stored how many scheduled messages with the key are already in the store
+     */
     public int cancel(TimerKey key, int stored, Predicate<Message> isDelayed) {
         int before = sends.size();
         sends.removeIf(message -> key.covers(message) && isDelayed.test(message));
@@ -55,7 +60,10 @@ public final class Verdict {
         return dead != null ? dead : retry != null ? retry : new Outcome.Done(List.copyOf(cancels), sends);
     }
 
-    /** Returns the outcome of a call that threw. A message that the handler had given up stays given up. */
+    /**
+     * Returns the outcome of a call that threw. If the handler had asked for a dead letter before it threw, that still
+     * applies.
+     */
     public Outcome afterThrow(String cause) {
         return dead != null ? dead : new Outcome.Retry(retry == null ? -1 : retry.delayMillis(), cause);
     }
@@ -70,7 +78,10 @@ public final class Verdict {
         return shorten(text.toString());
     }
 
-    /** An exception's message is a user's code too, and a failure in it must still leave a failed attempt. */
+    /**
+     * Returns a failure's text. Its {@code toString()} is user code and may throw, which must not keep the failed
+     * attempt from being recorded.
+     */
     private static String textOf(Throwable failure) {
         try {
             return "" + failure;

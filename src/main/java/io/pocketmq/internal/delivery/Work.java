@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param key the key that is busy while the message is leased; null unless the ordering is {@code KEY}
  * @param holdId the id of the message's hold, or 0 if it comes straight from its queue
- * @param end the offset up to which finishing it finishes the queue: the filter passed over those in between
+ * @param end the end (exclusive) of the offsets that are acknowledged with it: its own, and any following ones that the
+ *     filter rejected
  * @param weight about how much heap it takes
  * @param maxBatch the size of the largest batch that it may be in
  */
@@ -42,7 +43,7 @@ record Work(
         return message.offset();
     }
 
-    /** It needs no lock. */
+    /** Returns whether the message's time to live has run out. It needs no lock. */
     boolean hasExpired() {
         return source.cursor().hasExpired(message);
     }
@@ -52,10 +53,10 @@ record Work(
     }
 
     /**
-     * What one read of a queue found, all on their first attempts. Most runs are leased whole and finished without incident, so a
-     * message gets its {@link Work} only when something asks for it. Immutable.
+     * What one read of a queue found, all on their first attempts. Most runs are leased whole and finished without
+     * incident, so a message gets its {@link Work} only when something asks for it. Immutable.
      *
-     * @param end the offset up to which finishing the last message finishes the queue
+     * @param end the end (exclusive) of the offsets that are acknowledged with the last message
      * @param weight the sum of the messages' weights
      */
     record Run(LeaseSource source, List<StoredMessage> messages, long end, long weight) {

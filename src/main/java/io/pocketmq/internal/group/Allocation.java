@@ -21,7 +21,9 @@ final class Allocation {
 
     private Allocation() {}
 
-    /** The member that speaks for a seat, and the queues that it has assigned itself, if it has. */
+    /**
+     * The member that represents a seat, and the queues that it chose with {@code assign}, or null if it takes a share.
+     */
     record Claimant(Member member, @Nullable Set<MessageQueue> chosen) {}
 
     static Map<MessageQueue, Member> share(

@@ -22,7 +22,10 @@ import org.jspecify.annotations.Nullable;
 public final class Callbacks {
     private static final LazyLogger LOG = new LazyLogger(Callbacks.class);
 
-    /** The group stops at either bound, and goes on at half of both. Handlers that are under way still add theirs. */
+    /**
+     * The group stops taking messages when the waiting dead letters reach either bound, and resumes when they are down
+     * to half of both. Handlers that are already running may still add more.
+     */
     private static final int MAX_LETTERS = 1024;
 
     private static final long MAX_LETTER_BYTES = 16 << 20;
@@ -35,10 +38,13 @@ public final class Callbacks {
     private final Runnable wakeGroup;
     private final Runnable onEmpty;
 
-    /** Made once, so that a full heap cannot come between queuing a call and finding it a thread. */
+    /**
+     * Allocated in advance, so that an {@code OutOfMemoryError} cannot strike between queuing a call and handing it to
+     * a thread.
+     */
     private final Runnable callAll = this::callAll;
 
-    /** The first stays until it has returned. */
+    /** The pending calls. The running one stays at the head until it returns. */
     @GuardedBy("this")
     private final ArrayDeque<Entry> queue = new ArrayDeque<>();
 
@@ -51,7 +57,10 @@ public final class Callbacks {
     @GuardedBy("this")
     private @Nullable Thread caller;
 
-    /** Whether the running call is itself waiting for handlers, so that a handler must not wait for it. */
+    /**
+     * Whether the running callback is itself waiting for handlers to finish. Nobody may then wait for that callback, or
+     * the two could deadlock.
+     */
     @GuardedBy("this")
     private boolean excused;
 
@@ -171,7 +180,10 @@ public final class Callbacks {
         notifyAll();
     }
 
-    /** Does something that waits for handlers. If a callback does, nobody waits for that callback meanwhile. */
+    /**
+     * Runs an action that waits for handlers. If the caller is a callback, {@link #await} does not wait for it
+     * meanwhile, which avoids a deadlock with a handler that is closing the group.
+     */
     public void excusing(Runnable waitForHandlers) {
         excuseCaller(true);
         try {

@@ -3,9 +3,9 @@ package io.pocketmq.internal.group;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * The handshake between senders and a lane that has run dry. The reader calls {@link #arm()} and then looks at the queue
- * again. A sender publishes its message, passes a full fence, and then calls {@link #ring()}. So either the reader sees the
- * message, or exactly one sender is told to wake it. Thread-safe, with one reader at a time.
+ * The handshake between senders and a lane that has nothing left to read. The reader calls {@link #arm()} and then
+ * looks at the queue again. A sender publishes its message, passes a full fence, and then calls {@link #ring()}. So
+ * either the reader sees the message, or exactly one sender is told to wake it. Thread-safe, with one reader at a time.
  */
 final class Doorbell {
     private static final int AWAKE = 0;

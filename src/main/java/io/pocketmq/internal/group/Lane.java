@@ -55,7 +55,10 @@ public final class Lane {
         return onSend;
     }
 
-    /** Returns where the queue ends. If that is not past an offset, the target will be woken when the queue grows. */
+    /**
+     * Returns the queue's end. If that is not beyond {@code offset}, it also arms the doorbell, so that the next send
+     * wakes the target seat.
+     */
     public long endOrListen(long offset) {
         long end = progress.queue.visibleEnd();
         if (end > offset) {
@@ -75,7 +78,7 @@ public final class Lane {
         return progress.queue.visibleEnd() > awaitedEnd;
     }
 
-    /** Does for the senders what they did not do while the lane was muted. */
+    /** Arms the doorbell again, and rings it if a message arrived while it was muted, since that sender did not. */
     void unmute() {
         bell.unmute();
         if (hasGrown()) {
@@ -93,7 +96,10 @@ public final class Lane {
         }
     }
 
-    /** The lanes of a group that have been rung. Senders push with no lock and no allocation, and the group's lock pops. */
+    /**
+     * The lanes of a group whose doorbells have been rung. Senders push with no lock and no allocation. Only the thread
+     * that holds the group's lock pops.
+     */
     static final class Rung {
         private final AtomicReference<@Nullable Lane> top = new AtomicReference<>();
 

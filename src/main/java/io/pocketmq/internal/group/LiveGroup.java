@@ -34,15 +34,18 @@ import org.jspecify.annotations.Nullable;
 public final class LiveGroup {
     /** What the group knows of one seat. */
     private static final class Place {
-        /** In the order of joining. The last to leave stays, to hear that its queues are revoked. */
+        /**
+         * The seat's members, in the order of joining. The last one stays in the list after it closes, so that its
+         * listener is still told that its queues are revoked.
+         */
         final List<Member> members = new ArrayList<>();
 
         final Set<Lane> owned = new LinkedHashSet<>();
 
-        /** Lanes that have moved on while the seat still has some of their messages. */
+        /** Lanes that have a new owner while this seat still has leases on some of their messages. */
         final Set<Lane> finishing = new HashSet<>();
 
-        // What has not been announced yet.
+        // Changes that the members' listeners have not been told of yet.
         final Set<MessageQueue> revoked = new TreeSet<>();
         final Set<MessageQueue> assigned = new TreeSet<>();
 
@@ -76,7 +79,8 @@ public final class LiveGroup {
     @GuardedBy("lock")
     private boolean membersChanged;
 
-    // Written under the lock. Each thread that has just taken the lock reads them, so they cost it no second look.
+    // Written under the lock, but volatile, so that the checks made after every acquisition of the lock need not lock
+    // again.
     private volatile int seenVersion;
     private volatile boolean outdated = true;
     private volatile boolean hasNews;
@@ -127,7 +131,10 @@ public final class LiveGroup {
                 : Optional.empty();
     }
 
-    /** Returns a lane whose queue has grown since it ran dry, if there is one. The caller holds the lock. */
+    /**
+     * Returns a lane that has been sent a message since it last had nothing to read, or null. The caller holds the
+     * lock.
+     */
     public @Nullable Lane pollRung() {
         assert lock.isHeldByCurrentThread();
         return rung.poll();

@@ -1,17 +1,20 @@
 package io.pocketmq.internal.group;
 
 /**
- * Lets a worker that spins watch the ends of its queues itself, with their doorbells muted. A wake-up by a sender would have to
- * pass several more cache lines from one core to the other, one after another. One thread at a time uses it.
+ * Lets a spinning worker poll the ends of its queues directly, with their doorbells muted. That is quicker than being
+ * woken by a sender, which moves several more cache lines between the two cores. One thread at a time uses it.
  */
 public final class Lookout {
-    /** With more lanes than this, a look at each takes longer than the doorbell. */
+    /** With more lanes than this, polling them all is slower than waiting for a doorbell. */
     static final int MOST_LANES = 8;
 
     private final Lane[] muted = new Lane[MOST_LANES];
     private int count;
 
-    /** Starts to watch those of some lanes that wait for a send on behalf of a seat. {@link #end()} must follow. */
+    /**
+     * Mutes and starts to watch each of the lanes that has this seat as its target and is waiting for a send.
+     * {@link #end()} must follow.
+     */
     void begin(Lane[] lanes, Seat seat) {
         for (Lane lane : lanes) {
             if (lane.target() == seat && lane.mute()) {

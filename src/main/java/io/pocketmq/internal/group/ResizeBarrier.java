@@ -32,7 +32,10 @@ public final class ResizeBarrier {
         queue = 0;
     }
 
-    /** Returns the offset up to which a queue may be read. Read its end first, so that a resize in between is seen. */
+    /**
+     * Returns the offset up to which a queue may be read. Read the queue's end before calling this: in the other order,
+     * a resize in between would let the reader pass the new barrier.
+     */
     public long limit(int queueId) {
         advance();
         if (barrier == barriers.size()) {

@@ -6,8 +6,8 @@ import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.spec.MemberSpec;
 
 /**
- * What owns lanes in a group. A push or pull member has a seat of its own, and a group's receivers share one. Who sits in
- * it, and what it owns, is {@link LiveGroup}'s to know. Immutable, and equal only to itself.
+ * What lanes are allocated to in a group. A push or pull member has a seat of its own, and a group's receivers share
+ * one. {@link LiveGroup} tracks each seat's members and lanes. Immutable, and equal only to itself.
  */
 public final class Seat {
     /** How a seat's members take messages. */

@@ -62,7 +62,10 @@ final class AsyncCalls implements HandlerCalls {
         return 1;
     }
 
-    /** Returns a stage that completes normally only if the handler's own has. */
+    /**
+     * Calls the handler, through the hook if there is one. The returned stage completes normally only if the handler's
+     * own stage does, so a hook cannot hide a failure.
+     */
     private CompletionStage<?> start(GrantedLease lease, SharedAttempt attempt) {
         HandleHook hook = context.settings().handleHook();
         try {
@@ -99,7 +102,7 @@ final class AsyncCalls implements HandlerCalls {
                 dealtWith = true;
                 context.group().afterLease(context.holder());
             } catch (Error e) {
-                // The stage would swallow it, and a test should fail.
+                // The stage would swallow an Error thrown here. Pass it to the runner, so that a test fails.
                 context.runner().executeBrief(() -> {
                     context.runner().failTestOn(e);
                     return false;

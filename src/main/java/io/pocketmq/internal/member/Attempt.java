@@ -19,7 +19,10 @@ import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One try at one message, as a handler sees it. It notes what the handler asks for, and writes only what that prepares. Not thread-safe. */
+/**
+ * One try at one message, as a handler sees it. Sends, cancellations and requests for a retry are only noted here, and
+ * are written when the call ends. Only {@code prepare} writes its messages at once. Not thread-safe.
+ */
 class Attempt implements Delivery {
     /** What one call has sent, through all of its deliveries. */
     static final class Sent {
@@ -28,7 +31,7 @@ class Attempt implements Delivery {
         private long bytes;
     }
 
-    /** What had been asked for at one moment. */
+    /** A snapshot of what the handler had asked for, which {@link Attempt#resetTo} restores. */
     record Mark(@Nullable Verdict verdict, @Nullable StoreFullException noRoom, int count, int delayed, long bytes) {
         static final Mark NOTHING = new Mark(null, null, 0, 0, 0);
     }
@@ -45,7 +48,10 @@ class Attempt implements Delivery {
     private @Nullable StoreFullException noRoom;
     private boolean over;
 
-    /** Makes the attempt at one message of a lease. Those of a batch share what they have sent, and others pass null. */
+    /**
+     * Makes the attempt at one message of a lease. The attempts of a batch share one {@code sent}, so that the limits
+     * apply to the whole call. A single attempt passes null.
+     */
     Attempt(CallContext context, GrantedLease lease, int index, @Nullable Sent sent) {
         this.context = context;
         this.message = lease.message(index);
@@ -93,7 +99,8 @@ class Attempt implements Delivery {
             return false;
         }
         if (stager.isDelayed(outgoing)) {
-            // A held message's own place is freed by the same batch, so it can always finish.
+            // If the message being handled is itself held, the same batch ends its hold. So its place is not counted,
+            // and it can send one delayed message even when the held messages are at their cap.
             try {
                 stager.checkHeldCount(total.delayed + (held ? 0 : 1));
             } catch (StoreFullException e) {
@@ -213,7 +220,9 @@ class Attempt implements Delivery {
         return verdict == null;
     }
 
-    /** Returns the outcome of a call that has ended: by returning, or else with a failure that has this cause. */
+    /**
+     * Returns the outcome of a call that has ended. {@code failure} describes what it threw, or is null if it returned.
+     */
     final Outcome outcome(@Nullable String failure) {
         if (verdict == null) {
             return failure == null ? Outcome.Done.PLAIN : Outcome.Retry.byPolicy(failure);

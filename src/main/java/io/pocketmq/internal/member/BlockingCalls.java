@@ -28,7 +28,7 @@ final class BlockingCalls implements HandlerCalls {
     private final AtomicBoolean deliverTwice;
     private final long timeoutNanos;
 
-    /** Makes the calls of one of the two handlers. */
+    /** Exactly one of {@code single} and {@code batch} is not null. */
     BlockingCalls(CallContext context, @Nullable MessageHandler single, @Nullable BatchHandler batch) {
         this.context = context;
         this.runner = context.runner();
@@ -53,7 +53,8 @@ final class BlockingCalls implements HandlerCalls {
             if (!(plain ? callPlain(lease, first, caller) : callAny(lease, first, end, caller))) {
                 return calls;
             }
-            // A quick handler gets through a run in no time, so only another kind is worth reading the clock for.
+            // Reading the clock is costly next to a quick handler's call. So read it only after the first call, or if
+            // there is a timeout or the handler is slow.
             boolean timed = end < lease.size() && (timeoutNanos > 0 || !pace.isQuick() || calls == 1);
             long now = timed ? runner.nanos() : startNanos;
             if (end == lease.size() || now - startNanos >= Workers.TURN_NANOS || lease.hasExpiredIn(end)) {
@@ -90,7 +91,10 @@ final class BlockingCalls implements HandlerCalls {
         return false;
     }
 
-    /** Does the same with no list, for one message and no hook. The compiler can then often do without the delivery too. */
+    /**
+     * Does what {@link #callAny} does, for one message and no hook. It makes no list, so the JIT compiler can often
+     * avoid allocating the {@link Attempt} too.
+     */
     private boolean callPlain(GrantedLease lease, int index, Workers.Caller caller) {
         Attempt attempt = new Attempt(context, lease, index, null);
         Throwable thrown = null;
@@ -166,7 +170,8 @@ final class BlockingCalls implements HandlerCalls {
             handle(delivery, attempts);
             returned.set(true);
         });
-        // A hook that has asked for a retry or a dead letter has said what is to happen.
+        // A hook may skip the handler or swallow its exception only if a retry or a dead letter was asked for, and only
+        // for a single message. Otherwise an unhandled message would be acknowledged.
         if (!returned.get() && (attempts.size() > 1 || allDone(attempts))) {
             throw new IllegalStateException("The handle hook did not call the handler, or hid what it threw");
         }

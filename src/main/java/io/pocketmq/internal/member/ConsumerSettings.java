@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param deliverTwice makes every successful handler call happen twice, for tests
  * @param closeNanos how long close waits for running handlers and callbacks
- * @param offsetBytes the heap for the offsets that wait for busy keys, if a sixteenth of the heap is no less
+ * @param offsetBytes the most heap for the offsets that wait for busy keys. It is also capped at a sixteenth of the
+ *     heap
  */
 public record ConsumerSettings(
         @Nullable SendHook sendHook,
@@ -21,7 +22,10 @@ public record ConsumerSettings(
         long offsetBytes) {
     public static final long DEFAULT_CLOSE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-    /** Enough for about a million messages that wait in between finished ones. More would slow every checkpoint. */
+    /**
+     * Enough for about a million waiting messages that each leave a gap between finished offsets. Checkpoints store
+     * every gap, so more would slow them.
+     */
     private static final long OFFSET_BYTES = 64 << 20;
 
     public ConsumerSettings(

@@ -1,8 +1,9 @@
 package io.pocketmq.internal.member;
 
 /**
- * Tells when a worker is chasing a flood of sends, a few messages at a time. Each look then takes cache lines from the sender, and
- * costs more than its calls. A short nap lets whole runs gather, and frees a core for the store's other work. Not thread-safe.
+ * Detects a worker that keeps pace with a very fast sender, and so gets only a few messages in each lease. Each read of
+ * the queue then takes cache lines from the sender, and costs more than the handler calls. The worker should nap
+ * briefly, which lets long runs build up and frees a core for the store's other work. Not thread-safe.
  */
 final class Flood {
     static final long NAP_NANOS = 50_000;
@@ -17,11 +18,15 @@ final class Flood {
     private long sinceNanos;
     private boolean found;
 
-    /** Hears of a lease that has ended: of its size if it found its queue almost empty, and otherwise of 0. */
+    /**
+     * Records a lease that has ended. {@code size} is its number of messages if it left its queue almost empty, and
+     * otherwise 0.
+     */
     void finished(int size, long nowNanos) {
         if (size > 0 && leases > 0) {
             messages += size;
-            // A request and its reply are one message a lease, and must not wait for each other.
+            // Require two messages a lease on average. Request-and-reply traffic has one, and a nap would only add to
+            // its latency.
             found = leases == LEASES
                     && messages >= 2 * LEASES
                     && nowNanos - sinceNanos < messages * NANOS_FOR_A_MESSAGE;

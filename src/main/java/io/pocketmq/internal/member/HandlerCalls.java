@@ -3,7 +3,7 @@ package io.pocketmq.internal.member;
 import io.pocketmq.internal.delivery.GrantedLease;
 import java.util.Optional;
 
-/** Takes a lease to a user's handler. */
+/** Calls a user's handler with the messages of a lease. */
 interface HandlerCalls {
     /**
      * Calls the handler on a worker's thread, and returns how many calls it made. If it returns, the lease has ended, or
@@ -13,7 +13,7 @@ interface HandlerCalls {
      */
     int run(GrantedLease lease, Workers.Caller caller, Pace pace, long startNanos);
 
-    /** Returns the most workers that a concurrency is worth. */
+    /** Returns the most workers that are useful for a given concurrency. */
     int workersFor(int concurrency);
 
     /** Says why no call can start, if the handler is the cause. */

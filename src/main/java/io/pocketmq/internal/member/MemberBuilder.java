@@ -17,7 +17,9 @@ import java.util.function.Function;
 final class MemberBuilder extends AbstractConsumerBuilder {
     private final MemberContext context;
 
-    /** The style of a member with a handler for single messages, which tells a plain subscriber from the others. */
+    /**
+     * The style to use for {@link #start}: {@code SUBSCRIBER} for a plain subscriber, and otherwise {@code HANDLER}.
+     */
     private final Holder.Style style;
 
     MemberBuilder(MemberContext context, String group, Holder.Style style) {

@@ -4,9 +4,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * How long a member's handler takes, which decides how many workers it is worth and on whose threads. The average moves
- * slowly and ignores the size of an outlier, so one call that was preempted changes nothing. Thread-safe: a lost update
- * only loses a sample.
+ * How long a member's handler takes, which decides how many workers it gets, and whether they run on shared threads or
+ * their own. The average moves slowly and caps each sample, so one call that was preempted changes nothing.
+ * Thread-safe: a lost update only loses a sample.
  */
 final class Pace {
     /** Below this, a worker that is running gets to new work sooner than another could be woken. */
@@ -23,14 +23,18 @@ final class Pace {
     /** How many workers are in a turn that has been found to block. */
     private final AtomicInteger blocked = new AtomicInteger();
 
-    /** How many workers are in a turn on a thread where nobody would notice that it blocks. */
+    /**
+     * How many workers are in a turn on a thread that is not watched for blocking: their own, or one of a user's
+     * executor.
+     */
     private final AtomicInteger unsupervised = new AtomicInteger();
 
     void measured(int calls, long nanos) {
         long average = averageNanos.get();
         long sample = Math.min(LONGEST_SAMPLE_NANOS, nanos) / calls;
         long next = average + (sample - average) * Math.min(calls, SAMPLES) / SAMPLES;
-        // Senders read this line, so it is left alone while nothing is happening.
+        // Senders read the average on every wake-up. Skip the write while the handler stays well within "quick", so
+        // that their cached copy stays valid.
         if (Math.max(sample, average) >= QUICK_NANOS / 2) {
             averageNanos.lazySet(next);
         }

@@ -32,7 +32,10 @@ final class ReceivedLease extends SharedAttempt implements io.pocketmq.consumer.
         settle(() -> super.deadLetter(cause));
     }
 
-    /** Makes a last change, which throws if the lease is already settled, and settles it. */
+    /**
+     * Applies a final change to the attempt, and then settles the lease. The change throws if the lease is already
+     * settled.
+     */
     private boolean settle(Runnable lastChange) {
         List<Outcome> outcome = locked(() -> {
             lastChange.run();

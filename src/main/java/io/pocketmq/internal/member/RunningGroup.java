@@ -45,10 +45,16 @@ final class RunningGroup {
     private final Waiters receivers;
     private final Waiters closers;
 
-    /** The threads that are closing something from inside a handler. Nobody waits for their calls meanwhile. */
+    /**
+     * The threads that are closing a consumer or the store from inside a handler. No close waits for their calls
+     * meanwhile, since that could deadlock.
+     */
     private final Set<Thread> excused = ConcurrentHashMap.newKeySet();
 
-    /** Makes a group with no member. It asks to be retired, outside every lock, whenever it may have become empty. */
+    /**
+     * Makes a group with no member. {@code retire} is called, outside every lock, whenever the group may have become
+     * empty.
+     */
     RunningGroup(Commons commons, Group state, Consumer<RunningGroup> retire) {
         Store store = commons.store();
         this.runner = store.runner();
@@ -91,7 +97,9 @@ final class RunningGroup {
         });
     }
 
-    /** Takes members out together, so that none is handed the queues of another. */
+    /**
+     * Removes members in one step, so that a leaving member's queues are not handed to another that is also leaving.
+     */
     void remove(List<Holder> leaving) {
         dispatcher.changeMembers(() -> {
             for (Holder holder : leaving) {
@@ -106,7 +114,7 @@ final class RunningGroup {
         receivers.signalAll();
     }
 
-    /** Returns what has every member look for work. It takes no lock. */
+    /** Returns an action that makes every member look for work. The action takes no lock. */
     Runnable waker() {
         return wakeAll;
     }
@@ -131,7 +139,10 @@ final class RunningGroup {
         followUp();
     }
 
-    /** Does the same after leases of any holder may have been revoked. */
+    /**
+     * Does what {@link #followUp()} does and wakes the threads that wait in a close, after leases of any holder may
+     * have been revoked.
+     */
     void afterForeignLeases() {
         closers.signalAll();
         followUp();
@@ -178,7 +189,10 @@ final class RunningGroup {
                 (holder, thread) -> whose.test(holder) && (thread == null || !excused.contains(thread)));
     }
 
-    /** Returns whether the caller is inside a handler or a callback. Whoever closes the store then waits for no such handler. */
+    /**
+     * Returns whether the current thread is inside one of the group's handlers or callbacks. If it is in a handler,
+     * closing the store will not wait for that call.
+     */
     boolean excuseCaller() {
         boolean inHandler = !dispatcher
                 .leases((holder, thread) -> thread == Thread.currentThread())
@@ -199,7 +213,7 @@ final class RunningGroup {
     /** Writes what the members have finished, so that the group's offsets are current, and describes them. */
     GroupView view() {
         List<Holder> members = List.copyOf(holders);
-        // Outside the lock, since it asks a user's executor.
+        // Done outside the group's lock, because trouble() calls the user's executor.
         Optional<String> ofAMember = members.stream()
                 .flatMap(holder ->
                         holder.trouble().map(why -> "Member " + holder.member().id() + " cannot run: " + why).stream())

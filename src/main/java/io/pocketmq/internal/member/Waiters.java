@@ -16,7 +16,10 @@ import java.util.function.Supplier;
  * however many wait. Thread-safe.
  */
 final class Waiters {
-    /** However short the wait, this many searches are made while each says that there is more to look through. */
+    /**
+     * A search is bounded, and signals if it left something unexamined. While searches do that, at least this many are
+     * made, even if the deadline has passed, so that a short wait can still find a message behind filtered ones.
+     */
     private static final int LEAST_SEARCHES = 4;
 
     private final Runner runner;
@@ -27,7 +30,7 @@ final class Waiters {
         this.runner = runner;
     }
 
-    /** It takes no lock. */
+    /** Wakes the thread that has waited longest. It takes no lock. */
     void signal() {
         signals.incrementAndGet();
         LockSupport.unpark(threads.peek());

@@ -4,9 +4,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Counts a member's workers, and makes sure that work never waits with none. A signaller sets the flag and then reads the
- * count. A worker that leaves lowers the count and then reads the flag. So one of the two sees the other, and a worker
- * looks. Thread-safe.
+ * Counts a member's workers, and makes sure that work is never left waiting with no worker. A signaller sets
+ * {@code pending} and then reads the count. A worker that leaves lowers the count and then reads {@code pending}. So at
+ * least one sees the other's write: either the signaller starts a worker, or the leaving worker stays. Thread-safe.
  */
 final class WorkerGate {
     private final AtomicInteger active = new AtomicInteger();
@@ -18,7 +18,7 @@ final class WorkerGate {
     /**
      * Notes that there is work, and returns whether the caller must start a worker, which is then already counted.
      *
-     * @param wanted how many workers the work is worth
+     * @param wanted the most workers that should be active
      */
     boolean signal(int wanted) {
         if (!pending) {

@@ -42,10 +42,16 @@ final class Workers {
 
     private static final int TURN_LEASES = 256;
 
-    /** Short turns keep the groups of one topic close together, so that they share what is in the processor's cache. */
+    /**
+     * The most leases in a turn while other workers wait for a thread. Short turns keep a topic's groups at nearby
+     * offsets, so that they share messages in the processor's cache.
+     */
     private static final int CROWDED_TURN_LEASES = 8;
 
-    /** Abandoned calls that ignore their interrupt keep their threads, so a member stops at this many. */
+    /**
+     * An abandoned call that ignores its interrupt keeps its thread. To bound that leak, a member starts no worker
+     * while it has this many.
+     */
     private static final int MAX_ABANDONED = 256;
 
     /** A worker, as its task sees it. */
@@ -53,7 +59,10 @@ final class Workers {
         /** Notes that the worker enters the user's code, or leaves it. */
         void setInHandler(boolean inside);
 
-        /** Makes sure that the interrupt of an abandoned call reaches nothing later. Call it once the lease has let the worker go. */
+        /**
+         * Waits for any interrupt that was sent to an abandoned call, and clears it, so that it cannot hit later work
+         * on this thread. Call it once the lease has ended or has detached its caller.
+         */
         void finishInterrupt();
 
         /** See {@link Flood#finished}. */
@@ -65,16 +74,18 @@ final class Workers {
         /** Returns how many workers there may be now. */
         int limit();
 
-        /** Works through one lease. Returns when that ended, or -1 if there was none. */
+        /**
+         * Acquires one lease and works through it. Returns the time at which that ended, or -1 if there was no lease.
+         */
         long runNext(Caller caller, long nowNanos);
 
         /** Has a lookout begin to watch for work, for a worker that spins. */
         default void post(Lookout lookout) {}
 
-        /** Hears that a worker has found nothing, and is about to leave. */
+        /** Called when a worker has found nothing, and is about to leave. */
         void idle();
 
-        /** Hears that a call has turned out to be long. */
+        /** Called when a handler call is found to be blocking. */
         void blocked();
     }
 
@@ -125,7 +136,10 @@ final class Workers {
         }
     }
 
-    /** Nobody supervises the threads of a user's executor, so a call there may block at any time. */
+    /**
+     * Returns whether running workers can be relied on to look for more work soon. That is never so with a user's
+     * executor, whose threads are not watched for blocking.
+     */
     boolean isQuick() {
         return executor == null && pace.isQuick();
     }
@@ -145,7 +159,10 @@ final class Workers {
         }
     }
 
-    /** Finds a thread for a worker that is counted. A user's executor may block, so it is asked from one of ours. */
+    /**
+     * Finds a thread for a worker that the gate has already counted. A user's executor may block in {@code execute}, so
+     * it is called from one of the store's threads, never a sender's.
+     */
     private void submit(Worker worker) {
         if (unstarted.getAndIncrement() == 0) {
             unstartedSinceNanos = -1;
@@ -192,7 +209,10 @@ final class Workers {
         } while (!unsubmitted.isEmpty() && submitting.compareAndSet(false, true));
     }
 
-    /** An executor may run a task on the caller's thread, which would hold up the other workers. Such a task is moved. */
+    /**
+     * Gives a worker to the user's executor. If the executor runs it inline, as with {@code CallerRunsPolicy}, it is
+     * moved to a thread of its own, so that the remaining workers can still be submitted.
+     */
     private void submitTo(Executor target, Worker worker) {
         AtomicReference<@Nullable Thread> submitter = new AtomicReference<>(Thread.currentThread());
         Runnable turn = () -> {
@@ -261,7 +281,7 @@ final class Workers {
         private volatile @Nullable Interruption interruption;
         private final AtomicBoolean inHandler = new AtomicBoolean();
 
-        // Handed from thread to thread with the worker.
+        // Not volatile: one thread at a time has the worker, and handing it on publishes these.
         boolean started;
         boolean alone;
         private final Flood flood = new Flood();
@@ -276,7 +296,8 @@ final class Workers {
             }
             thread = Thread.currentThread();
             state.set(IN_TURN);
-            // Counted before the first look, so that a signal which that look misses starts another worker.
+            // Count this worker as unsupervised before it looks for work. A signal that comes after the look then
+            // starts another worker, instead of relying on this one, which may block.
             pace.countUnsupervised(alone || executor != null ? 1 : 0);
             boolean again;
             ContextLoader previous = null;
@@ -406,7 +427,8 @@ final class Workers {
             Interruption pending = interruption;
             if (pending != null) {
                 interruption = null;
-                // The wait is for the user's channel to close, so a shared thread is replaced as if a handler blocked.
+                // Delivering an interrupt can block while it closes a channel that the handler was using. Count the
+                // wait as user code, so that the pool replaces this thread if it lasts.
                 setInHandler(true);
                 pending.finish();
                 setInHandler(false);

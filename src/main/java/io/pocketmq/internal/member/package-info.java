@@ -1,4 +1,7 @@
-/** The members that users see, and the threads on which users' code runs. Each is a client of leases. */
+/**
+ * The members that users see, and the threads on which users' code runs. Members get their messages from the group's
+ * dispatcher: as leases, or by polling.
+ */
 @NullMarked
 package io.pocketmq.internal.member;
 
