@@ -34,12 +34,15 @@ public final class Batch extends Encoder {
         return needsFormat2;
     }
 
-    /** Notes the topic whose messages a handler's sends finish. */
+    /**
+     * Notes that this batch has a handler's outcomes, and which topic the handler consumes. Quotas use it to find
+     * cycles of waiting handlers.
+     */
     public void setSourceTopic(int topicId) {
         sourceTopic = topicId;
     }
 
-    /** Returns the id of the topic whose messages a handler's sends finish, or 0. */
+    /** Returns the id of the topic whose handler wrote this batch, or 0 if no handler did. */
     public int sourceTopic() {
         return sourceTopic;
     }

@@ -24,8 +24,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The chain of segments, and its writing end. {@link #append} is called under the store's append lock; the rest is
- * thread-safe. A batch never spans segments. A crash leaves a prefix of the batches, and perhaps an unused spare segment.
- * Retention takes sealed segments out of the chain in any order, or puts a packed one in their place.
+ * thread-safe. A batch never spans segments. A crash leaves a prefix of the batches, and perhaps an unused
+ * <em>spare</em>: the next segment, created ahead of need. Retention takes sealed segments out of the chain in any
+ * order, or puts a packed one in their place.
  */
 public final class CommitLog implements AutoCloseable {
     private static final int MIN_FILL_BYTES = 32 << 10;
@@ -33,10 +34,16 @@ public final class CommitLog implements AutoCloseable {
     private static final int WHOLE_UNITS_AFTER_BYTES = 64 << 10;
     private static final int MAX_AHEAD_BYTES = 32 << 20;
 
-    /** There a force also writes the pages that were touched ahead. */
+    /**
+     * A copy-on-write disk is prepared less far ahead, because there a force also writes out the pages that were
+     * touched in advance.
+     */
     private static final int COPY_ON_WRITE_AHEAD_BYTES = 8 << 20;
 
-    /** Less than this from one force to the next is a trickle, unless segments, and so folios, are small. */
+    /**
+     * If less than this is written between two forces, appends go through the file (see {@link #mapFrom}). The
+     * threshold is lower for small segments, whose folios are small too.
+     */
     private static final int TRICKLE_BYTES = 32 << 10;
 
     private final StoreFiles files;
@@ -62,8 +69,9 @@ public final class CommitLog implements AutoCloseable {
     private boolean budgeted;
 
     /**
-     * Appends before this position go through the file. A write through a mapping dirties a whole folio of the page
-     * cache, so a trickle of them would have each force write hundreds of kilobytes again.
+     * Appends before this position go through the file. A write through a mapping dirties a whole folio (a unit of the
+     * page cache, of up to 2 MiB), so a trickle of small writes would have each force write hundreds of kilobytes
+     * again.
      */
     private volatile long mapFrom;
 
@@ -177,7 +185,8 @@ public final class CommitLog implements AutoCloseable {
     public long append(Batch batch, WriteKind kind, long time, long previousTime) {
         SegmentWriter writer = active;
         if (budgeted) {
-            // What a batch leaves of a segment that it does not fit in counts as filled.
+            // If the batch does not fit in this segment, the segment's unused end is wasted, and counts against the
+            // budget too.
             long left = writer.segment().limit() - end;
             reportUnwritten();
             files.space().admit(kind, batch.length() + (batch.length() > left ? left : 0));
@@ -201,7 +210,10 @@ public final class CommitLog implements AutoCloseable {
         return position;
     }
 
-    /** Returns whether a producer's messages can be {@linkplain #put put} at the end with no more ado. It needs the append lock. */
+    /**
+     * Returns whether {@code bytes} of a producer's messages can be {@linkplain #put put} straight into the mapping,
+     * with no roll, fill or use of the reserve. It needs the append lock.
+     */
     public boolean canPut(int bytes) {
         return !copyOnWrite
                 && end >= mapFrom
@@ -264,12 +276,18 @@ public final class CommitLog implements AutoCloseable {
         files.space().allocate(kind, 0, () -> writer.fill(position, false));
     }
 
-    /** Once the store is in real use, it fills whole units, in which appends can use the mapping. */
+    /**
+     * Returns how far to zero-fill. Once 64 KiB has been written since the open, that is rounded up to a whole mapping
+     * unit, since appends can use the mapping only in wholly filled units.
+     */
     private long fillTarget(SegmentWriter writer, long wanted, long position) {
         return position - openedAt < WHOLE_UNITS_AFTER_BYTES ? wanted : writer.unitEnd(wanted);
     }
 
-    /** Grows with what has been written, so that a store that is barely used stays small and opens quickly. */
+    /**
+     * Returns how much to zero-fill at a time. It grows with what has been written since the open, so that a store that
+     * is barely used stays small and opens quickly.
+     */
     private long fillBytes(long position) {
         return Math.max(MIN_FILL_BYTES, Math.min(MAX_FILL_BYTES, position - openedAt));
     }
@@ -389,8 +407,9 @@ public final class CommitLog implements AutoCloseable {
     }
 
     /**
-     * Readies a range for {@link #force}, by giving up the mappings that much of it was written through. It is only an
-     * economy, so a mapping that cannot be replaced stays.
+     * Prepares a range for {@link #force}, by replacing the writers' mappings through which much of it was written,
+     * which makes the force cheaper for appenders. It is only an optimisation, so a mapping that cannot be replaced
+     * stays.
      *
      * @param awaitAppend returns once an append that was running has ended
      */
@@ -408,7 +427,10 @@ public final class CommitLog implements AutoCloseable {
         }
     }
 
-    /** Returns what {@link #force} needs, so that it can then do without the heap. */
+    /**
+     * Returns the writers to pass to {@link #force}. They are collected beforehand, so that the force itself need not
+     * allocate.
+     */
     public Object[] unforcedWriters() {
         return unforced.toArray();
     }
@@ -457,7 +479,10 @@ public final class CommitLog implements AutoCloseable {
         gone.forEach(segment -> segment.mapping().retire());
     }
 
-    /** Returns the files that are no longer part of the chain. Only retention, which alone changes its past, may ask. */
+    /**
+     * Returns the segment files that are no longer part of the chain. Only retention may call it, since nothing else
+     * removes or replaces sealed segments.
+     */
     public List<String> strays() {
         List<Segment> kept = segments;
         long activeBase = kept.get(kept.size() - 1).base();

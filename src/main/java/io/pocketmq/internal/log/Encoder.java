@@ -28,7 +28,7 @@ public class Encoder {
         try {
             bytes = bytes.length > keepBytes ? new byte[keepBytes] : bytes;
         } catch (OutOfMemoryError e) {
-            // The larger array serves as well.
+            // Shrinking only saves memory, so keep the larger array.
         }
     }
 

@@ -55,7 +55,10 @@ public record FileHeader(char kind, int version, long storeId, long subject, int
         file.write(0, out.bytes(), 0, BYTES);
     }
 
-    /** Returns whether a header passes its checksum once its version is put right, so that no newer version wrote it. */
+    /**
+     * Returns whether a header passes its checksum once its version field is replaced by a known version. If so, that
+     * field is damaged, and the file is not from a newer release.
+     */
     public static boolean isWholeButForVersion(DiskFile file) {
         byte[] bytes = new byte[BYTES];
         int read = file.read(0, bytes, 0, BYTES);

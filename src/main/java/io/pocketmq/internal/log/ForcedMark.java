@@ -97,7 +97,7 @@ public final class ForcedMark implements AutoCloseable {
                 writeWhole(fresh, storeId, FileHeader.NEWEST_VERSION, sequence, position);
                 fresh.force();
             }
-            // Windows renames no file that is open, and none over one.
+            // Windows cannot rename an open file, or rename another file over it.
             closeFile();
             disk.rename(temporary, FILE);
         } catch (PocketMQException e) {
@@ -159,7 +159,10 @@ public final class ForcedMark implements AutoCloseable {
         file.write((slot + 1L) * SLOT_SPACING, out.bytes(), 0, SLOT_BYTES);
     }
 
-    /** Makes the slot that counts durable, which a killed process may have left in the cache, before the other is used. */
+    /**
+     * Rewrites and forces the current slot, which a killed process may have left only in the page cache. Call it before
+     * the other slot is overwritten, so that one is always durable.
+     */
     public synchronized void secure(Reading reading) {
         writeSlot(file(), slotBytes, 1 - slot, reading.sequence(), reading.position(), reading.clean());
         file().force();

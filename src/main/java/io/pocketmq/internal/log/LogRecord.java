@@ -243,7 +243,10 @@ public final class LogRecord {
         return new Payload(bytes, payloadStart(), end() - payloadStart());
     }
 
-    /** Copies the message out. One that is not in a queue yet gets a place that means nothing. */
+    /**
+     * Copies the message out. For a scheduled or prepared message, which is not in a queue yet, the offset means
+     * nothing.
+     */
     public StoredMessage copyMessage(long storeId, MessageQueue queue) {
         if (is(RecordKind.HELD)) {
             return ApiAccess.stored(storeId, origin(), queue, offset(), hold().storedAt(), hops(), copyPayload());

@@ -9,14 +9,15 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies messages out of the mapped log into a reused buffer, and checks them there, so that no mapping escapes. It works
- * on a short run of them at a time, one step for all before the next, so that the processor overlaps their cache misses
- * and their checksums. It keeps its segment mapped until {@link #release()}. Not thread-safe.
+ * Copies messages out of the mapped log into a reused buffer, and checks them there, so that no mapping escapes. It
+ * works on a short <em>run</em> of records at a time, first copying them all and then checking them all, so that the
+ * processor can overlap their cache misses and their checksums. It keeps its segment mapped until {@link #release()}.
+ * Not thread-safe.
  */
 public final class RecordReader {
     private static final int RUN_RECORDS = 32;
 
-    /** A run stays in the processor's first cache. */
+    /** Small enough for a run to stay in the processor's L1 cache. */
     private static final int RUN_BYTES = 16 << 10;
 
     private static final int FIRST_BYTES = 512;
@@ -85,7 +86,10 @@ public final class RecordReader {
         }
     }
 
-    /** Says why a record that should be there was missing. If a packed segment lacks it, that is damaged. */
+    /**
+     * Returns the exception to throw for a record that should exist but was not found. If a packed segment's table
+     * lacks it, that is reported as damage.
+     */
     public PocketMQException explain(MissingFileException missing) {
         return missing.equals(notInTable)
                 ? log.noteDamage(new CorruptStoreException(
@@ -93,7 +97,10 @@ public final class RecordReader {
                 : missing;
     }
 
-    /** Adds a message to the run, and returns false if it must wait for another. */
+    /**
+     * Adds a message to the run. Returns false if the run is full or the message is not in this segment, so that it
+     * must start another run.
+     */
     public boolean add(long position, int size) {
         return count < RUN_RECORDS && size <= RUN_BYTES - starts[count] && append(position, size);
     }

@@ -80,7 +80,7 @@ final class RunTable {
 
     boolean isValid(int entry) {
         long position = position(entry);
-        // No log gets that far, and sums with such a position would overflow.
+        // Reject a position of 2^62 or more: no log gets that far, and sums with it could overflow.
         return position >>> 62 == 0
                 && LittleEndian.getInt(block, at(entry) + CHECK) == check(entry, position, place(entry));
     }

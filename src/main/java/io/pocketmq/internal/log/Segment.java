@@ -120,7 +120,10 @@ public final class Segment {
         }
     }
 
-    /** Takes a packed segment whose header cannot be trusted, to salvage its records. Its first run follows its table. */
+    /**
+     * Opens a packed segment whose header cannot be trusted, to salvage its records. The size of the table is worked
+     * out from its first entry, since the first run starts right after the table.
+     */
     public static Segment assumePacked(StoreFiles files, PackName pack) {
         try (DiskFile file = files.disk().open(pack.path())) {
             int length = (int) Math.min(Integer.MAX_VALUE, file.length());
@@ -140,7 +143,7 @@ public final class Segment {
         }
     }
 
-    /** Takes a file whose header cannot be trusted for a segment, to salvage its records. */
+    /** Opens a file as a segment without trusting its header, to salvage its records. */
     public static Segment assume(StoreFiles files, long base) {
         int length = (int) Math.min(Integer.MAX_VALUE, files.disk().length(name(base)));
         return new Segment(files, base, length, length);
@@ -214,7 +217,10 @@ public final class Segment {
         return base + FileHeader.BYTES;
     }
 
-    /** Returns the first position that the segment could never have used. */
+    /**
+     * Returns the end (exclusive) of the range of log positions that belongs to this segment, whether or not it was all
+     * written.
+     */
     public long limit() {
         return limit;
     }

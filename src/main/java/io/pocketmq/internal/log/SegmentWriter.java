@@ -16,12 +16,15 @@ import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The writing end of a segment. Its file is sparse, and a write through a mapping into a hole kills the JVM when the disk
- * is full, so zeros are written through the file first and appends stay below that watermark. A hole anywhere in the
- * same {@linkplain Disk#mappingUnitBytes() unit} is as bad, so in a unit that is partly filled they go through the file.
- * On a copy-on-write disk zeros reserve nothing, so none are written, and it is the append that may find the disk full: there
- * it tries the mapping only while the volume has room to spare.
- * Appends come under the store's append lock; filling and forcing may come from other threads.
+ * The writing end of a segment. Its file is sparse, and a write through a mapping into a hole kills the JVM when the
+ * disk is full. So zeros are written through the file first, and appends stay below that <em>watermark</em>. A hole
+ * anywhere in the same {@linkplain Disk#mappingUnitBytes() unit} is just as dangerous, so in a partly filled unit
+ * appends go through the file.
+ *
+ * <p>On a copy-on-write disk zeros reserve nothing, so none are written, and the append itself may find the disk full.
+ * There the mapping is tried only while the volume has room to spare.
+ *
+ * <p>Appends come under the store's append lock. Filling and forcing may come from other threads.
  */
 final class SegmentWriter implements AutoCloseable {
     private static final int REMAP_BYTES = 4 << 20;
@@ -45,14 +48,18 @@ final class SegmentWriter implements AutoCloseable {
     private volatile long mappable;
 
     /**
-     * The position in the file from which units are this writer's alone. One that was begun before may be shared with a copy,
-     * unless it has only the link, whose block the first fill writes.
+     * The position in the file from which the mapping may be used. A unit that was partly written before this writer
+     * opened may share its blocks with a copy of the file, so writing to it could need new space. A segment with only
+     * its link is exempt, since the first fill rewrites that block.
      */
     private final long mappableFrom;
 
     private final boolean copyOnWrite;
 
-    /** On a copy-on-write disk, the log position from which nothing has gone through the mapping. A force reads it after the lock. */
+    /**
+     * On a copy-on-write disk, the log position after the last write through the mapping. Written under the append
+     * lock, which a force takes before it reads this.
+     */
     private long mappedUpTo;
 
     private boolean closed;
@@ -167,8 +174,10 @@ final class SegmentWriter implements AutoCloseable {
     }
 
     /**
-     * Settles a write that a full copy-on-write disk has cut short, where erasing it would need space. If what is missing was all
-     * zeros, the batch is written. Otherwise it lacks part of its last record, so it can never count.
+     * Decides what became of a write that a full copy-on-write disk cut short, where erasing it would itself need
+     * space. Returns true if the file already equals the batch, because the unwritten part was all zeros. Otherwise
+     * returns false, after making sure that recovery cannot accept the batch, which normally holds because its last
+     * record is incomplete.
      */
     private boolean isThereAnyway(int at, Batch batch, PocketMQException refusal) {
         byte[] found = new byte[batch.length()];
@@ -178,8 +187,8 @@ final class SegmentWriter implements AutoCloseable {
             if (Arrays.equals(found, 0, found.length, batch.bytes(), 0, found.length)) {
                 return true;
             } else if (!Arrays.equals(found, last, found.length, batch.bytes(), last, found.length)) {
-                // What tells it from the batch may be left from an earlier refusal, and must not be lost in a power
-                // cut.
+                // The bytes that differ from the batch may be unforced leftovers of an earlier refused write. A power
+                // cut could turn them back into zeros and so complete this batch, so force them.
                 if (IntStream.range(last, found.length).anyMatch(i -> found[i] != 0 && found[i] != batch.bytes()[i])) {
                     file.force();
                 }

@@ -7,15 +7,20 @@ import java.util.Map;
 /**
  * How many bytes each {@link WriteKind} may fill under a byte budget. Thread-safe.
  *
- * <p>The shares alone let a pipeline of four stages drain: a stage has room whenever the stages after it have finished
- * their messages. They fall short for a deeper pipeline, for very large batches, and when the budget has been lowered
- * below what the store holds. So a kind that drains may also <em>borrow</em>. A loan is a number of bytes that it may write
- * beyond its share, once. A raised limit would not do, since an early stage would fill it again and again.
+ * <p>Each kind has a <em>share</em>: the level up to which it may fill the store. A handler's sends get a higher share
+ * with each hop, so a pipeline of up to four handlers can drain a full store: a stage has room whenever the stages
+ * after it have finished their messages. The shares fall short for a deeper pipeline, for very large batches, and when
+ * the budget has been lowered below what the store holds. So a kind that helps to drain the store may also
+ * <em>borrow</em>. A loan is a number of bytes that it may write beyond its share, once. Raising the share instead
+ * would not do, since an early stage would refill it whenever space was freed.
  */
 final class Budget {
     private static final long MAX_STEP_BYTES = 32 << 20;
 
-    /** A loan takes one part in this many of what is left, so that there is some for the stages after it. */
+    /**
+     * A loan takes an eighth of the remaining room at most, unless the write needs more, so that later stages can
+     * borrow too.
+     */
     private static final int LOAN_SHARE = 8;
 
     private final long total;
@@ -69,7 +74,9 @@ final class Budget {
         return loans.getOrDefault(kind, 0L);
     }
 
-    /** Returns whether a kind may fill some more bytes. If that takes its loan, they are deducted from that. */
+    /**
+     * Returns whether a kind may fill {@code bytes} more. If they exceed its share, they are deducted from its loan.
+     */
     boolean take(WriteKind kind, long filled, long bytes) {
         return filled + bytes <= share(kind) || takeFromLoan(kind, bytes);
     }
@@ -92,7 +99,8 @@ final class Budget {
             return false;
         }
         loans.remove(kind);
-        // A store that has been past the top ever since the budget was set drains from where it stands.
+        // If the store has been above top ever since the budget was set, as when a budget is lowered, a ceiling of top
+        // would allow no loan. Measure from the lowest level reached instead, so that the store can still drain.
         long ceiling = pastTop || lowest > top
                 ? Math.max(top, lowest + (lowest > total ? WriteKind.SEND.stepsLeft : 2) * step)
                 : top;

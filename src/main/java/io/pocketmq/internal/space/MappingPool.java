@@ -13,10 +13,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Maps files on demand, and keeps the number of mappings near a cap by unmapping the oldest that nobody is using. */
 public final class MappingPool implements AutoCloseable {
-    /** Well under Linux's default of 65,530 for a process. Mappings in use are never taken away, so it can be passed. */
+    /**
+     * Well under Linux's default limit of 65,530 for a process. A mapping in use is never unmapped, so the cap can be
+     * exceeded.
+     */
     public static final int MAX_MAPPINGS = 6144;
 
-    /** The part of the cap that is left to the segments being written, which map themselves. */
+    /** The part of the cap that is set aside for segment writers, whose mappings are not in this pool. */
     private static final int WRITERS_MAPPINGS = 128;
 
     private static final int UNMAPPED = -1;

@@ -18,7 +18,10 @@ public final class MeteredDisk implements Disk {
     private final Disk disk;
     private final Map<String, Long> lengths = new HashMap<>();
 
-    /** The first listings, which serve recovery until it changes a folder or ends. Listing costs a call for each file. */
+    /**
+     * The listings made at construction, cached because listing costs a system call for each file. Each serves recovery
+     * until its folder changes or recovery ends.
+     */
     private final Map<String, List<String>> listings = new ConcurrentHashMap<>();
 
     private volatile long used;
@@ -168,7 +171,7 @@ public final class MeteredDisk implements Disk {
         private final String name;
         private final DiskFile file;
 
-        /** A lower bound on the length, which spares a write inside the file the lock. */
+        /** A lower bound on the file's length, so that a write below it need not take the lock. */
         private volatile long counted;
 
         MeteredFile(String name, DiskFile file) {

@@ -9,10 +9,16 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides whether a write may take more room. Under a byte budget, each {@link WriteKind} has a limit in the {@link Budget}.
- * The limits count the bytes that are <em>filled</em>: all of the files, less the part of the log that is not written yet.
- * On the disk itself the reserve is a file. When the disk is full, up to half of it is given up for draining and
- * the rest for retention, and producers wait until it is whole again. Thread-safe.
+ * Decides whether a write may take more room. Two things can run out:
+ *
+ * <ul>
+ *   <li>The byte budget, if there is one. Each {@link WriteKind} has a limit in the {@link Budget}. The limits count
+ *       the bytes that are <em>filled</em>: all of the files, less the part of the log that is not written yet.
+ *   <li>The disk. A <em>reserve file</em> holds space for that case, and is shortened to release it: up to half for the
+ *       writes that drain the store, and the rest for retention. Producers are refused until the file is whole again.
+ * </ul>
+ *
+ * Thread-safe.
  */
 public final class Space {
     public static final String RESERVE_FILE = "reserve";
@@ -21,14 +27,20 @@ public final class Space {
     /** Room for what is not metered, such as the folders' own blocks. */
     private static final long SLACK_BYTES = 128 << 10;
 
-    /** The unwritten part of the log, a segment that is started early, and a packed file beside its sources. */
+    /**
+     * The segments' worth of budget kept for retention: the unwritten part of the log, a segment that is started early,
+     * and a packed file beside its sources.
+     */
     private static final int SEGMENTS_FOR_RETENTION = 3;
 
     private static final long MIN_RESERVE_FILE_BYTES = 256 << 10;
     private static final long MAX_RESERVE_FILE_BYTES = 2 << 20;
     private static final int RESERVE_PIECE_BYTES = 16 << 10;
 
-    /** Twice what the log fills ahead. */
+    /**
+     * With more free space than this, the volume is not nearly full. It is twice the most that the log zero-fills ahead
+     * of its end.
+     */
     private static final long ROOMY_BYTES = 64 << 20;
 
     private final MeteredDisk disk;
@@ -72,7 +84,7 @@ public final class Space {
         }
     }
 
-    /** Sets the size of the checkpoints that there are. */
+    /** Records the total size of the checkpoint files that now exist. */
     public void keepCheckpoints(long bytes) {
         keptCheckpointBytes = bytes;
     }
@@ -114,7 +126,7 @@ public final class Space {
         return current == null || current.lend(kind, filled(), bytes, lastResort);
     }
 
-    /** Hears that retention has freed something. */
+    /** Called after retention has freed space. */
     public void shrank() {
         Budget current = budget;
         if (current != null) {
@@ -123,7 +135,10 @@ public final class Space {
         refillForRetention();
     }
 
-    /** Takes retention's part of the reserve file back as far as there is room, before other writes can spend that room. */
+    /**
+     * Regrows retention's half of the reserve file as far as the disk allows, before other writes can use the freed
+     * space.
+     */
     public void refillForRetention() {
         try {
             if (reserveShort) {
@@ -134,7 +149,10 @@ public final class Space {
         }
     }
 
-    /** Grows the reserve file, piece by piece, until it lacks only so many sixteenths. It throws if the disk fills first. */
+    /**
+     * Grows the reserve file, a sixteenth at a time, until it is only {@code lacking} sixteenths short. It throws if
+     * the disk fills first.
+     */
     private synchronized void refill(int lacking) {
         long sixteenth = baseReserveBytes() / 16;
         long want = reserveBytes() - sixteenth * lacking;
@@ -149,8 +167,9 @@ public final class Space {
     }
 
     /**
-     * Checks that a kind may fill {@code bytes} more. {@code SYSTEM} may pass the budget once the others have passed their
-     * part of it, or while the log's last file is one from a larger budget, since that is how the store shrinks.
+     * Checks that a kind may fill {@code bytes} more. {@code SYSTEM} writes are how the store shrinks, so they may
+     * exceed the budget in two cases: the store is already above the limit for all other kinds, or the active segment
+     * is oversized because it was made under a larger budget.
      *
      * @throws StoreFullException caused by {@link OverBudget}, if the budget does not allow it
      */
@@ -175,18 +194,25 @@ public final class Space {
         }
     }
 
-    /** Returns whether a producer may fill some more bytes as things stand. If not, {@link #admit} knows what to do. */
+    /**
+     * Returns whether a producer may fill {@code bytes} more right now. False is not a refusal: the caller falls back
+     * to {@link #admit}, which may restore the reserve.
+     */
     public boolean admitsSend(int bytes) {
         return !reserveShort && headroom(WriteKind.SEND) >= bytes;
     }
 
-    /** Runs a step that fills {@code bytes} more, and again with more of the reserve whenever the disk is full. */
+    /**
+     * Runs a step that fills {@code bytes} more. If the disk is full, it releases some of the reserve file and runs the
+     * step again, until the kind has had all that it may.
+     */
     public <T> T allocate(WriteKind kind, long bytes, Supplier<T> step) {
         if (bytes > 0) {
             admit(kind, MeteredDisk.blocks(bytes));
         }
         if (reserveShort && (kind == WriteKind.HOLD || kind.isForward())) {
-            // Room that retention has taken out of the file is not for copies of messages, which would use it all.
+            // These kinds copy whole messages, and would use up the space that was released for retention. So put that
+            // space back into the reserve file first, or fail.
             refill(WriteKind.HOLD.lastSixteenths);
         }
         for (long portion = MeteredDisk.BLOCK_BYTES; ; portion *= 2) {
@@ -200,7 +226,10 @@ public final class Space {
         }
     }
 
-    /** Does what {@link #allocate} does, for a step that only writes over what is there, which on some disks takes space. */
+    /**
+     * Does what {@link #allocate} does, for a step that only overwrites existing bytes. That needs space on a
+     * copy-on-write disk.
+     */
     public void run(WriteKind kind, Runnable step) {
         allocate(kind, 0, () -> {
             step.run();
@@ -208,7 +237,10 @@ public final class Space {
         });
     }
 
-    /** Gives up little at a time, since whatever filled the disk may take all that is not used at once. */
+    /**
+     * Shortens the reserve file by one portion, if the kind may have more of it. Portions start small, because whatever
+     * filled the disk may take any released space that the store does not use at once.
+     */
     private synchronized boolean release(WriteKind kind, long portion) {
         long keep = kind == WriteKind.SYSTEM ? 0 : reserveBytes() - baseReserveBytes() / 16 * kind.fileSixteenths;
         return kind != WriteKind.SEND && shorten(keep, portion);
@@ -241,14 +273,15 @@ public final class Space {
     }
 
     private long reserveBytes() {
-        // Retention replaces both checkpoints, and has three at a time while it does.
+        // Retention replaces both checkpoints, and three exist at once while it does.
         long forCheckpoints = Math.max(checkpointBytes, 3 * checkpointBytes - keptCheckpointBytes);
         return baseReserveBytes() + (budget == null ? forCheckpoints & -MIN_RESERVE_FILE_BYTES : 0);
     }
 
     /**
-     * Writes and forces a part of the reserve file. A copy-on-write disk gets noise, since it may compress zeros to nothing. It
-     * also frees an extent only when all of it has gone, so neighbouring pieces are forced apart, which makes each an extent.
+     * Writes and forces a part of the reserve file. A copy-on-write disk gets random bytes, since it may compress zeros
+     * to nothing. Such a disk also frees an extent only when all of it is deleted. So alternate pieces are written and
+     * forced in two passes, which gives each its own extent, and shortening the file then really frees space.
      */
     private void fill(DiskFile file, long from, long to) {
         if (!disk.isCopyOnWrite()) {
@@ -268,8 +301,9 @@ public final class Space {
     }
 
     /**
-     * Grows the reserve file with the next checkpoint, if the volume is nearly full. Returns whether it is, so that no space
-     * should be taken ahead of need. With room to spare, it is enough to grow it after each checkpoint.
+     * If the volume is nearly full, grows the reserve file now to cover the next checkpoint. Returns whether it is
+     * nearly full, in which case no space should be allocated ahead of need. With room to spare, it is enough to grow
+     * the file after each checkpoint.
      */
     public boolean keepUpWithCheckpoints() {
         if (budget != null
@@ -286,7 +320,10 @@ public final class Space {
         return true;
     }
 
-    /** Has the reserve file written again: after a crash or a copy it may have its length, and no space under it. */
+    /**
+     * Makes the next restore rewrite the whole reserve file. After a crash or a copy the file may be sparse: of the
+     * right length, but reserving no space.
+     */
     public synchronized void doubtReserve() {
         reserveInDoubt = true;
     }
@@ -296,7 +333,10 @@ public final class Space {
         restoreReserve(0);
     }
 
-    /** Does the same, but also throws unless the disk has room for some more bytes. */
+    /**
+     * Does what {@link #restoreReserve()} does, and also throws unless the disk has room for {@code more} bytes beyond
+     * the reserve.
+     */
     public synchronized void restoreReserve(long more) {
         long have = disk.knownLength(RESERVE_FILE);
         long want = reserveBytes();

@@ -3,8 +3,9 @@ package io.pocketmq.internal.space;
 import io.pocketmq.internal.disk.Disk;
 
 /**
- * Whether a copy-on-write volume has so much free space that the store may write in ways that do not take it at once. The volume
- * is asked only now and then. One that does not say has none to spare.
+ * Tracks whether a copy-on-write volume has so much free space that the store may use writes whose space is allocated
+ * only later, such as those through a mapping. The volume is asked only now and then. One that does not report its free
+ * space is taken to have none to spare.
  */
 public final class SpareRoom {
     private static final long LEAST_BYTES = 256 << 20;
@@ -25,12 +26,18 @@ public final class SpareRoom {
         return there;
     }
 
-    /** Hears of a force, which follows every write within a moment whatever the clock says. The next append looks again. */
+    /**
+     * Makes the next append check the free space again. It is called after each force, which serves as a timer here: a
+     * force follows every write shortly, even if the clock stands still.
+     */
     public void forced() {
         stale = true;
     }
 
-    /** Looks again if the last look is old, for an append at a position. The caller holds the append lock. */
+    /**
+     * Checks the free space again if the log has been forced, or has grown by {@link #LOOK_BYTES}, since the last
+     * check. The caller holds the append lock.
+     */
     public void follow(long position) {
         if (stale || position - lookedAtPosition >= LOOK_BYTES) {
             stale = false;
@@ -40,7 +47,7 @@ public final class SpareRoom {
         }
     }
 
-    /** Hears that a write has found no room after all. */
+    /** Notes that a mapped write failed for lack of space, so there is no spare room until the next check. */
     public void deny() {
         there = false;
     }

@@ -8,17 +8,21 @@ import java.util.concurrent.locks.AbstractQueuedSynchronizer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The lock under which the log and the state change. It is reentrant. A long task takes it for one piece at a time, and gives way
- * in between: the lock is not fair, so it would otherwise get it back before a parked sender has woken.
+ * The lock under which the log and the state change. It is reentrant. A long task takes it for one piece at a time, and
+ * gives way in between: the lock is not fair, so it would otherwise get it back before a parked sender has woken.
  *
- * <p>It is no {@code ReentrantLock}, because on a nearly full stack the JVM lets that take the lock and then throws
- * {@link StackOverflowError}, before the caller's {@code try} begins. Here taking is the last call and letting go needs none.
+ * <p>It is not a {@code ReentrantLock}, because on a nearly full stack the JVM lets that take the lock and then throws
+ * {@link StackOverflowError}, before the caller's {@code try} begins. Here {@link #lock()} calls nothing after it has
+ * taken the lock, and {@link #unlock()} calls nothing before it has released it.
  */
 final class AppendLock {
     private static final int SPINS = 100;
     private static final int MAX_YIELDS = 2000;
 
-    /** A waiter looks again this often, in case the holder had no stack left to wake it. */
+    /**
+     * A waiter retries this often, in case the holder overflowed its stack after releasing the lock and before waking
+     * the waiter.
+     */
     private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private static final AtomicReferenceFieldUpdater<AppendLock, @Nullable Thread> OWNER =
@@ -27,7 +31,7 @@ final class AppendLock {
     private final Line line = new Line();
     private volatile @Nullable Thread owner;
 
-    /** How many more times than once the owner holds it. */
+    /** How many times the owner has re-entered the lock: 0 if it holds it once. */
     private int nested;
 
     void lock() {
@@ -58,7 +62,7 @@ final class AppendLock {
             } catch (InterruptedException e) {
                 interrupted = true;
             } catch (OutOfMemoryError e) {
-                // Joining the line takes memory, and callers rely on having the lock afterwards.
+                // Queuing for the lock allocates. Callers rely on lock() never failing, so pause and try again.
                 Heap.pause();
             }
         }
@@ -76,7 +80,10 @@ final class AppendLock {
         }
     }
 
-    /** Lets go however often the caller has taken it, with no call. Waiters notice at their next look. */
+    /**
+     * Releases every hold that the caller has, without calling any method, so that it works on a nearly full stack. No
+     * waiter is woken: each notices at its next retry.
+     */
     void unlockAll() {
         nested = 0;
         owner = null;

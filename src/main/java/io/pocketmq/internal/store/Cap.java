@@ -1,11 +1,14 @@
 package io.pocketmq.internal.store;
 
-/** A limit that has refused a batch, other than the store's space. Used under the maintenance lock. */
+/**
+ * A limit that has refused a batch, other than the store's space: a topic's quota, or the cap on de-duplication ids.
+ * Used under the maintenance lock.
+ */
 public interface Cap {
     /** Frees what may be freed, and returns whether the batch is worth trying again. */
     boolean provide();
 
-    /** Returns whether there may come to be room although nothing is written. */
+    /** Returns whether room may appear with no write to the store, so that a waiting sender must poll for it. */
     default boolean mayEndUnnoticed() {
         return false;
     }

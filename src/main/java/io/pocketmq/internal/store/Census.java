@@ -11,8 +11,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 
 /**
- * What retention knows about each segment, so that it need not count the same one twice. The counts only choose what is
- * worth freeing: before a file goes, its live records are listed afresh. Used under the maintenance lock.
+ * Counts the live bytes in each segment, and caches the counts between rounds of retention. A record is <em>live</em>
+ * if it is a message at or after its queue's first offset, or the latest record of a hold, and is otherwise
+ * <em>dead</em>. The counts only choose what is worth freeing: before a file goes, its live records are listed afresh.
+ * Used under the maintenance lock.
  */
 final class Census {
     /** A segment that a group is working through will soon be wholly dead, so it is not packed for this long. */
@@ -30,7 +32,7 @@ final class Census {
         long scrubByMillis = Long.MAX_VALUE;
         boolean unpackable;
 
-        // Of all records with a user's message in them, live or not.
+        // These cover every record that contains a user's message, live or dead.
         long scannedTo;
         long firstPayloadAt = UNKNOWN;
         long firstPayloadTime;
@@ -52,7 +54,10 @@ final class Census {
         gone.forEach(tallies::remove);
     }
 
-    /** Hears that messages have died between two log positions, both included, and when their bytes must be gone. */
+    /**
+     * Notes that messages between two log positions, both included, are now dead, so their segments must be counted
+     * again. Their bytes must be off the disk by {@code scrubByMillis}.
+     */
     void messagesDied(List<Segment> segments, long from, long to, long scrubByMillis) {
         for (int i = indexOf(segments, from);
                 i < segments.size() && segments.get(i).base() <= to;
@@ -66,12 +71,18 @@ final class Census {
         tally(segment).scrubByMillis = Math.min(millis, scrubBy(segment));
     }
 
-    /** Returns when a segment must be packed because of a topic's own retention, if it has the bytes of a dead message. */
+    /**
+     * Returns the time by which a segment must be packed to erase messages that a topic's own retention has deleted, or
+     * {@link Long#MAX_VALUE} for none.
+     */
     long scrubBy(Segment segment) {
         return tally(segment).scrubByMillis;
     }
 
-    /** Brings the times that a fall of the clock has left far ahead back to the present. */
+    /**
+     * Caps every pending {@link #scrubBy(Segment)} time. After the clock steps back, they could otherwise lie far in
+     * the future.
+     */
     void scrubNoLaterThan(long millis) {
         tallies.values().stream()
                 .filter(tally -> tally.scrubByMillis != Long.MAX_VALUE)
@@ -110,7 +121,10 @@ final class Census {
         return (long) size + PackWriter.BYTES_FOR_EACH_RECORD;
     }
 
-    /** Counts the messages of the sealed segments that pass a test, unless that is known. Neighbours share one walk. */
+    /**
+     * Counts the live message bytes of each wanted sealed segment that has no current count. Adjacent segments share
+     * one walk of the indexes.
+     */
     void count(LiveRecords live, Predicate<Segment> wanted) {
         List<Segment> sealed = live.segments().subList(0, live.segments().size() - 1);
         for (int from = 0; from < sealed.size(); from++) {
@@ -146,7 +160,10 @@ final class Census {
         return tally(segment).messageBytes != UNKNOWN;
     }
 
-    /** Returns at most how many bytes a sealed segment would need in a packed one. It is 0 only if all of it is dead. */
+    /**
+     * Returns an upper bound on the bytes that a sealed segment's live records would take once packed. It is 0 only if
+     * every record is dead.
+     */
     long liveBytes(Segment segment) {
         Tally tally = tally(segment);
         return tally.messageBytes == UNKNOWN ? segment.length() : tally.messageBytes + tally.heldBytes;

@@ -34,7 +34,7 @@ public final class Checkpoints {
     private volatile long catalogBytes;
     private volatile long fileBytes;
 
-    /** What the store's count of written bytes was at the last checkpoint. */
+    /** The value of {@code store.written()} at the last checkpoint. */
     private volatile long writtenBefore;
 
     Checkpoints(Store store, Loaded loaded, long replayedBytes) {
@@ -90,7 +90,10 @@ public final class Checkpoints {
         return catalogBytes;
     }
 
-    /** Returns how many intervals of log have been written since the last checkpoint. An interval outweighs its cost. */
+    /**
+     * Returns how many checkpoint intervals of log have been written since the last checkpoint. The interval is at
+     * least four times the checkpoint's size, so checkpoints add at most 25% to the writes.
+     */
     long intervalsBehind() {
         long interval =
                 Math.max(Math.min(MAX_INTERVAL_BYTES, 4L * store.config().segmentSize()), 4 * fileBytes);
@@ -139,7 +142,10 @@ public final class Checkpoints {
         return snapshot.position();
     }
 
-    /** A queue may be about to make a file of the same name, so each is deleted under the append lock. */
+    /**
+     * Deletes the index files that no queue uses. Each is deleted under the append lock, because a queue may be about
+     * to create a file of the same name.
+     */
     void deleteUnusedIndexes() {
         while (store.lockedAtOnce(store.indexes()::deleteOneUnused)) {
             store.giveWay();

@@ -22,8 +22,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Walks the messages of one queue that pass a filter, and is the view of the current one. It passes over offsets that
- * expired before its first message, and stops at any that expire after it. It is reused, and not thread-safe.
+ * Iterates over the messages of one queue that pass a filter, and is also the {@link MessageView} of the current one.
+ * Offsets that retention has deleted are skipped if they come before the first message returned. After that they end
+ * the iteration, so a result never has a hidden gap. It is reused, and not thread-safe.
  */
 public final class Cursor implements MessageView, AutoCloseable {
     private static final int ENTRIES = 512;
@@ -39,7 +40,8 @@ public final class Cursor implements MessageView, AutoCloseable {
 
     private @Nullable QueueState queue;
 
-    // Copied from the store and the queue, whose cache lines every send takes away.
+    // Cached here, because every send writes to the store and queue objects, and reading them from another core would
+    // miss the cache.
     private final long storeId;
     private @Nullable MessageQueue name;
     private int topicId;
@@ -91,7 +93,7 @@ public final class Cursor implements MessageView, AutoCloseable {
         return next;
     }
 
-    /** Returns how many offsets were passed over at the start, because they had expired. */
+    /** Returns how many offsets were skipped at the start, because retention had deleted them. */
     public long expired() {
         return expired;
     }
@@ -116,7 +118,10 @@ public final class Cursor implements MessageView, AutoCloseable {
         return false;
     }
 
-    /** Looks through the loaded entries. Returns false when they run out, or after mending the index. */
+    /**
+     * Examines the next candidate, and returns whether it passes the filter. It also returns false if no candidate was
+     * ready or the index had to be rebuilt, and the caller then tries again.
+     */
     private boolean advance(QueueState current, int wanted) {
         if (candidate == fetched && !fetch(current, wanted)) {
             return false;
@@ -178,7 +183,7 @@ public final class Cursor implements MessageView, AutoCloseable {
         return loaded > 0;
     }
 
-    /** Is shown index entries. */
+    /** Receives the log position and size of each index entry. */
     interface EntryVisitor {
         /** Returns whether to go on to the next. */
         boolean visit(long position, int size);

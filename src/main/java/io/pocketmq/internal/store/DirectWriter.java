@@ -19,11 +19,12 @@ import io.pocketmq.message.SendResult;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes a producer's plain messages straight into the log's mapping, with no staging copy and without reading them back to
- * apply them. The bytes and the state are those that {@link Store#commit()} would leave.
+ * Writes a producer's plain messages straight into the log's mapping, with no staging copy and without reading them
+ * back to apply them. The bytes and the state are those that {@link Store#commit()} would leave.
  *
- * <p>It takes only the usual case, and never refuses a send. Whatever needs a file, a decision or an error is declined before
- * anything is written, and is left to the store's batches. Thread-safe.
+ * <p>It handles only the usual case, and never refuses a send. In any other case (a new segment, a quota, a step of the
+ * clock, a full or closed store) it <em>declines</em> before it has written anything, and the caller uses an ordinary
+ * batch instead. Thread-safe.
  */
 public final class DirectWriter {
     /** Chooses a message's queue, under the append lock. */
@@ -53,7 +54,7 @@ public final class DirectWriter {
         this.storeId = store.id();
     }
 
-    /** Writes a message that has no terms, and returns null if it is declined. */
+    /** Writes a message that has no de-duplication id and no time to live. Returns null if it is declined. */
     public @Nullable SendResult write(Topic topic, Payload payload, Router router) {
         int bytes = LogRecord.ADDRESS_END + payload.length();
         long now = runner.millis();
@@ -125,7 +126,10 @@ public final class DirectWriter {
         return placement.results;
     }
 
-    /** Returns whether nothing is unusual about the store, and the log has mapped room for some bytes. */
+    /**
+     * Returns whether the quick path applies: nothing is unusual about the store, and the log's mapping has room for
+     * {@code bytes}.
+     */
     private boolean takes(int bytes, long now) {
         heap.checkRoom();
         return !lock.isNested()
@@ -156,11 +160,11 @@ public final class DirectWriter {
                 ring.add(ApiAccess.stored(storeId, position, queue.name, offset, time, 0, payload));
             }
         } catch (OutOfMemoryError e) {
-            // Consumers read it from the log.
+            // The heap copy is only a cache. Consumers will read the message from the log.
         }
     }
 
-    /** Returns whether the background work should hear of the log's growth. */
+    /** Accounts for a write, and returns whether the log has grown enough to wake the background work. */
     private boolean wrote(int bytes) {
         store.flusher().written();
         store.maintenance().sent();

@@ -7,19 +7,25 @@ import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 
 /**
- * What the retention age means at one moment.
+ * Computes when messages and segments expire under a retention age, as of one moment.
  *
- * <p>With the default age, messages expire a whole segment at a time, so a quiet store keeps its last one. An age that
- * somebody has set counts for each message, and its bytes go within twice the age: a segment is ended when its first message
- * is half the age old, so it is wholly expired after one and a half. If something live keeps it then, it is packed.
+ * <p>With the default age, messages expire a whole segment at a time, so a quiet store keeps its last segment. An age
+ * that somebody has set is <em>exact</em>: it applies to each message, and the message's bytes leave the disk within
+ * twice the age. To that end the active segment is sealed when its first message is half the age old, so all of it has
+ * expired after one and a half times the age. If a live record still keeps the segment then, it is <em>scrubbed</em>:
+ * packed, to erase the dead messages.
  *
- * <p>A topic's own age also counts for each message. A segment in which such a message dies is packed after a grace.
+ * <p>A topic's own age is also exact. A segment in which such a message expires is scrubbed after
+ * {@link #graceMillis()}.
  */
 record Expiry(long now, long age, boolean isExact, Timeline timeline) {
     private static final long SHORTEST_PERIOD_MILLIS = 1000;
     private static final long LONGEST_TICK_MILLIS = 60_000;
 
-    /** A segment is packed again for its age no faster than this many bytes a millisecond. */
+    /**
+     * Limits how often a segment is scrubbed, in bytes a millisecond: after packing, it is left alone for its live
+     * bytes divided by this.
+     */
     private static final long SCRUB_RATE = 1024;
 
     static Expiry at(long now, StoreConfig config, Timeline timeline) {
@@ -35,7 +41,10 @@ record Expiry(long now, long age, boolean isExact, Timeline timeline) {
         return new Expiry(now, millis(own), true, timeline);
     }
 
-    /** Returns how long the bytes of a topic's expired message may stay. Its segment is shared, so this is never short. */
+    /**
+     * Returns how long the bytes of a topic's expired message may stay on disk. Erasing them rewrites a segment that
+     * other topics share, so this is at least a minute.
+     */
     long graceMillis() {
         return Math.max(LONGEST_TICK_MILLIS, age / 2);
     }
@@ -44,7 +53,7 @@ record Expiry(long now, long age, boolean isExact, Timeline timeline) {
         return time > Long.MAX_VALUE - millis ? Long.MAX_VALUE : time + millis;
     }
 
-    /** Returns when something whose age counts from a time expires. */
+    /** Returns the expiry time of something whose age counts from {@code time}. */
     long of(long time) {
         return plus(time, age);
     }
@@ -59,7 +68,10 @@ record Expiry(long now, long age, boolean isExact, Timeline timeline) {
         return isExact || segment.isPacked();
     }
 
-    /** Returns a time, or a later one, so that a stream of messages that expire one by one is trimmed in pieces. */
+    /**
+     * Returns {@code time}, postponed if necessary to a minimum wait from now, so that messages which expire one by one
+     * are trimmed in batches.
+     */
     long coalesce(long time) {
         return Math.max(time, now + Math.min(LONGEST_TICK_MILLIS, Math.max(SHORTEST_PERIOD_MILLIS / 10, age / 16)));
     }
@@ -68,7 +80,7 @@ record Expiry(long now, long age, boolean isExact, Timeline timeline) {
         return Math.max(SHORTEST_PERIOD_MILLIS, age / 2);
     }
 
-    /** Returns when to end an active segment whose first message has a time. */
+    /** Returns when to seal the active segment, given the time of its first message. */
     long rollTime(long firstTime) {
         return isExact ? plus(firstTime, halfAge()) : Long.MAX_VALUE;
     }
@@ -80,7 +92,10 @@ record Expiry(long now, long age, boolean isExact, Timeline timeline) {
                 : Long.MAX_VALUE;
     }
 
-    /** Returns a time at which a segment should be packed, or a later one if it was packed only just before. */
+    /**
+     * Returns {@code time}, postponed if the segment was packed so recently that packing it again would exceed
+     * {@link #SCRUB_RATE}.
+     */
     static long paced(long time, long packedAt, long liveBytes) {
         return Math.max(time, packedAt + liveBytes / SCRUB_RATE);
     }

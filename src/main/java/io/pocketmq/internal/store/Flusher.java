@@ -24,16 +24,19 @@ import org.agrona.collections.LongArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Forces the log, by group commit: one caller forces everything written so far while the others wait, and whoever is
- * still not covered leads the next round. In {@code SYNC}, messages become visible here.
+ * Forces (fsyncs) the log, by group commit: one caller forces everything written so far while the others wait, and
+ * whoever is still not covered leads the next round. In {@code SYNC}, messages become visible here.
  *
- * <p>It waits by parking, and ends a round without the heap: a {@link java.util.concurrent.locks.Condition} can lose its waiters
- * when that is full. Thread-safe.
+ * <p>Waiters park, and waking them allocates nothing. A {@link java.util.concurrent.locks.Condition} is not used,
+ * because it can lose its waiters when the heap is full. Thread-safe.
  */
 final class Flusher {
     private static final LazyLogger LOG = new LazyLogger(Flusher.class);
 
-    /** Leaves the force itself most of the 500 ms that are promised. */
+    /**
+     * How long after a write the background force starts. That leaves the force itself 300 ms of the 500 ms within
+     * which a write is promised to be durable.
+     */
     private static final long DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
     private record Promise(long position, Consumer<@Nullable PocketMQException> outcome) {}
@@ -132,7 +135,10 @@ final class Flusher {
         }
     }
 
-    /** Waits for the running round. Returns false if that covered the position, and true if the caller leads the next. */
+    /**
+     * Waits until the log is forced up to a position, and returns false; or until the caller has become the leader of
+     * the next round, and returns true.
+     */
     private boolean lead(long position) {
         boolean interrupted = false;
         try {
@@ -167,7 +173,10 @@ final class Flusher {
         }
     }
 
-    /** A thread that joins the waiters meanwhile has seen a later round, or will not park. */
+    /**
+     * Gives up leading, and wakes the threads that are waiting now. One that joins them later has either seen a new
+     * leader, who will wake it, or sees none and does not park.
+     */
     private void stepDown() {
         forcing.set(false);
         for (int left = waiters.size(); left > 0; left--) {
@@ -197,7 +206,7 @@ final class Flusher {
         try {
             advanceMark(round.end());
         } catch (OutOfMemoryError e) {
-            // The mark is only a lower bound.
+            // The mark is only a lower bound, so it is safe to leave it behind.
         }
         return round;
     }
@@ -210,7 +219,10 @@ final class Flusher {
         }
     }
 
-    /** It changes nothing until it has all the memory that it needs. */
+    /**
+     * Captures what the next force covers. It allocates before it changes anything, so an {@code OutOfMemoryError}
+     * loses nothing.
+     */
     private Round beginRound() {
         LongArrayList offsets = new LongArrayList();
         for (QueueState queue : invisible) {
@@ -244,7 +256,10 @@ final class Flusher {
         }
     }
 
-    /** Reports, on a worker, once the log is forced up to a position (with null) or never will be. */
+    /**
+     * Calls {@code outcome} with null once the log is forced up to a position, or with an exception if it never will
+     * be. The call is made on a worker, or at once if the answer is already known.
+     */
     public void whenForced(long position, Consumer<@Nullable PocketMQException> outcome) {
         boolean waits;
         synchronized (promises) {
@@ -265,7 +280,11 @@ final class Flusher {
         }
     }
 
-    /** Callers' callbacks may block, so they stay off the thread that forces. If it throws, no promise is lost. */
+    /**
+     * Reports to the {@link #whenForced} callers whose outcome is known. Their callbacks may block, so they run on
+     * another thread if one can be had. Promises are removed only once the reports are built, so running out of heap
+     * before that loses none.
+     */
     private void settlePromises() {
         Runnable report;
         synchronized (promises) {

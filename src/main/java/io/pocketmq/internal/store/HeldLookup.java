@@ -26,13 +26,15 @@ public final class HeldLookup {
         boolean passes(HeldRows rows, int slot);
     }
 
-    /** A row's record. It has no topic only if the checkpoint is damaged. */
+    /**
+     * Where a row's record is in the log, and what it should say. The topic is null only if the checkpoint is damaged.
+     */
     private record Place(long position, int size, @Nullable Topic topic, HeldState state, long due) {}
 
     private final Store store;
     private final HeldTable table;
 
-    /** Only a hint, so a race on it is harmless. */
+    /** The slot at which the last search succeeded. Only a hint, so a race on it is harmless. */
     private int searchFrom;
 
     public HeldLookup(Store store) {
@@ -46,7 +48,10 @@ public final class HeldLookup {
         return rows.ids(slot -> test.passes(rows, slot));
     }
 
-    /** Returns the id of some hold that passes a test, or 0. It starts at its last find, so going through a list is cheap. */
+    /**
+     * Returns the id of some hold that passes a test, or 0. The search starts where the last one succeeded, so looking
+     * up a list of holds in order is cheap.
+     */
     public long search(RowTest test) {
         HeldRows rows = store.locked(table::snapshot);
         int from = searchFrom;
@@ -68,7 +73,8 @@ public final class HeldLookup {
             return null;
         }
         Held held = readAt(place, id);
-        // Under the lock, the hold either is gone or has a record that must be there.
+        // The unlocked read can lose a race with packing or with a change of the hold. Under the lock the answer is
+        // definite.
         return held != null ? held : store.<@Nullable Held>locked(() -> readLocked(id));
     }
 

@@ -15,7 +15,10 @@ import io.pocketmq.message.StoredMessage;
 import java.util.Objects;
 import java.util.function.UnaryOperator;
 
-/** Reads held messages from the log. It is used under the append lock, and lets go of its segment with that. */
+/**
+ * Reads held messages from the log. It is used under the append lock, and releases its segment's mapping when that lock
+ * is released.
+ */
 public final class HeldReader {
     private final StoreFiles files;
     private final State state;
@@ -54,7 +57,9 @@ public final class HeldReader {
     public StoredMessage copy(LogRecord record) {
         QueueState queue = Objects.requireNonNull(state.queue(record.topicId(), record.queue()));
         Hold hold = record.hold();
-        // It entered its queue between its first record and this hold's first, and the clock may have stepped there.
+        // The time to live counts from when the message entered its queue. That log position is not stored, but it lies
+        // between the message's first record and the hold's first, and the timeline needs it to allow for steps of the
+        // clock.
         long entered = state.timeline().locate(record.origin(), hold.id(), hold.storedAt());
         return ApiAccess.stored(
                 files.storeId(),

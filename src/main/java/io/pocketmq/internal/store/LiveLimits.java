@@ -7,8 +7,8 @@ import io.pocketmq.internal.state.HeldTable;
 import io.pocketmq.internal.state.Snapshot;
 
 /**
- * The settings in force, which are the host's under an operator's, and the limits that follow from them. They change
- * under the append lock, and may be read without it.
+ * The settings in force, and the limits that follow from them. The settings are those of the application's builder,
+ * overridden by any that an operator has stored. They change under the append lock, and may be read without it.
  */
 public final class LiveLimits {
     private final Store store;
@@ -52,8 +52,8 @@ public final class LiveLimits {
     }
 
     /**
-     * Returns whether a group can hold no more messages. Scheduled and prepared ones do not keep it from an eighth of the
-     * cap, so that producers are refused before consumers have to wait.
+     * Returns whether groups can hold no more messages. Up to an eighth of the cap in scheduled and prepared messages
+     * is not counted here, so producers that fill the cap still leave consumers room for retries and dead letters.
      */
     public boolean isHeldFullForGroups() {
         return heldFullForGroups;

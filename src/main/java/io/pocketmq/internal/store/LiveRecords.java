@@ -19,7 +19,7 @@ import org.agrona.collections.LongArrayList;
  * from the indexes, without reading the log. Used under the maintenance lock.
  */
 final class LiveRecords {
-    /** Is shown live records, in no order. */
+    /** Receives the position and size of each live record, in no particular order. */
     interface Visitor {
         void visit(long position, int size);
     }
@@ -31,7 +31,10 @@ final class LiveRecords {
     private final QueueReader reader;
     private final HeldRows held;
 
-    /** Where each queue ended: as that is quick to copy under the append lock, and as it is quick to look up. */
+    /**
+     * The topics, in the order of {@code cutEnds}, which has each queue's end. Arrays are quick to copy under the
+     * append lock. They are put into {@code ends} afterwards, for look-up.
+     */
     private final List<Topic> topics;
 
     private final long[][] cutEnds;
@@ -90,7 +93,10 @@ final class LiveRecords {
         return Collections.unmodifiableMap(planned);
     }
 
-    /** Counts a queue's messages before an offset as dead. Nothing may be deleted until the log says so too. */
+    /**
+     * Treats a queue's messages before an offset as dead. No file may be deleted on that basis until the new first
+     * offset has been logged.
+     */
     void plan(QueueState queue, long first) {
         planned.put(queue, first);
     }

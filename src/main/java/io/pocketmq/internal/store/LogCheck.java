@@ -16,9 +16,12 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds where the log validly ends, changing nothing. A fault before the proven position is damage. A fault after it is
- * a torn tail, and the log ends at the last whole batch before it. In format 1 the segments are found by their links. In
- * format 2 that holds only from the checkpoint's own segment on, and the checkpoint lists those before it.
+ * Finds where the log validly ends, changing nothing. The <em>proven</em> position is how far the log is known to have
+ * been forced. A bad record before it is damage. One after it is a <em>torn tail</em>, left by a crash in mid-write,
+ * and the log ends at the last whole batch before it.
+ *
+ * <p>In format 1 the segments are found by their links. In format 2 that holds only from the checkpoint's own segment
+ * on, and the checkpoint lists those before it.
  */
 final class LogCheck {
     /** The segments of the log, oldest first. */
@@ -120,7 +123,8 @@ final class LogCheck {
         }
         end = trusted;
         if (checkpoint > segment.limit()) {
-            // Wholly before the checkpoint. If the next link is of no use, no segment will follow this end.
+            // The segment lies wholly before the checkpoint, so it is not scanned: the next segment's link gives its
+            // end. Without a usable link, take an end that no segment will follow.
             end = bounded ? bound : segment.start();
             return;
         }

@@ -31,7 +31,7 @@ public final class LogView {
         return store.logEnd();
     }
 
-    /** Cuts the state at the end of the log. The caller holds the append lock. */
+    /** Returns a snapshot of the state as of the end of the log. The caller holds the append lock. */
     public Snapshot snapshot() {
         return store.snapshot();
     }

@@ -9,8 +9,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the store's listener and its background work have not heard yet. It is noted under the append lock, and told once that is
- * given up. A full heap must not turn a write that has succeeded into a failure, so what it keeps from being told is told later.
+ * Tells the store's listener and its background work about changes. A change is noted under the append lock, and they
+ * are told after the lock is released. A full heap must not turn a write that has succeeded into a failure, so if
+ * telling them runs out of memory, a reminder job does it later.
  */
 final class News {
     private static final long REMIND_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
@@ -48,7 +49,10 @@ final class News {
         return written;
     }
 
-    /** Notes a sealed segment. Retention must hear of it now, since nothing more may be written for days. */
+    /**
+     * Makes the next unlock wake the background work, because a segment has been sealed. Retention must learn of it
+     * now, since nothing more may be written for days.
+     */
     void sealed() {
         upkeepAt = 0;
     }

@@ -9,8 +9,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Leaves the append lock when a batch does not fit, so that {@link Store#makeRoom} can run retention and try again. If that
- * fails too, it is the cause of the refusal.
+ * Thrown when a batch does not fit. It unwinds out of the append lock, so that {@link Store#makeRoom} can run retention
+ * before the batch is tried again. If no room is found, it becomes the cause of the {@link StoreFullException}.
  */
 public final class NoRoom extends RuntimeException {
     @Serial
@@ -26,7 +26,7 @@ public final class NoRoom extends RuntimeException {
     /**
      * Describes a refusal.
      *
-     * @param taken what the batch had been given before, which it needs again when it is repeated
+     * @param taken bytes that the batch needs besides those that were refused, and will need again when it is repeated
      */
     NoRoom(StoreFullException refusal, WriteKind kind, long taken, int batchBytes, List<Topic> targets) {
         super(refusal.getMessage(), refusal, false, false);
@@ -54,7 +54,9 @@ public final class NoRoom extends RuntimeException {
         this.cap = cap;
     }
 
-    /** Returns the cap that refused it. If there is one, the kind and the room needed say nothing. */
+    /**
+     * Returns the cap that refused the batch, if one did. {@link #kind()} and {@link #bytes()} are then meaningless.
+     */
     @Nullable
     Cap cap() {
         return cap;

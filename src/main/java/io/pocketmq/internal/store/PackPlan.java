@@ -11,9 +11,9 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 /**
- * Chooses which sealed segments to delete and which to pack, from their counts. Small packed neighbours are merged when the
- * later is at least half the size of the earlier. So their number grows only with the logarithm of what they hold, and so
- * does the number of times that a record is written again.
+ * Chooses which sealed segments to delete and which to pack, from their counts. Small packed neighbours are merged when
+ * the later is at least half the size of the earlier. So both the number of small files and the number of times that a
+ * record is rewritten grow only with the logarithm of the data.
  */
 final class PackPlan {
     /** Files under this size are merged with any later neighbour. */
@@ -73,7 +73,10 @@ final class PackPlan {
         return dead;
     }
 
-    /** Returns the runs of segments that each become one packed file, which is merged only up to a size. */
+    /**
+     * Returns the groups of adjacent segments that each become one packed file. Segments are merged only while their
+     * live bytes total at most {@code mergedBytes}.
+     */
     List<List<Segment>> groups(long mergedBytes) {
         List<Group> groups = new ArrayList<>();
         for (Segment segment : sealed) {

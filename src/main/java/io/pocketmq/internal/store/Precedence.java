@@ -6,16 +6,17 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /**
- * Keeps small sends from taking, piece by piece, the room that a large write waits for. While one waits at a topic's quota, or a
- * producer's at the byte budget, sends of under half its size that need the same room go behind it. Thread-safe.
+ * Keeps a stream of small sends from starving a large write, by using up room as fast as it is freed. While a large
+ * write waits at a topic's quota, or a producer's large write waits at the byte budget, sends of under half its size
+ * that need the same room are refused too. Thread-safe.
  */
 final class Precedence {
-    /** A smaller write gets its turn by chance. */
+    /** A write smaller than this gets no precedence: it is likely to fit as soon as any room is freed. */
     private static final int LARGE_BYTES = 4096;
 
     private final List<RoomRequest> large = new CopyOnWriteArrayList<>();
 
-    /** Spares every send a look into the list. */
+    /** False until the first large write waits, so that sends normally need not look at the list. */
     private volatile boolean used;
 
     void add(RoomRequest request) {

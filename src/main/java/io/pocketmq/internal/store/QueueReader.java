@@ -29,7 +29,10 @@ public final class QueueReader {
     private final Store store;
     private final RecentPool pool = new RecentPool();
 
-    /** By thread id. Unlike a thread-local, it leaves nothing behind in the host's threads. */
+    /**
+     * Idle cursors, in slots chosen by the thread's identity hash. Unlike a thread-local, this leaves nothing behind in
+     * the application's threads.
+     */
     private final AtomicReferenceArray<@Nullable Cursor> idle = new AtomicReferenceArray<>(POOLED_CURSORS);
 
     QueueReader(Store store) {
@@ -78,8 +81,9 @@ public final class QueueReader {
     }
 
     /**
-     * Does what {@link #read} does for a live group, which may find the messages on the heap. It may stop early, but only after
-     * whole calls of some size.
+     * Does what {@link #read} does for a live group, but takes the messages from {@link RecentMessages} if they are
+     * there. With a {@code callSize} of 1 it may stop early, at the end of a cached block. A batch handler's read is
+     * never cut short that way.
      */
     public Slice readForGroup(
             QueueState queue, long from, long to, MessageFilter filter, int max, long maxBytes, int callSize) {

@@ -19,14 +19,19 @@ import org.agrona.collections.Long2LongHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps topics within their quotas. An append only adds to its topic's count, so the count is too high once retention has
- * moved on. When it says that a batch does not fit, the topic is measured, and then trimmed as its policy allows.
+ * Keeps topics within their quotas. Each append adds to its topic's byte count, but retention does not subtract from
+ * it, so the count can be too high. When the count says that a batch does not fit, the topic is measured, and then
+ * trimmed as its policy allows.
  *
- * <p>Held messages enter their queues whatever the quota, since nobody could be told of a refusal. And handlers that wait for
- * each other's topics in a circle are lent room, since only their own progress can free any.
+ * <p>There are two exceptions. A held message enters its queue whatever the quota, since there is no caller to tell of
+ * a refusal. And when handlers wait for room in each other's topics in a cycle, they are lent room, since only their
+ * own progress can free any.
  */
 final class Quotas {
-    /** A trim frees this part of the quota beyond what is needed, so that the next sends need none. A loan is as large. */
+    /**
+     * A trim frees an extra sixteenth of the quota, so that the next sends need no trim. A loan is at least that size
+     * too.
+     */
     private static final int PART = 16;
 
     private final Store store;
@@ -84,14 +89,17 @@ final class Quotas {
         }
     }
 
-    /** A handler cannot be told to send less, so a write of any size fits an empty topic. */
+    /**
+     * A handler's write of any size fits an empty topic. Otherwise one that is larger than the quota would wait for
+     * ever.
+     */
     private static boolean fits(TopicRetention own, long bytes, boolean isHandlers) {
         return isHandlers
                 ? own.usedBytes() + bytes <= own.quota() + own.lentBytes() || own.usedBytes() == 0
                 : own.usedBytes() + bytes <= own.quota();
     }
 
-    /** Trims the topics that a lower quota, or the release of held messages, has left over theirs. */
+    /** Trims the topics that are over their quotas, because a quota was lowered or held messages were released. */
     void apply() {
         for (Topic topic : store.state().topicsWithRetention()) {
             TopicRetention own = topic.retention();
@@ -107,7 +115,7 @@ final class Quotas {
         private final TopicRetention own;
         private final long bytes;
 
-        /** The topic whose handler wrote it, unless a producer did. */
+        /** The topic whose handler wrote the batch, or null if a producer did. */
         private final @Nullable Topic source;
 
         Shortage(Topic topic, TopicRetention own, long bytes, @Nullable Topic source) {
@@ -131,7 +139,10 @@ final class Quotas {
             return store.locked(() -> fits(own, bytes, source != null));
         }
 
-        /** Returns whether the batch is worth trying again. Other senders may take what is freed, so any gain will do. */
+        /**
+         * Trims the topic as far as a reach allows, and returns whether the batch is worth trying again. It is if
+         * enough was freed, even if other senders have already taken that room.
+         */
         private boolean frees(Trimmer.Reach reach) {
             if (reach == Trimmer.Reach.UNFINISHED) {
                 store.forceIfSync();
@@ -164,7 +175,10 @@ final class Quotas {
             }
         }
 
-        /** Returns whether the handlers that could free the topic wait, through others or not, for the source. */
+        /**
+         * Returns whether waiting would deadlock: this topic's handlers wait, directly or through other topics, for
+         * room in the source topic.
+         */
         private boolean isInACircle() {
             Set<Topic> awaited = new HashSet<>(Set.of(topic));
             List<Cap> caps = room.awaitedCaps();

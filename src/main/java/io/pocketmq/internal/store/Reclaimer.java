@@ -20,13 +20,16 @@ import java.util.Set;
  * format 1 for as long as each round frees only whole segments from the start of the log. Used under the maintenance lock.
  */
 final class Reclaimer {
-    /** How much copying the space is worth. */
+    /** How much copying a round may do to gain space. */
     enum Effort {
         /** A segment is packed if at least half of it is dead. */
         EASY,
-        /** A write has been refused, so a sixteenth will do, and the active segment may be ended for that. */
+        /**
+         * A write has been refused, so a segment is packed if a sixteenth of it is dead. The active segment may be
+         * sealed early so that it can be packed.
+         */
         HARD,
-        /** Nothing else is left, so any gain will do. */
+        /** The last resort: a segment is packed for almost any gain. */
         UTMOST
     }
 
@@ -39,18 +42,29 @@ final class Reclaimer {
         static final Goal NONE = new Goal(0, Trimmer.Reach.FINISHED, Effort.EASY, false);
     }
 
-    /** A round with no goal frees about this many segments' worth by packing, and then lets others have the lock. */
+    /**
+     * A round with no goal stops packing once it has freed about this many segments' worth, so that others can have the
+     * maintenance lock.
+     */
     private static final int ROUTINE_SEGMENTS = 8;
 
-    /** Only a round tells what topics' own retentions have to do, so they get one this often while anything happens. */
+    /**
+     * If any topic has its own retention, a round runs this often while the store is active, because only a round can
+     * find out what has expired in such a topic.
+     */
     private static final long TOPICS_MILLIS = 1000;
 
     private static final int ENOUGH_TO_END_A_SEGMENT = 1 << 20;
 
-    /** Takes the place of that on a full disk, where the whole reserve is hardly more. */
+    /**
+     * Replaces {@link #ENOUGH_TO_END_A_SEGMENT} on a full disk, where the whole reserve file may be smaller than that.
+     */
     private static final int SMALL_BYTES = 128 << 10;
 
-    /** A store with more holds and queues than this rests between rounds, for this long for each. */
+    /**
+     * A round takes time in proportion to the number of holds and queues. From this many on, routine rounds are spaced
+     * out by {@link #REST_NANOS_FOR_EACH} for each.
+     */
     private static final int LARGE_STATE = 10_000;
 
     private static final long REST_NANOS_FOR_EACH = 10_000;
@@ -60,7 +74,10 @@ final class Reclaimer {
     private final Census census;
     private final Sweeper sweeper;
 
-    /** Segments from here on are looked at for dead bookkeeping, once enough of that has been written. */
+    /**
+     * The log position from which segments have not been searched for dead <em>bookkeeping</em>: records other than new
+     * messages, such as acknowledgements. They are searched once enough of those has been written.
+     */
     private long unseenFrom;
 
     private long bookkeepingSeen;
@@ -95,7 +112,9 @@ final class Reclaimer {
                         agesAtOpen.add(Objects.requireNonNull(topic.retention()).shortestAge()));
     }
 
-    /** Returns when time alone may give a round something to do, as of the last one. */
+    /**
+     * Returns when the passing of time alone may next give a round something to do, as the last round worked it out.
+     */
     long nextMillis() {
         return Math.min(nextMillis, rollMillis);
     }
@@ -124,7 +143,10 @@ final class Reclaimer {
                 : Math.max(0, restUntilNanos - store.runner().nanos());
     }
 
-    /** Reads the clock through a batch, so that a step of it is recorded before anything expires by it. */
+    /**
+     * Returns the expiry rules for the present time. The clock is read by beginning a batch, so that any large step of
+     * the clock is logged before anything expires because of it.
+     */
     private Expiry expiry() {
         return store.write(
                 WriteKind.SYSTEM, batch -> Expiry.at(store.recordMillis(), store.config(), state.timeline()));
@@ -133,7 +155,8 @@ final class Reclaimer {
     /**
      * Frees what has expired or is mostly dead, if there can be any. Returns whether it freed files.
      *
-     * @param checkpointIsDue whether a sweep would cost no extra checkpoint, so that dead bookkeeping is worth looking for
+     * @param checkpointIsDue whether a checkpoint is about to be written anyway. Freeing files needs one, so only then
+     *     is it worth looking for dead bookkeeping
      */
     boolean routine(boolean checkpointIsDue) {
         Expiry expiry = expiry();
@@ -171,7 +194,11 @@ final class Reclaimer {
         return isWorthARound && round(Goal.NONE, garbage || rolls);
     }
 
-    /** The census is not stored, so after an open it is told where messages may have died just before the close. */
+    /**
+     * Keeps the segments' scrub times valid. After a step of the clock, pending ones become due now. They are not
+     * stored, so after an open they are set again for the segments in which a topic's messages may have expired shortly
+     * before the close.
+     */
     private void recallScrubs(Expiry expiry, long logEnd) {
         if (stepSeen != expiry.timeline().lastPosition()) {
             stepSeen = expiry.timeline().lastPosition();
@@ -189,7 +216,10 @@ final class Reclaimer {
         agesAtOpen.clear();
     }
 
-    /** Drops a topic's oldest messages, up to a size and at most a slack beyond it, and returns their size. A round frees the files. */
+    /**
+     * Drops about {@code bytes} of a topic's oldest messages, overshooting by at most {@code slack}, and returns their
+     * size. The files are freed by a later round.
+     */
     long shrink(Topic topic, Trimmer.Reach reach, long bytes, long slack) {
         while (true) {
             Trimmer trimmer = new Trimmer(store, LiveRecords.of(store), census);
@@ -206,7 +236,7 @@ final class Reclaimer {
             store.rollEarly();
             return true;
         } catch (StoreFullException e) {
-            // The rest of the round may free the room for it.
+            // There is no room for a new segment now, but the rest of the round may free some.
             return false;
         }
     }
@@ -240,7 +270,7 @@ final class Reclaimer {
             return freed;
         } finally {
             if (!done) {
-                // The counts may follow a plan that was never written.
+                // The counts may assume first offsets that were planned but never logged.
                 census.doubtAll();
                 hasMoreToDo = true;
             }
@@ -263,7 +293,8 @@ final class Reclaimer {
             int deletedTopics = state.deletedTopics();
             long bookkeeping = store.bookkeeping();
             this.live = LiveRecords.of(store);
-            // The clock is read second, so that a wrong reading cannot age what was written after it was corrected.
+            // Read the clock after the snapshot. If the clock is briefly far ahead, that reading then cannot expire
+            // messages that were written after it was corrected.
             this.expiry = expiry();
             retentionChangesSeen = state.retentionChanges();
             roundMillis = expiry.now();
@@ -388,8 +419,9 @@ final class Reclaimer {
             } else if (goal.bytes() > 0) {
                 return gained >= (goal.effort() == Effort.HARD ? segment.length() / 16 : bytes);
             }
-            // With no need of room, what was never written hardly counts, and a segment that is expiring is left to do
-            // so.
+            // No write needs room, so a file's unwritten end does not count as a gain unless the segment is almost
+            // wholly dead. A segment whose messages are expiring one by one is not packed, since it will soon be
+            // deleted whole.
             boolean isExpiring = expiry.isExactIn(segment)
                     && expiry.of(segment) > expiry.now()
                     && expiry.of(census.firstTime(segment, live.logEnd())) <= expiry.now();
@@ -425,7 +457,10 @@ final class Reclaimer {
                                     store.config().segmentSize() / 16));
         }
 
-        /** Ends the active segment if the goal was missed and it has enough that is dead, and returns whether it did. */
+        /**
+         * Seals the active segment, so that it can be packed, if the goal was missed and enough of the segment is dead.
+         * Returns whether another round should follow for that.
+         */
         boolean endsActiveSegment() {
             if (gain >= goal.bytes() || goal.effort() == Effort.EASY) {
                 return false;
@@ -433,8 +468,8 @@ final class Reclaimer {
             long bytes = census.liveBytesOfActive(live);
             Segment active = live.segments().get(sealed.size());
             if (bytes > roomToPack()) {
-                // What the reserve is spent on must not share a file that cannot be packed, or it would never come
-                // back.
+                // The disk is full, and this segment has too much live data to pack. Start a new one, so that writes
+                // which use the reserve go to a file that can be packed. Otherwise that space would never be recovered.
                 if (!active.isSealed() && bytes > SMALL_BYTES && store.log().securedBytes() < ENOUGH_TO_END_A_SEGMENT) {
                     tryRollEarly();
                 }

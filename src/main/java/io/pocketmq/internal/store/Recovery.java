@@ -31,7 +31,10 @@ import java.util.concurrent.ThreadLocalRandom;
 final class Recovery {
     private static final LazyLogger LOG = new LazyLogger(Recovery.class);
 
-    /** In the order in which a reader beside a live writer must list them: what one refers to is in those after it. */
+    /**
+     * In the order in which a reader beside a live writer must list them. A file refers only to files in later folders,
+     * which were created before it, so those listings include them.
+     */
     private static final List<String> FOLDERS =
             List.of("", Checkpoints.FOLDER, Indexes.FOLDER, KeyIndex.FOLDER, Segment.FOLDER);
 
@@ -112,7 +115,8 @@ final class Recovery {
             disk.createFolder(folder);
         }
         if (!mark.clean() && checkpoint.number() >= 0) {
-            // The checkpoint's name may be only in the page cache, and the one before it needs files that go below.
+            // After a kill, the newest checkpoint's directory entry may not be durable. Force it before deleting files
+            // below that the previous checkpoint would need.
             disk.forceFolder(Checkpoints.FOLDER);
         }
         files.deleteTemporaries(Segment.FOLDER, Segment.SUFFIX);

@@ -11,12 +11,12 @@ import java.time.Instant;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The clock that retries wait by. It runs with the monotonic clock, so no step back of the wall clock lengthens a wait. A step
- * forward counts as time passed, because a machine that slept and a test with its own clock both move that way. A step of a
- * year or more is a wrong clock, and counts for nothing.
+ * The clock that retries wait by. It runs with the monotonic clock, so no step back of the wall clock lengthens a wait.
+ * A step forward counts as time passed, because a machine that slept and a test with its own clock both move that way.
+ * A step of a year or more is a wrong clock, and counts for nothing.
  *
- * <p>It starts at the wall clock. Once the two differ, the log gets an <em>anchor</em>, which is their difference, so that the
- * next open can go on from there. Thread-safe.
+ * <p>It starts at the wall clock's time. Once the two differ, their difference is logged as an <em>anchor</em>, so that
+ * after a restart retries keep the waits that they had left. Thread-safe.
  */
 public final class RetryClock {
     private static final String ANCHOR = "retries";
@@ -43,7 +43,8 @@ public final class RetryClock {
         this.runner = runner;
         Instant wall = runner.now();
         long nanos = runner.nanos();
-        // A wall clock that is behind the last record does not say how long the store was closed.
+        // If the wall clock is behind the last record, it cannot tell how long the store was closed, so assume that no
+        // time has passed.
         Instant resumed = Checks.epochMillis(wall) < state.lastTime() ? Instant.ofEpochMilli(state.lastTime()) : wall;
         this.leadMillis = storedLead();
         this.origin = resumed.minusMillis(leadMillis).minusNanos(nanos);
@@ -78,7 +79,10 @@ public final class RetryClock {
         return Checks.epochMillis(now());
     }
 
-    /** Has a job run when a time comes, by either clock. */
+    /**
+     * Wakes a job at a time on this clock. Both a monotonic and a wall-clock alarm are set, so that a step forward of
+     * the wall clock wakes it too.
+     */
     public void wakeAt(Job job, long dueMillis) {
         Instant now = now();
         long wait = Math.min(dueMillis - Checks.epochMillis(now), MAX_WAIT_MILLIS);
@@ -97,7 +101,10 @@ public final class RetryClock {
                 .plusMillis(dueMillis == 0 || Math.abs(lead) < TOLERANCE_MILLIS ? 0 : lead);
     }
 
-    /** Adds an anchor to a batch that will have a time, unless the last one still holds. */
+    /**
+     * Adds an anchor to a batch whose records will carry {@code batchTime}, unless the stored anchor is still within
+     * the tolerance.
+     */
     void anchor(Batch batch, long batchTime) {
         long lead = batchTime - Checks.epochMillis(at(Instant.ofEpochMilli(batchTime)));
         if (Math.abs(lead - storedLead()) > TOLERANCE_MILLIS) {

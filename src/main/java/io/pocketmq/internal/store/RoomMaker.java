@@ -22,13 +22,16 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds room for writes, by ever costlier means, and knows why there is none. Finding room needs the maintenance lock. The
- * rest is thread-safe.
+ * Finds room for refused writes, trying ever costlier rounds of retention and then a loan from the reserve, and
+ * explains a refusal if there is none. Finding room needs the maintenance lock. The rest is thread-safe.
  */
 final class RoomMaker {
     private static final LazyLogger LOG = new LazyLogger(RoomMaker.class);
 
-    /** A look that found nothing is not repeated within this time, unless something has been written. */
+    /**
+     * After a search has found no room for a send, it is not repeated within the same period of this length, unless
+     * something has been written.
+     */
     private static final long FUTILE_MILLIS = 1000;
 
     /** The state of the store in which no room could be found for a send. */
@@ -63,7 +66,10 @@ final class RoomMaker {
         return hasRequests;
     }
 
-    /** Notes a wait for room. Others may be waiting behind it, so its end is announced. */
+    /**
+     * Registers a wait for room. {@code onEnd} runs when the wait ends, if smaller writes may be queued behind it (see
+     * {@link Precedence}).
+     */
     RoomRequest request(NoRoom refused, Runnable onEnd) {
         RoomRequest request = new RoomRequest(refused, store.runner(), ended -> {
             forget(ended);
@@ -202,7 +208,10 @@ final class RoomMaker {
                                 || borrow(refused, true)));
     }
 
-    /** A store in memory is also plain publish and subscribe, so what nobody listens to goes, if it is enough to matter. */
+    /**
+     * Returns whether messages that no group consumes may be dropped. Only a store in memory allows that, since it also
+     * serves as plain publish and subscribe, and only once they add up to {@link Space#portion()}.
+     */
     private boolean mayDropUnconsumed() {
         if (!store.config().inMemory()) {
             return false;
@@ -237,7 +246,10 @@ final class RoomMaker {
         return freed(reclaimer.reclaim(new Reclaimer.Goal(bytes, reach, effort, space.isReserveShort())));
     }
 
-    /** A handler's sends borrow only when the stage after it has nothing left to do, so a loan cannot feed a backlog. */
+    /**
+     * Returns whether a write may borrow from the reserve. A producer's never may. A handler's sends may only if their
+     * target topics are fully consumed, so that a loan cannot add to a backlog.
+     */
     private boolean mayBorrow(NoRoom refused) {
         if (!refused.kind().isForward()) {
             return refused.kind() != WriteKind.SEND;
@@ -264,7 +276,10 @@ final class RoomMaker {
                 || space.lendFromFile(refused.kind());
     }
 
-    /** Hears of a round of retention, and returns whether it freed files. */
+    /**
+     * Updates the budget and the record of refused sends after a round of retention. Returns {@code any}, which says
+     * whether the round freed files.
+     */
     boolean freed(boolean any) {
         if (any) {
             space.shrank();
@@ -308,7 +323,10 @@ final class RoomMaker {
         return any;
     }
 
-    /** Ends the waits that there is room for, the last stages first. Returns whether one may end with nothing written, as at a full disk. */
+    /**
+     * Ends the waits for which there is now room, starting with the kinds of write that do most to drain the store.
+     * Returns whether the remaining ones must be polled, because room may appear without any write, as on a full disk.
+     */
     boolean serveRequests() {
         List<RoomRequest> waiting = requests();
         waiting.sort(Comparator.comparing(request -> request.refused().kind(), Comparator.reverseOrder()));

@@ -4,9 +4,12 @@ import io.pocketmq.internal.run.Runner;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
-/** A refused write whose writer waits until the store has made room for it, tries again, and ends the request. Thread-safe. */
+/**
+ * A refused write that is waiting for room. The writer waits until the store has made room, tries the write again, and
+ * then calls {@link #end()}. Thread-safe.
+ */
 public final class RoomRequest {
-    /** For how long the room is kept for a writer that does not come back. */
+    /** How long smaller sends are still held back after room was found, in case the writer never returns to use it. */
     private static final long KEPT_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final NoRoom refused;

@@ -44,7 +44,10 @@ final class Selection {
         return filter instanceof TagFilter tagFilter && tagFilter.tags().isEmpty();
     }
 
-    /** Lists the entries that may pass, and returns how many. One that is not valid could be anything, so it may. */
+    /**
+     * Lists the index entries that may pass the filter, and returns how many. A damaged entry is included, since its
+     * tag is unknown.
+     */
     int findCandidates(IndexEntries entries, int count, int[] into) {
         if (hashes.length > 0) {
             return entries.select(count, hashes, into);

@@ -51,7 +51,10 @@ public record StoreConfig(
     private static final long DEFAULT_IDS =
             Math.min(10_000_000, Runtime.getRuntime().maxMemory() / 8 / SentIds.HEAP_BYTES);
 
-    /** Under a budget, the ids' rows in two checkpoints and in the room for two more then take a sixth of it at most. */
+    /**
+     * Under a byte budget, the number of de-duplication ids is at most the budget divided by this. The ids then take at
+     * most a sixth of the budget, counting two checkpoints and the room kept for two more.
+     */
     private static final int BUDGET_BYTES_FOR_EACH_ID = 1024;
 
     public StoreConfig {

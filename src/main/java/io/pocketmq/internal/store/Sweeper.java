@@ -12,17 +12,19 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Removes dead records from the disk, in steps that each leave a whole store:
+ * Removes dead records from the disk. The <em>chain</em> is the list of segments that make up the log. A crash after
+ * any of these steps leaves a consistent store:
  *
  * <ol>
- *   <li>The log has said that they are dead. Wholly dead segments leave the chain.
- *   <li>Both checkpoints are replaced, which forces the log. Neither lists those segments, or needs any sealed one replayed.
+ *   <li>The new first offsets are already logged. Wholly dead segments leave the chain.
+ *   <li>Both checkpoints are replaced, which forces the log. Neither then lists those segments, or needs any sealed one
+ *       replayed.
  *   <li>The files that are not in the chain are deleted.
  *   <li>Each packed file is published, takes its sources' place in the chain, and only then are they deleted.
  * </ol>
  *
- * After a crash, opening prefers a packed file to its sources, and leaves what is not needed for the next sweep. Used under
- * the maintenance lock.
+ * After a crash, opening prefers a packed file to its sources, and leaves what is not needed for the next sweep. Used
+ * under the maintenance lock.
  */
 final class Sweeper {
     private static final LazyLogger LOG = new LazyLogger(Sweeper.class);
@@ -71,7 +73,10 @@ final class Sweeper {
         return mayHaveStrays;
     }
 
-    /** Returns whether the log after a checkpoint is all in the chain. A sweep that was cut short leaves one where it is not. */
+    /**
+     * Returns whether every record from a checkpoint's position on is still in the chain. After an interrupted sweep,
+     * that may not hold for the older checkpoint.
+     */
     boolean canReplayFrom(long position) {
         return position >= replayableFrom && (position >= checkpoints.position() || !hasStrays());
     }
@@ -83,7 +88,10 @@ final class Sweeper {
         replayableFrom = Math.max(replayableFrom, old.get(old.size() - 1).end());
     }
 
-    /** Makes sure, apart from any count, that segments have no live record. */
+    /**
+     * Checks against the indexes that segments have no live record, so that a wrong cached count cannot cause data to
+     * be deleted.
+     */
     void checkDead(List<Segment> dead, LiveRecords live) {
         List<Segment> all = live.segments();
         for (int from = 0, to = 1; from < dead.size(); from = to++) {
@@ -101,7 +109,7 @@ final class Sweeper {
         }
     }
 
-    /** Takes the first three steps, for some segments or none. */
+    /** Takes steps 1 to 3 of the class comment. With no dead segments, it still prepares for {@link #pack}. */
     void delete(List<Segment> dead) {
         if (!dead.isEmpty()) {
             replace(dead, null);
@@ -121,15 +129,16 @@ final class Sweeper {
     }
 
     /**
-     * Takes the last step, for neighbours that were sealed when {@link #delete} was last called. Returns false if there is no
-     * room for that, or if damage forbids it.
+     * Takes step 4 of the class comment, for adjacent segments that were already sealed when {@link #delete} was last
+     * called. Returns false if there is no room for the packed file, or a source is damaged.
      */
     boolean pack(List<Segment> sources, LiveRecords live, long nowMillis, boolean usesReserve) {
         Segment packed;
         try {
             LiveRecords.Listing kept = live.list(
                     sources.get(0).base(), sources.get(sources.size() - 1).limit());
-            // The listing leaves out a topic that has just been deleted.
+            // The listing leaves out the messages of a topic that has just been deleted. Force that deletion first, or
+            // a crash could bring the topic back without them.
             store.flush();
             mayHaveStrays = true;
             packed = new PackWriter(store.files(), sources, kept.positions(), kept.sizes()).publish(usesReserve);

@@ -32,7 +32,8 @@ public final class TimeToLive {
         State state = store.state();
         long deadline = deadline(state.timeline(), topic, message);
         long now = deadline == NEVER ? 0 : store.runner().millis();
-        // The clock may have returned from a fall since the last record, which is no time passed.
+        // If the clock once stepped back and has jumped forward again since the last record, that jump is not elapsed
+        // time. No record shows it yet, so check again with a timeline that includes it.
         return deadline <= now
                 && (state.timeline().steps().isEmpty()
                         || deadline(

@@ -18,7 +18,7 @@ public final class TopicSizes {
 
     private final Store store;
 
-    /** For each queue, by the first offset of a block. */
+    /** The cached sum of each whole block, by queue and then by the block's first offset. */
     private final Map<QueueState, NavigableMap<Long, Long>> blocks = Collections.synchronizedMap(new WeakHashMap<>());
 
     TopicSizes(Store store) {

@@ -28,7 +28,7 @@ final class TornTail {
         this.files = files;
         this.disk = files.disk();
         this.log = log;
-        // A new store has nothing to copy, and a test makes many of those.
+        // A new store has nothing to copy, so skip the allocation: test suites open many new stores.
         this.buffer = new byte[log.kept.isEmpty() && log.beyond.isEmpty() ? 0 : BUFFER_BYTES];
     }
 
@@ -96,7 +96,10 @@ final class TornTail {
         }
     }
 
-    /** Writes again and forces what is kept after a position: after a failed force it may be in the page cache alone. */
+    /**
+     * Rewrites and forces the kept records after the proven position. After a failed force the kernel may treat their
+     * pages as clean although they never reached the disk, so forcing alone would not do.
+     */
     void rewrite(long proven) {
         for (Segment segment : log.kept) {
             long from = Math.max(proven, segment.start()) - segment.base();
@@ -114,15 +117,18 @@ final class TornTail {
         try {
             copy(file, from, file, from, to - from);
         } catch (StoreFullException e) {
-            // Writing over needs space only where it is a copy, and a full disk must not keep the store from being
-            // drained.
+            // Overwriting needs new space only on a copy-on-write disk. Skip it there, since a full disk must not keep
+            // the store from being opened and drained.
             if (!disk.isCopyOnWrite()) {
                 throw e;
             }
         }
     }
 
-    /** Ends the log where it is valid, and goes on in a new segment beyond every old position, so no id is used twice. */
+    /**
+     * Cuts the log at its valid end, and continues in a new segment whose positions are beyond every old one. Message
+     * ids contain log positions, so the id of a lost message is never used again.
+     */
     void continueInNewSegment(int segmentBytes, long lastTime) {
         long base = 0;
         Segment.Link link = new Segment.Link(log.end, lastTime);
@@ -130,7 +136,8 @@ final class TornTail {
             Segment cut = log.kept.remove(log.kept.size() - 1).cutAt(files, log.end);
             try (DiskFile file = disk.open(cut.name())) {
                 files.space().run(WriteKind.SYSTEM, () -> file.setLength(cut.length()));
-                // Or a power cut would bring the length back, and it would count against the budget.
+                // Force the cut. Otherwise a power cut could restore the old length, which would count against the
+                // budget.
                 file.force();
             }
             cut.seal(link);
@@ -139,7 +146,8 @@ final class TornTail {
         }
         for (Segment.Found found : log.beyond) {
             base = Math.max(base, found.segment().limit());
-            // Its header must stay until the new segment exists, but its space can go now.
+            // Free the file's space now, but keep its header until the new segment exists: after another crash, it
+            // shows which positions may have been used.
             try (DiskFile file = disk.open(found.segment().name())) {
                 files.space().run(WriteKind.SYSTEM, () -> file.setLength(FileHeader.BYTES));
             }
