@@ -26,7 +26,7 @@ public final class ConsumeQueue {
     private volatile IndexFile[] files = NONE;
     private @Nullable IndexFile tail;
 
-    /** The file after the last, which is ordered when three quarters of that are used. */
+    /** The next index file, made in the background. It is requested once the last file is three quarters used. */
     private @Nullable SpareFile spare;
 
     private long orderAt = -1;
@@ -97,8 +97,8 @@ public final class ConsumeQueue {
     }
 
     /**
-     * Ends each loaded file where the next begins. Writers and readers then agree on every offset's file, so a rebuild
-     * mends whatever a stray file hides.
+     * Cuts each loaded file's range short where the next file begins. Writers and readers then agree on which file has
+     * each offset, so a rebuild repairs the entries that a stray overlapping file would hide.
      */
     void endOverlaps() {
         IndexFile[] all = files.clone();
@@ -194,7 +194,7 @@ public final class ConsumeQueue {
             if (min < end && file.limit > min && file.first < end) {
                 kept.add(file);
             } else if (end > 0 && file.first >= end) {
-                // It was made for a batch that was then refused.
+                // The file was created for a batch that was then refused, so it has no entries.
                 indexes.dropUnused(file);
             } else {
                 indexes.drop(file);

@@ -15,10 +15,16 @@ import java.util.Arrays;
  * entry leaves the buffer only once it is in the file, so a reader that misses it here finds it there.
  */
 final class IndexBuffer {
-    /** Spreads the cost of opening the file thinly, for about as much heap as the rest of a queue takes. */
+    /**
+     * The buffer is written out at this many entries. That spreads the cost of opening the file, and takes about as
+     * much heap as the rest of a queue's state.
+     */
     private static final int FULL_ENTRIES = 32;
 
-    /** On a copy-on-write disk even the busiest queues have buffers. These take a few more blocks at a checkpoint. */
+    /**
+     * The larger size, for a copy-on-write disk with room to spare, where even the busiest queues use buffers. Writing
+     * such buffers at a checkpoint takes a few more blocks.
+     */
     private static final int ROOMY_ENTRIES = 512;
 
     private static final int FIRST_ENTRIES = 4;
@@ -94,7 +100,10 @@ final class IndexBuffer {
         }
     }
 
-    /** Recovery keeps its entries in memory if the disk is full, so that the store can still be opened and drained. */
+    /**
+     * Writes the entries, and returns whether it did. If the disk is full, recovery ({@code SYSTEM}) keeps them in
+     * memory and retries only each time their number doubles, so that the store can still be opened and drained.
+     */
     private boolean writeUnlessFull(WriteKind kind) {
         if (kind == WriteKind.SYSTEM && end - first > FULL_ENTRIES && Long.bitCount(end - first) != 1) {
             return false;

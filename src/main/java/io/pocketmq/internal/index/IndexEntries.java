@@ -72,7 +72,10 @@ public final class IndexEntries {
                 == check(seed, first + i, position(i), LittleEndian.getLong(bytes, i * BYTES + SIZE));
     }
 
-    /** Lists those of the first entries that have one of some sorted tag hashes or are not valid. Returns how many. */
+    /**
+     * Lists which of the first {@code count} entries have one of the tag hashes, which must be sorted, or are damaged.
+     * Returns how many it listed.
+     */
     public int select(int count, int[] hashes, int[] into) {
         int lowest = hashes[0];
         int highest = hashes[hashes.length - 1];

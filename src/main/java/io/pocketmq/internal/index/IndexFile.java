@@ -12,7 +12,10 @@ import io.pocketmq.internal.space.StoreFiles;
 import io.pocketmq.internal.space.WriteKind;
 import org.jspecify.annotations.Nullable;
 
-/** One file of a queue's index: a header, and room for a fixed number of entries, all of it really allocated. */
+/**
+ * One file of a queue's index: a header, and room for a fixed number of entries. It is zero-filled and not sparse,
+ * except on a copy-on-write disk.
+ */
 final class IndexFile {
     static final char KIND = 'I';
 
@@ -29,10 +32,16 @@ final class IndexFile {
 
     boolean dirty;
 
-    /** Whether this process has written all of it. One that was found may have holes, or share its blocks with a copy. */
+    /**
+     * Whether this process has written the whole file, so that its blocks are allocated. A file found at open may have
+     * holes, or share its blocks with a copy.
+     */
     volatile boolean ownsBlocks;
 
-    /** Has the entries that are not in the file yet. It is set under the append lock, when the file first gets no mapping. */
+    /**
+     * The entries that are not in the file yet. It is created under the append lock, the first time that the file is
+     * written without being pinned.
+     */
     volatile @Nullable IndexBuffer buffer;
 
     IndexFile(MappingPool mappings, String name, long first, long entries) {
@@ -78,7 +87,10 @@ final class IndexFile {
         });
     }
 
-    /** Makes sure that a write through a mapping needs no space, and returns false if the disk has none for that. */
+    /**
+     * Rewrites a file that may have been copied, so that later writes through a mapping need no new space. Returns
+     * false if the disk has no room for that.
+     */
     boolean takeBlocks(Disk disk) {
         if (!ownsBlocks && disk.mayHaveBeenCopied()) {
             try (DiskFile handle = disk.open(name)) {
@@ -94,7 +106,7 @@ final class IndexFile {
         return true;
     }
 
-    /** Takes the page faults of a file that has no entries yet. */
+    /** Writes to each page of a file that has no entries yet, so that a sender does not pay for the page faults. */
     void touch() {
         Mapping mapped = mapping.acquire();
         try {

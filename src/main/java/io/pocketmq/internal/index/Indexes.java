@@ -43,13 +43,19 @@ public final class Indexes {
     /** With more files than this written since a checkpoint, the reserve might not cover large buffers for them all. */
     private static final int MAX_ROOMY_BUFFERS = 64;
 
-    /** Small segments bring frequent checkpoints, and a mapping has to take enough entries between two to be worth making. */
+    /**
+     * The number of pinned files is at most the segment size divided by this. Small segments mean frequent checkpoints,
+     * each of which unpins every file, so with many queues a mapping would take too few entries to repay its cost.
+     */
     private static final int SEGMENT_BYTES_FOR_EACH_PIN = 1024;
 
-    /** A spare file may take one part in this many of what a budget has left. */
+    /** A spare file is made only if it takes at most a sixty-fourth of what the budget has left. */
     private static final int SPARE_SHARE = 64;
 
-    /** Without a budget, a queue that outgrows one block skips the next few sizes, since each costs a file. */
+    /**
+     * Without a budget, a queue that outgrows one block gets a file of at least this size, to save creating several
+     * small ones.
+     */
     private static final int SECOND_FILE_BYTES = 32 << 10;
 
     private static final int MAX_FILE_BYTES = 4 << 20;
@@ -94,7 +100,10 @@ public final class Indexes {
         return new ConsumeQueue(this, topicId, queue);
     }
 
-    /** Sets what the sizes of new files follow from. Recovery needs them too, before {@link Space} has a budget. */
+    /**
+     * Sets the budget and segment size, from which the sizes of new files follow. They are passed in because recovery
+     * makes files before {@link Space} has a budget.
+     */
     public void configure(long budgetBytes, int segmentBytes) {
         budgeted = budgetBytes != Space.UNLIMITED;
         maxPinned = Math.min(MAX_PINNED, segmentBytes / SEGMENT_BYTES_FOR_EACH_PIN);
@@ -197,7 +206,7 @@ public final class Indexes {
     /** Readies a file that is not pinned for an entry. */
     void pinOrReserve(IndexFile file, long offset, WriteKind kind) {
         IndexBuffer buffer = file.buffer;
-        // A file that could not get its blocks is not tried again before a checkpoint has written its buffer.
+        // If takeBlocks failed for lack of space, do not try it again until a checkpoint has written the file's buffer.
         if (pinned.size() < maxPinned
                 && !files.disk().isCopyOnWrite()
                 && (file.ownsBlocks
@@ -220,7 +229,10 @@ public final class Indexes {
                 dirty.size() <= MAX_ROOMY_BUFFERS && files.space().spareRoom().isThere());
     }
 
-    /** A checkpoint may be writing the file's buffer, which the rewriting must not undo. */
+    /**
+     * Calls {@link IndexFile#takeBlocks} under the buffer's lock. A checkpoint may be writing the buffer to the file,
+     * and rewriting the file at the same time could put older bytes back.
+     */
     private boolean takeBlocks(IndexFile file) {
         synchronized (Objects.requireNonNullElse(file.buffer, file)) {
             return file.takeBlocks(files.disk());
@@ -324,7 +336,8 @@ public final class Indexes {
                             "Could not force " + files.disk().describe(name), e);
                 }
             } catch (MissingFileException e) {
-                // Retention or a topic's deletion took it. If something else did, the next open rebuilds it.
+                // Retention or a topic's deletion has removed the file. If something else did, the next open rebuilds
+                // it.
             }
         }
         files.disk().forceFolder(FOLDER);

@@ -43,7 +43,10 @@ public final class KeyIndex {
         return KeyTable.hashOfId(origin);
     }
 
-    /** A packed segment's table is named after it, so that the table of one that it replaced cannot be taken for it. */
+    /**
+     * Returns the name of a segment's table. It includes a packed segment's full name, so that the table of a segment
+     * that was replaced is never mistaken for the new one's.
+     */
     private static String name(Segment segment) {
         String name = segment.name();
         return FOLDER + name.substring(name.indexOf('/'), name.lastIndexOf('.')) + SUFFIX;

@@ -16,7 +16,8 @@ import org.agrona.collections.LongArrayList;
 
 /**
  * A hash table from the keys and ids of one segment's messages to their places in it, and the owner of its file format.
- * A message's id is entered only if it does not name the record itself. Not thread-safe.
+ * A message's id is entered only if the log position in it is not the record's own, as for a message that was first
+ * scheduled or prepared. Not thread-safe.
  *
  * <pre>
  * header: the subject is the segment's base, and the extent is the number of buckets, a power of two
@@ -32,10 +33,13 @@ final class KeyTable {
 
     private final Segment segment;
 
-    /** The last entry of each bucket plus 1. */
+    /** For each bucket, the number of its last entry plus 1, or 0 if it is empty. */
     private final int[] heads;
 
-    /** Three numbers for each entry: its hash, its position, and the entry before it in its bucket plus 1. */
+    /**
+     * Three numbers for each entry: its hash, its place in the segment's file, and the number of the previous entry in
+     * its bucket plus 1.
+     */
     private final IntArrayList entries = new IntArrayList(16, Integer.MIN_VALUE);
 
     private long scanned;

@@ -18,7 +18,10 @@ final class SpareFile {
         this.file = file;
     }
 
-    /** Makes the file, unless it is too late. After a failure, the append that needs it will try again and say why. */
+    /**
+     * Makes the file, unless it has already been claimed. A failure is ignored: the append that needs the file will
+     * then create it itself, and report any error.
+     */
     synchronized void make(StoreFiles files) {
         if (!claimed) {
             try {

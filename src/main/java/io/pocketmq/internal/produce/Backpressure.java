@@ -36,20 +36,26 @@ import org.jspecify.annotations.Nullable;
 public final class Backpressure {
     private static final LazyLogger LOG = new LazyLogger(Backpressure.class);
 
-    /** A cap on held messages does not say when a whole batch would fit, nor does a store say when it has failed. */
+    /**
+     * The longest wait between checks. Nothing signals that a batch would now fit under the cap on held messages, or
+     * that the store has failed.
+     */
     private static final long POLL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /** With this much in the lines, an asynchronous send waits on its caller's thread instead. */
     private static final long LINE_BYTES =
             Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 32);
 
-    /** A full disk may seem to have room that a write then does not find. Such tries are this far apart. */
+    /** The least time between tries after one that was promised room and found none, as can happen on a full disk. */
     private static final long FUTILE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private static final int OVERHEAD_BYTES = 256;
     private static final int WRITES_IN_A_TURN = 256;
 
-    /** An asynchronous send. It has room for its outcome, so that noting that needs no memory, and running it reports that. */
+    /**
+     * An asynchronous send that waits for room. Its outcome is stored in its own fields, so recording that needs no
+     * allocation. Running it reports the outcome.
+     */
     private static final class Pending implements Runnable {
         final Supplier<SendResult> write;
         final long weight;
@@ -95,7 +101,10 @@ public final class Backpressure {
         @Nullable
         Wait wait;
 
-        /** Why the last one failed in this turn. Those behind it that are overdue too are not tried. */
+        /**
+         * The timeout of the last send that failed in this turn. Later sends that are also overdue fail with it,
+         * without being tried.
+         */
         @Nullable
         StoreFullException timeout;
     }
@@ -306,7 +315,9 @@ public final class Backpressure {
         return true;
     }
 
-    /** Returns false if the send waits on. */
+    /**
+     * Tries to write a line's first send. Returns false if it must wait longer, and true if it has succeeded or failed.
+     */
     private boolean tryFirst(Line line, Pending first, long nanosLeft) {
         int seen = changes.get();
         try {

@@ -22,9 +22,10 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Asks checkers about transactions that nobody is deciding: those closed undecided, or found at open. Each check runs on
- * a worker of its own, so that one that hangs holds up no other. The one that has been due longest goes first, so that
- * those which stay undecided cannot keep the rest from being asked. Thread-safe.
+ * Asks checkers about <em>orphans</em>: transactions that nobody is deciding, because they were closed undecided or
+ * were found at open. Each check runs on a worker of its own, so that one that hangs holds up no other. The one that
+ * has been due longest goes first, so that those which stay undecided cannot keep the rest from being asked.
+ * Thread-safe.
  */
 final class CheckBack {
     private static final LazyLogger LOG = new LazyLogger(CheckBack.class);
@@ -111,7 +112,7 @@ final class CheckBack {
     }
 
     void adopt(Transactions.Entry entry) {
-        // Nobody else would ever ask about it.
+        // Retry until there is memory: an orphan that is not added here would never be checked.
         while (true) {
             try {
                 add(entry);
@@ -158,7 +159,8 @@ final class CheckBack {
         long now = store.runner().nanos();
         while (checker != null && !docket.waiting.isEmpty() && docket.running.size() < MAX_RUNNING) {
             Orphan orphan = docket.waiting.first();
-            // They run in the order of starting, so this one is the oldest that could still count towards AT_ONCE.
+            // The running list is in order of starting. If its AT_ONCE-th newest check has run for a second, fewer than
+            // AT_ONCE still count, and another may start.
             int oldest = docket.running.size() - AT_ONCE;
             long startAt = oldest < 0
                     ? orphan.dueNanos

@@ -25,10 +25,10 @@ public final class Deduplicator {
     private final SentIds ids;
     private final Job job;
 
-    /** Whether the job has something to wait for. */
+    /** Whether any ids are remembered, so that the job has something to forget. */
     private volatile boolean hasIds;
 
-    /** When the ids will have left the window that a refused batch waits for. */
+    /** When enough ids will have left the window for a refused batch to fit. */
     private long awaitedMillis = Long.MAX_VALUE;
 
     public Deduplicator(Store store) {
@@ -108,7 +108,10 @@ public final class Deduplicator {
         }
     }
 
-    /** Ids go some time after they have left the window, so that one record serves many. Returns when to look again. */
+    /**
+     * Adds a record that forgets the expired ids, if it is time, and returns when to look again. It waits until a
+     * little after the oldest has expired, so that one record covers many.
+     */
     private long forget(Batch batch) {
         long window = windowMillis(store);
         hasIds = ids.size() > 0;
@@ -124,7 +127,10 @@ public final class Deduplicator {
         return 0;
     }
 
-    /** A batch with more new ids than the cap fits an empty table, since a handler cannot be told to send fewer. */
+    /**
+     * A refusal by the cap on ids. A batch with more new ids than the cap is admitted once the table is empty, since a
+     * handler's batch would otherwise wait for ever.
+     */
     private final class Shortage implements Cap {
         private final int adding;
 

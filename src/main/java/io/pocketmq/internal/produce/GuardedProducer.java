@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Reports a send that the JVM cut short, as by a full heap, as one of unknown outcome. Its message may be stored by then, and any
- * other exception would say that it is not.
+ * Turns a {@link VirtualMachineError} during a send, such as a full heap, into an {@link OutcomeUnknownException}. The
+ * message may already be stored by then, and any other exception would tell the caller that it is not.
  */
 public final class GuardedProducer implements Producer {
     private static final String UNKNOWN =

@@ -85,7 +85,8 @@ public final class HookedProducer implements Producer {
     public CompletableFuture<SendResult> sendAsync(Message message) {
         Message replaced = before(hook, message);
         try {
-            // A copy, since a stage that its caller cancels or times out skips its action.
+            // Return a copy. If the caller cancelled or timed out the whenComplete stage itself, its action would be
+            // skipped, and the hook would never be told.
             return producer.sendAsync(replaced)
                     .whenComplete((result, failure) -> after(hook, replaced, failure))
                     .copy();

@@ -178,17 +178,21 @@ public final class MessageStager {
         if (timing == 0) {
             return 0;
         }
-        // If the clock has stepped since it was read, the batch lies after the step.
+        // If the clock has stepped since "now" was read, the batch is logged after the step, so use the batch's time.
         boolean stepped = Math.abs(Checks.epochMillis(now) - store.batchMillis()) > Timeline.LARGE_STEP_MILLIS / 2;
         if (timing < 0) {
             return (stepped ? store.batchMillis() + 1 : roundUp(now)) - timing;
         }
         long time = stepped ? store.batchMillis() : Checks.epochMillis(now);
-        // One that is already due still waits its turn behind timers that are due no later.
+        // A message that is already due is still scheduled if a timer that is due no later has not been released yet,
+        // so that it cannot overtake that timer.
         return timing > time || store.state().held.nextTimer() <= timing ? timing : 0;
     }
 
-    /** Returns the hold of a scheduled message. One with a delay says when that began, so that it can follow a step of the clock. */
+    /**
+     * Returns the hold of a scheduled message. For a relative delay it records when the delay began, so that the due
+     * time can be corrected after a step of the clock.
+     */
     static Hold scheduled(long id, int route, long timing, long due) {
         return new Hold(
                 id, HeldState.SCHEDULED, 0, route, false, 0, due, timing < 0 ? Math.max(1, due + timing) : 0, "");
@@ -199,7 +203,7 @@ public final class MessageStager {
         return new StagedSends(store, topics, this, batch, now);
     }
 
-    /** Returns a message that is like a held one, with its id and its time to live. */
+    /** Returns a builder for a copy of a held message, including its de-duplication id and its time to live. */
     static Message.Builder like(StoredMessage stored) {
         return Message.builder(stored.topic())
                 .content(stored)
@@ -207,7 +211,7 @@ public final class MessageStager {
                 .timeToLive(stored.timeToLive());
     }
 
-    /** Adds what moves a scheduled or prepared message into its queue, and returns that. */
+    /** Adds the records that move a scheduled or prepared message into a queue, and returns that queue. */
     QueueState release(Batch batch, LogRecord held, Hold hold) {
         Payload payload = held.payload();
         Topic topic = Objects.requireNonNull(store.state().topic(held.topicId()));

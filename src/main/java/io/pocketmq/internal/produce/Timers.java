@@ -47,7 +47,7 @@ public final class Timers {
     private final MessageStager stager;
     private final Job job;
 
-    /** The position of the last step of the clock that every delay has followed. */
+    /** The log position of the last step of the clock for which all delays have been corrected. */
     private long followedStep;
 
     private volatile long noticedStep;
@@ -112,7 +112,8 @@ public final class Timers {
         long absorbed = Math.max(0, record.time() - (hold.storedAt() == 1 ? 0 : hold.storedAt()));
         long stepped = timeline.stepsSince(record.position());
         long moved = stepped == 0 ? 0 : absorbed + stepped;
-        // A return that undid several falls has forgotten the steps between them. The delay then begins again.
+        // When the clock jumps forward and undoes several steps back, the timeline forgets the steps between them, so
+        // "moved" can be far too large. The delay then starts again from now.
         long restart = store.batchMillis() - hold.storedAt();
         long due = Math.max(1, hold.due() + (moved - restart > Timeline.LARGE_STEP_MILLIS ? restart : moved));
         if (due == hold.due()) {
@@ -123,7 +124,10 @@ public final class Timers {
         return true;
     }
 
-    /** After the clock has fallen, the delays that it left far ahead would not come due for years. */
+    /**
+     * Corrects every scheduled message's delay after a step of the clock. After a step back they cannot wait to be
+     * corrected when they come due, which might be years away.
+     */
     private void followClock() {
         long step = store.state().timeline().lastPosition();
         if (step == followedStep) {

@@ -9,7 +9,7 @@ final class Block {
 
     final RecentMessages ring;
 
-    /** A multiple of the size. */
+    /** The block's first offset, a multiple of {@link #SIZE}. */
     final long first;
 
     final @Nullable StoredMessage[] slots;

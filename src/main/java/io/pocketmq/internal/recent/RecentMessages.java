@@ -22,7 +22,10 @@ public final class RecentMessages {
     /** What a message takes besides its payload. */
     private static final int MESSAGE_BYTES = 64;
 
-    /** A block's slots, and the ring's table in case it is the only block. */
+    /**
+     * The heap charged for each block: its array of slots, and the ring's table, since this may be the only block that
+     * keeps that alive.
+     */
     private static final int BLOCK_BYTES = 2304;
 
     private static final int MOST_CREDIT = 16 << 10;
@@ -34,15 +37,16 @@ public final class RecentMessages {
     private @Nullable Block @Nullable [] table;
     private int blockCount;
 
-    /** The start of the block in which the foremost group is. */
+    /** The first offset of the furthest block that any group has reached. */
     private volatile long reached;
 
-    // The senders' block, and how many more bytes the pool has allowed it. Guarded by the append lock.
+    // The block that senders are filling, and the bytes that the pool has granted it and that are not used yet. Guarded
+    // by the append lock.
     private long openFirst = -1;
     private int credit;
     private int nextCredit;
 
-    /** Makes the ring of a queue that has some groups listening. */
+    /** Makes the ring of a queue. {@code groups} has one listener for each live group that reads the queue. */
     public RecentMessages(RecentPool pool, FanOut groups) {
         this.pool = pool;
         this.groups = groups;
@@ -102,7 +106,10 @@ public final class RecentMessages {
         }
     }
 
-    /** Asks the pool in growing steps, so that a busy queue asks seldom and a quiet one is charged little. */
+    /**
+     * Asks the pool for more bytes for a block. The amounts double, so that a busy queue seldom takes the pool's lock
+     * and a quiet one is charged little.
+     */
     private boolean takeCredit(Block block, int weight) {
         int more = Math.max(weight, nextCredit);
         nextCredit = Math.min(MOST_CREDIT, 2 * nextCredit);

@@ -59,7 +59,7 @@ public final class RecentPool {
         return !block.dropped;
     }
 
-    /** Hears that a group has read past the end of a block. The last one drops it. */
+    /** Notes that a group has read past the end of a block. The block is dropped once every group has. */
     synchronized void passed(Block block) {
         if (--block.readersLeft <= 0) {
             drop(block);

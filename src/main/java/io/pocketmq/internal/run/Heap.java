@@ -16,8 +16,8 @@ public final class Heap {
     private SoftReference<byte[]> cushion = new SoftReference<>(new byte[CUSHION_BYTES]);
 
     /**
-     * Throws {@link OutOfMemoryError} now if the heap is full, before a step that could not be undone half way. The caller holds
-     * a lock.
+     * Renews the cushion if the JVM has freed it, and so throws {@link OutOfMemoryError} if the heap is still full.
+     * Call it, under a lock, before a step that must not fail half way.
      */
     public void checkRoom() {
         if (cushion.get() == null) {
@@ -30,7 +30,7 @@ public final class Heap {
         return RUNTIME.maxMemory() - RUNTIME.totalMemory() + RUNTIME.freeMemory() < NEARLY_FULL_BYTES;
     }
 
-    /** Repeats a step, which must bear that, until it has found the memory that it needs. */
+    /** Runs a step, and runs it again after each {@link OutOfMemoryError}. The step must be safe to repeat. */
     public static void insist(Runnable step) {
         while (true) {
             try {

@@ -4,9 +4,9 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * One interrupt for a thread, which a third thread sends: {@link Thread#interrupt()} closes the channel that its target
- * is using, and that can block. The target calls {@link #finish()} before it takes up other work, so the interrupt never
- * reaches that work. Thread-safe.
+ * One interrupt of a target thread. It is sent by a helper thread, because {@link Thread#interrupt()} closes any
+ * channel that the target is using, and that can block. The target calls {@link #finish()} before it takes up other
+ * work, so the interrupt never reaches that work. Thread-safe.
  */
 public final class Interruption {
     private final Thread target;

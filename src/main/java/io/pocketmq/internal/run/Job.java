@@ -69,7 +69,10 @@ public final class Job {
         }
     }
 
-    /** Returns the nanoseconds until the job is due, trusting the wall clock for at most {@code trustMillis}. */
+    /**
+     * Returns the nanoseconds until the job is due. A wait for the wall clock is cut to {@code trustMillis}, since that
+     * clock may be set forward meanwhile.
+     */
     long remainingNanos(long nowNanos, long trustMillis) {
         long monotonic = dueNanos.get();
         long wall = dueMillis.get();
@@ -98,7 +101,9 @@ public final class Job {
         }
     }
 
-    /** Throws nothing, since that would end the thread for every job on it. */
+    /**
+     * Logs a failure and schedules a retry. It throws nothing, since that would end the thread, which other jobs share.
+     */
     void failed(Throwable cause) {
         boolean first = !failing && !cancelled;
         failing = true;
@@ -108,7 +113,7 @@ public final class Job {
                 LOG.warn("PocketMQ could not {}, and will keep trying", step.roleName(), cause);
             }
         } catch (RuntimeException | Error e) {
-            // Most likely the heap is full. The next failure is logged in this one's place.
+            // Logging failed, most likely because the heap is full. Log the next failure instead.
             failing = false;
         }
     }

@@ -48,7 +48,8 @@ public final class LazyLogger {
     }
 
     private static void log(Class<?> owner, int level, String format, @Nullable Object[] arguments) {
-        // Starting SLF4J initialises many classes, and one that fails to in a full heap stays broken for the host too.
+        // Starting SLF4J initialises many classes. One whose initialiser runs out of heap stays unusable, for the
+        // application too, so drop the message instead.
         if (!started && Heap.isNearlyFull()) {
             return;
         }

@@ -8,7 +8,10 @@ import org.agrona.concurrent.Agent;
 
 /** Gives one engine its clocks, its background steps and its workers. */
 public interface Runner extends Executor {
-    /** The three background threads. A step shares its thread only with steps that may delay it. */
+    /**
+     * The three background threads. Steps are grouped so that a slow one, such as retention, cannot delay a force or a
+     * timer.
+     */
     enum Track {
         FLUSH,
         UPKEEP,
@@ -27,7 +30,10 @@ public interface Runner extends Executor {
     /** Registers a step, which runs only when its job is woken, and again at once for as long as it reports work. */
     Job schedule(Track track, Agent step);
 
-    /** Runs a check of the world outside every so often, in real time. In virtual time it never runs. */
+    /**
+     * Runs a periodic check of something outside the process, such as the store's directory. In virtual time it never
+     * runs.
+     */
     default void watch(Agent check, long periodNanos) {}
 
     /** Runs turns that should be brief, on the few threads that all such turns share. */
@@ -42,7 +48,10 @@ public interface Runner extends Executor {
     /** Runs a task on another thread, and returns false if no other thread can be had. */
     boolean tryExecuteAside(Runnable task);
 
-    /** Returns where to run what a user wants on an executor. */
+    /**
+     * Returns the executor to use for work that a user wants on their own executor: that one, or this runner in virtual
+     * time.
+     */
     Executor inPlaceOf(Executor users);
 
     /** Keeps the thread busy until a condition holds, for up to the given time, unless something else needs it. */
@@ -62,13 +71,16 @@ public interface Runner extends Executor {
     /** Clears the interrupt that a task, or {@link #interrupt}, has left on the current thread. */
     void clearInterrupt();
 
-    /** Throws what a user's code threw, if it is an {@link Error} and the caller's thread is a test's, which should fail. */
+    /**
+     * Reports an {@link Error} from user code, such as a failed assertion, to the test if there is one. In virtual time
+     * it is rethrown. Other throwables are ignored.
+     */
     void failTestOn(Throwable thrown);
 
     /** Waits for up to the given time, or until the thread is unparked. It may return early, so call it in a loop. */
     void park(long nanos);
 
-    /** Lets whatever is due now happen, if that takes the caller's thread. */
+    /** In virtual time, runs everything that is due now on the caller's thread. With real threads it does nothing. */
     default void runUntilIdle() {}
 
     /** Returns whether everything runs on the caller's thread, in virtual time. */

@@ -11,18 +11,21 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs brief turns, in order of arrival, on about as many threads as there are cores. It borrows those threads from an
- * unbounded pool, and gives each back as soon as no turn waits.
+ * Runs brief {@link Turn}s, in order of arrival, on about as many threads as there are cores. It borrows those threads
+ * from an unbounded pool, and gives each back as soon as no turn waits.
  *
- * <p>A turn may block all the same. {@link #supervise()} notices that within milliseconds, stops counting its thread, and
- * so lets another take its place. Thread-safe.
+ * <p>A turn may block all the same. {@link #supervise()} notices that within milliseconds, stops counting its thread,
+ * and so lets another take its place. Thread-safe.
  */
 final class SharedPool {
     private static final LazyLogger LOG = new LazyLogger(SharedPool.class);
     private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    /** A turn that waits inside the engine is given this many looks: more threads would only wait for the same lock. */
+    /**
+     * How many of the supervisor's checks a turn may spend in the engine's own code before its thread is replaced. It
+     * is high because more threads would only wait for the same lock.
+     */
     private static final int LOOKS_IN_ENGINE = 100;
 
     private final int size = Math.max(2, Math.min(16, Runtime.getRuntime().availableProcessors()));
@@ -32,7 +35,10 @@ final class SharedPool {
     private final Set<Slot> slots = ConcurrentHashMap.newKeySet();
     private final AtomicInteger counted = new AtomicInteger();
 
-    /** The size, or more just after turns have blocked, so that a queue of such turns empties in few looks. */
+    /**
+     * The most threads to count: {@code size}, or more just after turns have blocked, so that a queue of blocking turns
+     * gets its threads within a few checks.
+     */
     private volatile int limit = size;
 
     private volatile @Nullable Throwable refusal;
@@ -142,7 +148,7 @@ final class SharedPool {
                 uncount();
                 slots.remove(this);
             }
-            // A turn may have been queued while this thread was still counted.
+            // A turn that was queued while this thread was still counted may have started no thread of its own.
             if (hasWaiting()) {
                 addThread();
             }
@@ -183,12 +189,14 @@ final class SharedPool {
             if (turn == null || runner == null) {
                 return false;
             }
-            // A thread that waits for a socket is RUNNABLE too, and only time tells it from one that was preempted.
+            // A thread that is blocked on a socket is RUNNABLE, like one that was only preempted. So a RUNNABLE thread
+            // gets two more checks before it counts as blocked.
             int patience = !turn.isInUserCode() ? LOOKS_IN_ENGINE : runner.getState() == Thread.State.RUNNABLE ? 2 : 0;
             if (looks < patience && isCounted.get()) {
                 return false;
             }
-            // It may have gone on to one more turn as it was dismissed, so each look tells the turn that it has now.
+            // The thread may have begun another turn just as it was dismissed. So every check calls blocked() on the
+            // current turn, even if the thread is no longer counted.
             boolean dismissed = uncount();
             turn.blocked();
             return dismissed;

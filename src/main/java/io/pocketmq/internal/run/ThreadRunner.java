@@ -238,7 +238,10 @@ public final class ThreadRunner implements Runner {
         }
     }
 
-    /** With no thread to be had, the caller takes the risk of blocking: the interrupt may be what frees a thread. */
+    /**
+     * Sends the interrupts that no worker could be started for. If there is still none, this thread sends them and
+     * risks blocking, since an interrupt may be what frees a thread.
+     */
     private void sendUnsent() {
         for (Interruption next = unsent.poll(); next != null; next = unsent.poll()) {
             if (!tryExecuteAside(next::send)) {
@@ -252,7 +255,10 @@ public final class ThreadRunner implements Runner {
         boolean unused = Thread.interrupted();
     }
 
-    /** Sets who hears of an {@link Error} in the user's code, since no test's thread is there to throw it on. */
+    /**
+     * Sets the listener for an {@link Error} in user code. With real threads the error is not on the test's thread, so
+     * rethrowing it would not fail the test.
+     */
     public void reportErrorsTo(@Nullable Consumer<Error> listener) {
         errorListener = listener;
     }
@@ -287,7 +293,9 @@ public final class ThreadRunner implements Runner {
         joinAll(deadline);
     }
 
-    /** An interrupt can block, and a stop must not. */
+    /**
+     * Interrupts a thread from a new one, because {@link Thread#interrupt()} can block and {@link #stop()} must not.
+     */
     private void interruptAside(Thread thread) {
         try {
             newThread("interrupter", thread::interrupt).start();
@@ -318,12 +326,16 @@ public final class ThreadRunner implements Runner {
         }
     }
 
-    /** Runs a brief task that can be done without on a thread of its own, for which {@link #stop()} waits. */
+    /**
+     * Starts a brief, optional task on a thread of its own, which {@link #stop()} waits for. If no thread can be
+     * started, the task is skipped.
+     */
     public void tryStart(String role, Runnable task) {
         try {
             newThread(role, task).start();
         } catch (RuntimeException | OutOfMemoryError e) {
-            // If no thread can be started, the open says so.
+            // The task is optional. If threads really cannot be started, opening the store fails on the timer's thread
+            // and reports that.
         }
     }
 
@@ -338,7 +350,10 @@ public final class ThreadRunner implements Runner {
         private final List<Job> jobs = new CopyOnWriteArrayList<>();
         private volatile @Nullable Thread thread;
 
-        /** Whether the timer's thread runs the jobs. Only that thread ends this, so no job ever runs on two. */
+        /**
+         * Whether the timer's thread runs this loop's jobs, because this loop's own thread could not be started. Only
+         * the timer's thread clears it, so no job ever runs on two threads at once.
+         */
         private volatile boolean borrowing;
 
         /** Set when a step wakes a job of its own thread. Only that thread uses it. */
@@ -348,7 +363,10 @@ public final class ThreadRunner implements Runner {
             this.track = track;
         }
 
-        /** Throws nothing: the caller may be in the middle of a write, and would not ask again. */
+        /**
+         * Wakes the loop, starting its thread if necessary. It throws nothing, since the caller may be in the middle of
+         * a write and would not ask again.
+         */
         void alert() {
             if (thread == null && this != timer && !borrowing) {
                 startOrBorrow();
@@ -400,7 +418,8 @@ public final class ThreadRunner implements Runner {
                 try {
                     wait = this == timer ? Math.min(runDue(), runBorrowed()) : runDue();
                 } catch (OutOfMemoryError e) {
-                    // Even an iterator can be too much for a full heap, and nothing would start the thread again.
+                    // In a full heap even creating an iterator can fail. Keep going, since nothing would restart this
+                    // thread.
                     wait = TimeUnit.MILLISECONDS.toNanos(WALL_CLOCK_POLL_MILLIS);
                 }
                 // A stray interrupt would turn every park into a spin.
@@ -429,7 +448,10 @@ public final class ThreadRunner implements Runner {
             return wait;
         }
 
-        /** Returns 0 after a run: the step may have used up an unpark, so the jobs must be looked at again. */
+        /**
+         * Runs a job if it is due, and returns the time until it is. After a run that is 0, so that the loop checks
+         * again before parking: the step may have consumed an unpark meant for the loop.
+         */
         private long runIfDue(Job job) {
             try {
                 long remaining = job.remainingNanos(nanos(), WALL_CLOCK_POLL_MILLIS);

@@ -23,7 +23,10 @@ public class VirtualRunner implements Runner {
     /** Concurrent, since a user's future may complete on any thread, and that wakes its consumer. */
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
 
-    /** The brief turn that is running. If it asks for a step, it is waiting for something. */
+    /**
+     * The brief turn that is running. If {@link #step()} is called from inside it, the turn is waiting for something,
+     * and is told that it has blocked.
+     */
     private @Nullable Turn brief;
 
     private Instant wall;

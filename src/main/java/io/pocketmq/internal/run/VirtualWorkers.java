@@ -8,8 +8,8 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs each task on a virtual thread. If none of them starts for a while, code that computes has all the carrier threads,
- * and the tasks that wait are run on platform threads instead. Thread-safe.
+ * Runs each task on a virtual thread. If a task has not started after a while, busy code is probably occupying all the
+ * carrier threads, so the waiting tasks are run on platform threads instead. Thread-safe.
  */
 final class VirtualWorkers implements Executor {
     private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
@@ -37,7 +37,8 @@ final class VirtualWorkers implements Executor {
         try {
             virtual.execute(once);
         } catch (RuntimeException | Error e) {
-            // The caller takes a task that was refused for one that will never run.
+            // The caller assumes that a refused task never runs. So throw only after claiming the task, since the
+            // supervisor may already have started it.
             if (once.claim() != null) {
                 throw e;
             }
