@@ -44,7 +44,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A message store in this JVM. Open one for a directory, share it among threads, and close it when the application
- * stops. It starts at most three daemon threads besides the consumers' workers, and opens no port by itself. After close,
+ * stops. It starts a few daemon threads besides the consumers' workers, and opens no port by itself. After close,
  * whatever reads, writes or consumes throws {@link IllegalStateException}.
  */
 public final class PocketMQ implements Broker {

@@ -19,7 +19,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Manages topics, groups and held messages, and reports on the store. Thread-safe. A change has been forced to the disk
+ * Manages topics, groups and held messages, and reports on the store. Thread-safe. A change that is stored has been forced to the disk
  * when its call returns, and running consumers follow it.
  *
  * <p>A topic that does not exist is an {@link UnknownTopicException}. A group or queue that does not exist, a null, or

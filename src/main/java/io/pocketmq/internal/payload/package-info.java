@@ -1,4 +1,4 @@
-/** The encoded content of a message, and the limits on what callers pass in. It depends on nothing else here. */
+/** The encoded content of a message. */
 @NullMarked
 package io.pocketmq.internal.payload;
 

@@ -9,8 +9,8 @@ import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.cli.text.Times;
 import io.pocketmq.internal.cli.text.UsageException;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.SortedMap;
 import java.util.TreeMap;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -92,11 +92,11 @@ public final class SettingCommands {
     @Ignores({Ignores.BROKER, Ignores.CLUSTER_NAME})
     static int getBrokerConfig(@Mixin CommonOptions call) {
         return call.read((mq, report) -> {
-            SortedMap<String, String> settings = mq.admin().settings();
+            Map<String, String> settings = mq.admin().settings();
             List<String> overridden = mq.admin().overrides().keySet().stream()
                     .filter(settings::containsKey)
                     .toList();
-            SortedMap<String, String> marked = new TreeMap<>(settings);
+            Map<String, String> marked = new TreeMap<>(settings);
             overridden.forEach(name -> marked.put(name, settings.get(name) + "  (an operator's override)"));
             report.pairs("settings", marked);
             report.data("settings", settings);
