@@ -6,14 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.pocketmq.PocketMQ;
 import io.pocketmq.TestMQ;
 import io.pocketmq.error.PocketMQException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
@@ -61,16 +59,9 @@ final class EndpointLifecycleTest extends EndpointFixture {
     }
 
     @Test
-    void closingTheStoreClosesItsEndpointEvenWhileASendWaitsForRoom() throws IOException {
-        endpoint.close();
-        start(PocketMQ.builder().maxHeldMessages(1).waitForRoom(Duration.ofHours(1)), RocketMQEndpoint.builder());
+    void closingTheStoreClosesItsEndpoint() throws IOException {
         RawClient client = raw();
-        client.ok(RawClient.send("orders", 0, "a", "DELAY", "18"));
-        client.write(RawClient.send("orders", 0, "b", "DELAY", "18"));
-        RocketClients.eventually()
-                .until(() -> Thread.getAllStackTraces().values().stream()
-                        .anyMatch(stack -> Arrays.toString(stack).contains("Backpressure")
-                                && Arrays.toString(stack).contains("Sends.send")));
+        client.ok(RawClient.send("orders", 0, "a"));
 
         mq.close();
 

@@ -30,10 +30,10 @@ public final class CopyTarget {
         Path target = directory.toAbsolutePath();
         try {
             Path store = source.directory().orElse(null);
-            if (store != null && isInside(store, target)) {
-                throw new IllegalArgumentException(INSIDE);
-            } else if (Files.isDirectory(target) && !entries(target).isEmpty()) {
+            if (Files.isDirectory(target) && !entries(target).isEmpty()) {
                 throw new IllegalArgumentException("The directory " + target + " is not empty: choose a new one");
+            } else if (store != null && isInside(store, target)) {
+                throw new IllegalArgumentException(INSIDE);
             }
         } catch (IOException e) {
             throw Failures.of("read the directory", target, e);

@@ -7,6 +7,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.pocketmq.PocketMQ;
 import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.internal.check.Damage.Place;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.MappedDisk;
+import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.SendResult;
@@ -125,7 +128,7 @@ class BackupTest {
 
     @ParameterizedTest
     @ValueSource(ints = {0, 50, 99})
-    void damageStopsABackupAndWhatItLeavesDoesNotOpen(int event) {
+    void damageStopsABackupWhichLeavesNothing(int event) {
         ShopStore shop = new ShopStore(root.resolve("live")).filled();
         try (PocketMQ mq = shop.open()) {
             Place place = Damage.record(shop.directory, RecordKind.MESSAGE, ShopStore.event(event));
@@ -135,7 +138,15 @@ class BackupTest {
                     .isInstanceOf(CorruptStoreException.class)
                     .hasMessageStartingWith(place.file() + " is damaged at position " + place.start());
         }
-        assertThatThrownBy(() -> shop.open(copy()))
+        assertThat(copy()).doesNotExist();
+    }
+
+    @Test
+    void aCopyThatAKillCutShortDoesNotOpen() {
+        try (Disk target = MappedDisk.openEmpty(copy())) {
+            ForcedMark.create(new StagedDisk(target), 1, 1, 0);
+        }
+        assertThatThrownBy(() -> PocketMQ.open(copy()))
                 .isInstanceOf(CorruptStoreException.class)
                 .hasMessageStartingWith(copy().resolve("mark").toString());
     }

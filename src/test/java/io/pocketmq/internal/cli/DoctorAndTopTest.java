@@ -119,7 +119,9 @@ class DoctorAndTopTest extends StoreFixture {
                                     "deadLetter -g billing -t orders -q 0 -o 0"));
 
             run("deadLetter -g billing -t orders -q 0 -o 0").ok();
-            assertThat(mq.admin().lag("billing").dead()).isEqualTo(1);
+            assertThat(mq.admin().deadLetters("billing", 9))
+                    .singleElement()
+                    .matches(letter -> letter.cause().contains("card declined"));
         }
     }
 

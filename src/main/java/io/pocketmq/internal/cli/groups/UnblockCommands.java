@@ -3,6 +3,7 @@ package io.pocketmq.internal.cli.groups;
 import io.pocketmq.admin.MemberInfo;
 import io.pocketmq.admin.QueueLag;
 import io.pocketmq.consumer.Ordering;
+import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.cli.options.ChangeOptions;
 import io.pocketmq.internal.cli.options.Options;
 import io.pocketmq.internal.cli.text.Report;
@@ -11,12 +12,15 @@ import io.pocketmq.internal.cli.text.UsageException;
 import io.pocketmq.internal.spec.AbstractConsumerBuilder;
 import io.pocketmq.message.MessageQueue;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** Gets a group moving again without skipping its backlog. */
 public final class UnblockCommands {
+    private static final int FAILING_SEARCHED = 200;
+
     private UnblockCommands() {}
 
     /** A message, by its place in a topic. */
@@ -81,11 +85,19 @@ public final class UnblockCommands {
             @Option(
                             names = "--cause",
                             paramLabel = "<text>",
-                            defaultValue = "An operator gave up on it",
-                            description = "What deadLetters will show as its cause.")
-                    String cause,
+                            description = "What deadLetters will show as its cause. The default is its last error.")
+                    @Nullable
+                    String given,
             @Mixin ChangeOptions call) {
         return call.apply((mq, report) -> {
+            String cause = given != null
+                    ? given
+                    : mq.admin().failing(group.name, FAILING_SEARCHED).stream()
+                            .filter(one -> one.message().queue().equals(place.queue())
+                                    && one.message().offset() == place.offset)
+                            .map(Operator.Failing::cause)
+                            .findAny()
+                            .orElse("An operator gave up on it");
             if (!mq.admin().deadLetter(group.name, place.queue(), place.offset, cause)) {
                 throw new IllegalArgumentException("The group " + group.name + " has finished the message at " + place
                         + ", or it is a dead letter already");

@@ -180,18 +180,20 @@ public final class Doctor {
         report.data("sampled", sample.passed());
         report.data("topKeys", byName.apply(sample.keys()));
         report.data("topTags", byName.apply(sample.tags()));
-        if (sample.passed() > 1 && !(sample.keys().isEmpty() && sample.tags().isEmpty())) {
+        List<Operator.Count> keys = sample.keys().stream()
+                .filter(key -> key.count() > 1 && key.count() * 100 >= sample.passed())
+                .toList();
+        if (sample.passed() > 1) {
             write(
                     report,
                     "  ",
-                    "In a sample of " + Text.count(sample.passed(), "message") + ":"
-                            + (sample.keys().isEmpty()
-                                    ? ""
-                                    : " top keys " + SetupChecks.shares(sample.keys(), sample.passed())
-                                            + (sample.tags().isEmpty() ? "" : ";"))
+                    "In a sample of " + Text.count(sample.passed(), "message") + ": "
+                            + (keys.isEmpty()
+                                    ? "no key stands out"
+                                    : "top keys " + SetupChecks.shares(keys, sample.passed()))
                             + (sample.tags().isEmpty()
                                     ? ""
-                                    : " top tags " + SetupChecks.shares(sample.tags(), sample.passed()))
+                                    : "; top tags " + SetupChecks.shares(sample.tags(), sample.passed()))
                             + ".");
         }
     }
