@@ -5,6 +5,7 @@ import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.log.Batch;
+import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.produce.Topics;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Group;
@@ -19,21 +20,52 @@ import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.MessageQueue;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.LongPredicate;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Moves groups in their queues, and counts what each move passes over. Each move is forced before it returns. */
 final class GroupMoves {
+    private static final int REMOVALS_IN_A_BATCH = 512;
+
     /** What a move does with the retrying and parked messages before its target. */
     private enum Waiting {
         KEEP,
         DROP_IF_AHEAD,
         DROP
+    }
+
+    /** The offsets that a group holds of one queue, and a value that differs once they may have changed. */
+    private record Held(List<Long> version, Map<HeldState, long[]> offsets) {
+        Held(List<Long> version, QueueHolds holds) {
+            this(
+                    version,
+                    Stream.of(HeldState.RETRYING, HeldState.PARKED, HeldState.DEAD)
+                            .collect(Collectors.toMap(state -> state, holds::offsets)));
+        }
+
+        static List<Long> versionOf(Progress progress) {
+            return List.of(
+                    progress.group.consumed(),
+                    (long) progress.epoch(),
+                    (long) progress.heldInAll(),
+                    (long) progress.held(HeldState.PARKED),
+                    (long) progress.held(HeldState.DEAD));
+        }
+
+        LongStream in(HeldState state) {
+            return Arrays.stream(Objects.requireNonNull(offsets.get(state)));
+        }
     }
 
     private final Store store;
@@ -81,13 +113,13 @@ final class GroupMoves {
 
     /** A reset that keeps the waiting messages only goes back. */
     private List<Operator.Move> reset(String name, Topic topic, Map<QueueState, Long> targets, Waiting waiting) {
-        Map<QueueState, QueueHolds.Offsets> held = heldBy(groups.require(name), topic);
+        Map<QueueState, Held> held = heldBy(groups.require(name), topic);
         List<Operator.Move> moves = store.write(WriteKind.SYSTEM, batch -> {
             Group group = groups.require(name);
             if (topic.isDeleted()) {
                 throw new UnknownTopicException("Topic " + topic.name + " was deleted");
             }
-            SkippedOffsets.removeOrphans(batch, state);
+
             List<Operator.Move> made = new ArrayList<>();
             targets.forEach((queue, wanted) -> {
                 long target = Math.max(wanted, queue.min());
@@ -110,7 +142,7 @@ final class GroupMoves {
         if (groups.current(source).name.equals(Checks.name("group", target))) {
             throw new IllegalArgumentException("Group " + source + " cannot be cloned onto itself");
         }
-        Map<QueueState, QueueHolds.Offsets> held = state.group(target) == null
+        Map<QueueState, Held> held = state.group(target) == null
                 ? Map.of()
                 : heldBy(groups.current(target), topic == null ? null : topics.require(topic));
         List<Operator.Move> moves = store.write(WriteKind.DEFINE, batch -> {
@@ -136,13 +168,13 @@ final class GroupMoves {
         return moves;
     }
 
-    /** A group can hold millions of messages, so they are sorted before the move takes the append lock. */
-    private Map<QueueState, QueueHolds.Offsets> heldBy(Group group, @Nullable Topic topic) {
-        Map<QueueState, QueueHolds.Offsets> held = new HashMap<>();
+    /** A group can hold millions of messages, so they are sorted before the move takes the append lock, and under it only if they have changed. */
+    private Map<QueueState, Held> heldBy(Group group, @Nullable Topic topic) {
+        Map<QueueState, Held> held = new HashMap<>();
         for (Progress progress : List.copyOf(topic == null ? group.progress() : group.progress(topic))) {
-            held.put(
-                    progress.queue,
-                    store.locked(() -> state.held.holdsOf(progress)).offsets());
+            Map.Entry<List<Long>, QueueHolds> now =
+                    store.locked(() -> Map.entry(Held.versionOf(progress), state.held.holdsOf(progress)));
+            held.put(progress.queue, new Held(now.getKey(), now.getValue()));
         }
         return held;
     }
@@ -153,20 +185,24 @@ final class GroupMoves {
             QueueState queue,
             long target,
             boolean dropsWaiting,
-            Map<QueueState, QueueHolds.Offsets> heldByQueue) {
+            Map<QueueState, Held> heldByQueue) {
         Records.reset(batch, group.id, queue, target, dropsWaiting);
         Progress progress = group.progress(queue);
         if (progress == null) {
             return new Operator.Move(queue.name, null, target, 0, 0, 0, 0, 0);
         }
-        QueueHolds.Offsets held = heldByQueue.getOrDefault(queue, QueueHolds.Offsets.none());
+        Held seen = heldByQueue.get(queue);
+        Held held = seen != null && seen.version().equals(Held.versionOf(progress))
+                ? seen
+                : new Held(List.of(), state.held.holdsOf(progress));
         Ranges skipped = progress.unfinishedBefore(target);
         long unread = skipped.countBelow(target);
         long unreadAfter = progress.unfinishedBefore(queue.end()).countBelow(queue.end()) - unread;
-        long dropsBefore = dropsWaiting ? target : 0;
-        Ranges dropped = new Ranges();
-        dropped.add(0, dropsBefore);
-        skipped.addAll(held.waiting().select(dropped, true));
+        LongPredicate dropped = offset -> dropsWaiting && offset < target;
+        LongStream.concat(held.in(HeldState.RETRYING), held.in(HeldState.PARKED))
+                .filter(dropped)
+                .sorted()
+                .forEach(offset -> skipped.add(Math.max(0, offset), offset + 1));
         SkippedOffsets.update(batch, state, group, queue, skipped, target);
         return new Operator.Move(
                 queue.name,
@@ -174,8 +210,19 @@ final class GroupMoves {
                 target,
                 queue.end() - target - unreadAfter,
                 unread,
-                held.retrying().countBelow(dropsBefore),
-                held.parked().countBelow(dropsBefore),
-                held.dead().countBelow(Long.MAX_VALUE) - held.dead().countBelow(target));
+                held.in(HeldState.RETRYING).filter(dropped).count(),
+                held.in(HeldState.PARKED).filter(dropped).count(),
+                held.in(HeldState.DEAD).filter(offset -> offset >= target).count());
+    }
+
+    /** Removes what is remembered of the skips of groups and topics that are gone. It follows each deletion. */
+    void forgetDeleted() {
+        List<String> keys = store.locked(() -> SkippedOffsets.orphans(state));
+        for (int from = 0; from < keys.size(); from += REMOVALS_IN_A_BATCH) {
+            List<String> some = keys.subList(from, Math.min(keys.size(), from + REMOVALS_IN_A_BATCH));
+            store.update(
+                    WriteKind.SYSTEM,
+                    batch -> some.forEach(key -> Records.value(batch, SkippedOffsets.NAMESPACE, key, null)));
+        }
     }
 }

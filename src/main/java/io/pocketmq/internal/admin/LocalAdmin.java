@@ -111,6 +111,7 @@ public final class LocalAdmin implements Operator {
     @Override
     public void deleteTopic(String topic) {
         topicAdmin.delete(topic);
+        moves.forgetDeleted();
     }
 
     @Override
@@ -155,6 +156,7 @@ public final class LocalAdmin implements Operator {
     @Override
     public void deleteGroup(String group) {
         groups.delete(group);
+        moves.forgetDeleted();
     }
 
     @Override

@@ -155,7 +155,7 @@ public interface Operator extends Admin {
     /** Applies retention and deletes index files that nothing refers to, now. Returns the bytes that it freed. */
     long cleanUp();
 
-    /** Frees now what the next send would have to free, to keep within the budget. If that is too little, the health says so. */
+    /** Under {@code DROP_OLDEST}, drops now what the next send would drop to keep within the budget. */
     void makeRoomToSend();
 
     /** Says which topics, groups and held messages keep the most of the store's space, and what would free it. */

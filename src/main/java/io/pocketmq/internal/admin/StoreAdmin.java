@@ -113,6 +113,9 @@ final class StoreAdmin {
     }
 
     void makeRoomToSend() {
+        if (store.config().retention().whenFull() != Retention.WhenFull.DROP_OLDEST) {
+            return;
+        }
         try {
             // A record that changes nothing, but needs room as a send does.
             store.update(WriteKind.SEND, batch -> Records.value(batch, Settings.OVERRIDES, "", null));

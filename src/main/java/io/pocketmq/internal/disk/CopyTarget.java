@@ -27,11 +27,12 @@ public final class CopyTarget {
      * @throws IllegalArgumentException if it does
      */
     public static void check(Disk source, Path directory) {
-        Path target = directory.toAbsolutePath();
+        Path target = resolved(directory);
+        Path store = source.directory().orElse(null);
         try {
-            Path store = source.directory().orElse(null);
             if (Files.isDirectory(target) && !entries(target).isEmpty()) {
-                throw new IllegalArgumentException("The directory " + target + " is not empty: choose a new one");
+                throw new IllegalArgumentException(
+                        "The directory " + directory.toAbsolutePath() + " is not empty: choose a new one");
             } else if (store != null && isInside(store, target)) {
                 throw new IllegalArgumentException(INSIDE);
             }
@@ -41,29 +42,31 @@ public final class CopyTarget {
     }
 
     public static boolean isInside(Path store, Path target) {
-        try {
-            return resolved(target.toAbsolutePath()).startsWith(resolved(store.toAbsolutePath()));
-        } catch (IOException e) {
-            throw Failures.of("follow the path", target, e);
-        }
+        return resolved(target).startsWith(resolved(store));
     }
 
-    /** Returns a path with the links followed in the part of it that exists. */
-    private static Path resolved(Path path) throws IOException {
+    /** Returns where a path would lead once its missing folders were made, so that {@code missing/../full} is not taken for new. */
+    private static Path resolved(Path given) {
+        Path path = given.toAbsolutePath();
         Path parent = path.getParent();
-        return parent == null || Files.exists(path)
-                ? path.toRealPath()
-                : resolved(parent)
-                        .resolve(Objects.requireNonNull(path.getFileName()))
-                        .normalize();
+        if (parent != null && !Files.exists(path)) {
+            path = resolved(parent)
+                    .resolve(Objects.requireNonNull(path.getFileName()))
+                    .normalize();
+        }
+        try {
+            return Files.exists(path) ? path.toRealPath() : path;
+        } catch (IOException e) {
+            throw Failures.of("follow the path", given, e);
+        }
     }
 
     /** Lets a writer fill a directory, and returns its result. */
     public static <T> T fill(Disk source, Path directory, Function<Disk, T> writer) {
         check(source, directory);
-        Path target = directory.toAbsolutePath();
+        Path target = resolved(directory);
         boolean existed = Files.isDirectory(target);
-        Disk disk = MappedDisk.openEmpty(directory);
+        Disk disk = MappedDisk.openEmpty(target);
         try (disk) {
             source.directory().ifPresent(store -> restrict(target, store));
             return writer.apply(disk);

@@ -5,7 +5,6 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.UserPrincipal;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
@@ -52,23 +51,13 @@ public final class StoreDirectory {
         }
         try {
             boolean isStore = holdsStore(directory);
-            UserPrincipal owner = Files.getOwner(isStore ? directory.resolve(DirectoryLock.ANCHOR) : directory);
-            UserPrincipal self = ownerOfNewFiles();
-            return owner.equals(self) || !(isStore || self.getName().equals("root"))
-                    ? Optional.empty()
-                    : Optional.of(owner.getName());
+            String owner = Files.getOwner(isStore ? directory.resolve(DirectoryLock.ANCHOR) : directory)
+                    .getName();
+            // A user in a container may have no name, and is then taken for the owner.
+            String self = ProcessHandle.current().info().user().orElse(owner);
+            return owner.equals(self) || !(isStore || self.equals("root")) ? Optional.empty() : Optional.of(owner);
         } catch (IOException e) {
             throw Failures.of("find the owner of", directory, e);
-        }
-    }
-
-    /** The property {@code user.name} will not do: it can be set, and a user in a container may have no name. */
-    private static UserPrincipal ownerOfNewFiles() throws IOException {
-        Path probe = Files.createTempFile("pocketmq", null);
-        try {
-            return Files.getOwner(probe);
-        } finally {
-            Files.delete(probe);
         }
     }
 }

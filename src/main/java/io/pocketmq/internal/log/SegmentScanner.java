@@ -156,6 +156,9 @@ public final class SegmentScanner implements AutoCloseable {
                 at++;
             }
             position += Math.max(0, at - from - (Integer.BYTES - 1));
+        } else {
+            // No header fits in the rest of the run, or the file has been cut short.
+            position = Math.max(position, runEnd);
         }
     }
 

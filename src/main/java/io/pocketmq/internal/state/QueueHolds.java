@@ -1,7 +1,6 @@
 package io.pocketmq.internal.state;
 
 import io.pocketmq.internal.log.HeldState;
-import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,28 +40,12 @@ public final class QueueHolds {
                 .toArray();
     }
 
-    /** The offsets of held messages, by their state. */
-    public record Offsets(Ranges retrying, Ranges parked, Ranges dead, Ranges waiting) {
-        public static Offsets none() {
-            return NONE.offsets();
-        }
-    }
-
-    public Offsets offsets() {
-        return new Offsets(
-                offsets(state -> state == HeldState.RETRYING),
-                offsets(state -> state == HeldState.PARKED),
-                offsets(state -> state == HeldState.DEAD),
-                offsets(state -> state != HeldState.DEAD));
-    }
-
-    private Ranges offsets(Predicate<HeldState> wanted) {
-        Ranges offsets = new Ranges();
-        slots().filter(slot -> wanted.test(rows.state(slot)))
+    /** Returns the offsets of the messages in a state, in order. A salvaged one whose place in the queue is gone has -1. */
+    public long[] offsets(HeldState state) {
+        return slots().filter(slot -> rows.state(slot) == state)
                 .mapToLong(rows::offset)
                 .sorted()
-                .forEach(offset -> offsets.add(offset, offset + 1));
-        return offsets;
+                .toArray();
     }
 
     private int slotAt(long offset) {

@@ -1,6 +1,7 @@
 package io.pocketmq.internal.state;
 
 import io.pocketmq.internal.log.Batch;
+import java.util.List;
 import java.util.Objects;
 import java.util.StringJoiner;
 
@@ -16,7 +17,6 @@ public final class SkippedOffsets {
 
     private static final int RUNS_IN_A_TOPIC = 512;
     private static final int RUNS_IN_A_QUEUE = 128;
-    private static final int REMOVALS_IN_A_BATCH = 64;
 
     private SkippedOffsets() {}
 
@@ -51,16 +51,15 @@ public final class SkippedOffsets {
         }
     }
 
-    /** Adds the records that remove some marks of groups and topics that have been deleted. */
-    public static void removeOrphans(Batch batch, State state) {
-        state.values(NAMESPACE).keySet().stream()
+    /** Returns the keys of the marks of groups and topics that have been deleted. */
+    public static List<String> orphans(State state) {
+        return state.values(NAMESPACE).keySet().stream()
                 .filter(key -> {
                     String[] ids = key.split("/", -1);
                     return state.group(Integer.parseInt(ids[0])) == null
                             || state.topic(Integer.parseInt(ids[1])) == null;
                 })
-                .limit(REMOVALS_IN_A_BATCH)
-                .forEach(key -> Records.value(batch, NAMESPACE, key, null));
+                .toList();
     }
 
     private static String key(Group group, QueueState queue) {

@@ -9,13 +9,16 @@ import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.internal.check.Damage.Place;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.MappedDisk;
+import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.SendResult;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
@@ -149,5 +152,29 @@ class BackupTest {
         assertThatThrownBy(() -> PocketMQ.open(copy()))
                 .isInstanceOf(CorruptStoreException.class)
                 .hasMessageStartingWith(copy().resolve("mark").toString());
+    }
+
+    @Test
+    void verifyNamesASegmentThatWasCutShortOnce() throws IOException {
+        try (PocketMQ mq = PocketMQ.builder()
+                .directory(root.resolve("live"))
+                .segmentBytes(1 << 20)
+                .open()) {
+            for (int i = 0; i < 30; i++) {
+                mq.producer()
+                        .send(Message.builder("orders").body(new byte[100_000]).build());
+            }
+        }
+        try (Disk disk = MappedDisk.openForReading(root.resolve("live"));
+                Engine reader = Engine.read(disk);
+                FileChannel first = FileChannel.open(
+                        root.resolve("live/log").resolve(disk.list("log").get(0)), StandardOpenOption.WRITE)) {
+            first.truncate(150_000);
+
+            assertThat(reader.admin().verify().problems())
+                    .singleElement()
+                    .asString()
+                    .contains("cut short");
+        }
     }
 }

@@ -150,4 +150,19 @@ final class FilesAndTextTest extends StoreFixture {
 
         assertThat(run("top --times 5").prose()).containsOnlyOnce("HELD DEAD STUCK");
     }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"backup", "salvage"})
+    void aPathThroughAMissingFolderDoesNotHideThatTheTargetIsInUse(String command) throws IOException {
+        seed();
+        damage("m3");
+        Path letter =
+                Files.writeString(Files.createDirectory(temp.resolve("docs")).resolve("letter"), "mine");
+
+        assertThat(run(command + " -o", temp.resolve("missing/../docs")).refused(1))
+                .contains("is not empty");
+
+        assertThat(letter).hasContent("mine");
+        assertThat(temp.resolve("missing")).doesNotExist();
+    }
 }

@@ -11,14 +11,19 @@ import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.disk.Disk;
+import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.message.Message;
+import io.pocketmq.message.MessageQueue;
 import io.pocketmq.store.Retention;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.UserPrincipal;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -423,5 +428,46 @@ final class HonestChangesTest extends StoreFixture {
         run("exportDeadLetters -g billing -f", file).ok();
         assertThat(run("import -t again -f", file).lines()).contains("Imported 2,100 messages.");
         assertThat(run("deadLetters -g billing").lines()).contains("Total: 2100");
+    }
+
+    @Test
+    void aSkipOfAGroupThatIsFailingMeanwhileCountsEveryMessage() {
+        try (PocketMQ mq = PocketMQ.builder().open()) {
+            mq.admin().createTopic("orders", 4);
+            IntStream.range(0, 30_000).forEach(i -> mq.producer().send(order("k" + i, "x")));
+            CountDownLatch underWay = new CountDownLatch(5000);
+            mq.consumer("billing").subscribe("orders").ordering(Ordering.NONE).start(delivery -> {
+                delivery.retryAfter(Duration.ofHours(1));
+                underWay.countDown();
+            });
+            await().atMost(PATIENCE)
+                    .pollDelay(Duration.ZERO)
+                    .pollInterval(Duration.ofMillis(1))
+                    .until(() -> underWay.getCount() == 0);
+
+            assertThat(((Operator) mq.admin())
+                            .move("billing", "orders", StartPosition.latest(), false).stream()
+                                    .mapToLong(move -> move.unread() + move.retrying())
+                                    .sum())
+                    .isEqualTo(30_000);
+        }
+    }
+
+    @Test
+    void theSkipsOfDeletedGroupsTakeNoRoom() {
+        try (PocketMQ mq = builder().open()) {
+            mq.admin().createTopic("orders", 512);
+            IntStream.range(0, 512).forEach(id -> mq.store().append(new MessageQueue("orders", id), order("k", "x")));
+            for (int round = 0; round < 10; round++) {
+                mq.consumer("g").subscribe("orders").pull().close();
+                mq.admin().resetOffsets("g", "orders", StartPosition.latest());
+                mq.admin().deleteGroup("g");
+            }
+        }
+        try (Disk disk = MappedDisk.openForReading(dir)) {
+            assertThat(disk.list("checkpoint")).isNotEmpty();
+            String newest = "checkpoint/" + Collections.max(disk.list("checkpoint"));
+            assertThat(dir.resolve(newest)).content(StandardCharsets.ISO_8859_1).doesNotContain("@skipped");
+        }
     }
 }

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.pocketmq.PocketMQ;
 import io.pocketmq.consumer.PushConsumer;
+import io.pocketmq.message.Message;
 import io.pocketmq.message.StoredMessage;
 import io.pocketmq.platform.NeedsUnixSockets;
 import java.io.IOException;
@@ -171,5 +172,20 @@ class MqAdminJarIT {
                     .allMatch(name ->
                             name.matches("(io/pocketmq|org/agrona|org/slf4j|picocli|com/fasterxml/jackson/core)/.*"));
         }
+    }
+
+    @Test
+    void aDryRunOfASalvageFitsInAHeapThatIsSmallerThanTheStore() throws Exception {
+        try (PocketMQ mq = PocketMQ.open(temp.resolve("store"))) {
+            for (int i = 0; i < 1000; i++) {
+                mq.producer()
+                        .send(Message.builder("orders").body(new byte[100_000]).build());
+            }
+        }
+        environment.put("JAVA_OPTS", "-Xmx32m");
+
+        assertThat(mqadmin("salvage", "--dry-run", "-o", temp.resolve("copy").toString())
+                        .prose())
+                .contains("Salvaged 1,000 messages");
     }
 }

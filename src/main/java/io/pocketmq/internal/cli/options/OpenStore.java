@@ -127,10 +127,11 @@ public final class OpenStore implements AutoCloseable {
 
     /** Says why members are not known. */
     public String whyNotLive() {
-        OptionalLong writer = StoreDirectory.lastWriterIfRunning(directory);
         if (admin().recovery().cleanStop()) {
             return "The store is stopped: no application has it open.";
-        } else if (writer.isEmpty()) {
+        }
+        OptionalLong writer = StoreDirectory.lastWriterIfRunning(directory);
+        if (writer.isEmpty()) {
             return "The store was not closed, and its process cannot be found: the application was killed, or runs in"
                     + " another container. Members cannot be seen.";
         }
