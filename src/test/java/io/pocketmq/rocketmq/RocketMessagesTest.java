@@ -1,11 +1,17 @@
 package io.pocketmq.rocketmq;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.pocketmq.PocketMQ;
+import io.pocketmq.endpoint.RocketClients;
+import io.pocketmq.endpoint.RocketMQEndpoint;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageId;
+import io.pocketmq.message.StoredMessage;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.Function;
 import org.apache.rocketmq.common.message.MessageAccessor;
 import org.apache.rocketmq.common.message.MessageConst;
@@ -83,5 +89,37 @@ final class RocketMessagesTest {
         assertThat(RocketMessages.history(retry, 0)).isEqualTo(history);
         assertThat(retry.getDeliverTimeMs()).isZero();
         assertThat(RocketMessages.id(retry)).isEqualTo(ID);
+    }
+
+    @Test
+    void whatAClientSentThroughTheEndpointIsForwardedAsItWasSent() throws Exception {
+        try (PocketMQ mq = PocketMQ.builder().open();
+                RocketMQEndpoint endpoint = RocketMQEndpoint.builder()
+                        .delayLevels(Duration.ofMillis(1))
+                        .start(mq);
+                RocketClients clients = new RocketClients(endpoint.address())) {
+            mq.admin().createTopic("orders", 1);
+            byte[] body = "42 EUR ".repeat(2000).getBytes(UTF_8);
+            var sent = new org.apache.rocketmq.common.message.Message("orders", "paid", "a b", 7, body.clone(), true);
+            sent.setDelayTimeLevel(1);
+            sent.putUserProperty("region", "eu");
+            clients.producer().send(sent);
+            StoredMessage stored = mq.consumer("out")
+                    .subscribe("orders")
+                    .pull()
+                    .poll(1, Duration.ofSeconds(60))
+                    .get(0);
+
+            MessageExt wire = RocketMessages.encode("orders", stored.id(), stored);
+
+            assertThat(List.of(
+                            wire.getTags(),
+                            wire.getKeys(),
+                            wire.getUserProperty("region"),
+                            wire.getFlag(),
+                            wire.getDelayTimeLevel()))
+                    .containsExactly("paid", "a b", "eu", 7, 0);
+            assertThat(wire.getBody()).isEqualTo(body);
+        }
     }
 }

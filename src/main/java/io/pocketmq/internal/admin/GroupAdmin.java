@@ -3,6 +3,7 @@ package io.pocketmq.internal.admin;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.filter.TagFilter;
 import io.pocketmq.internal.arguments.Checks;
+import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.member.Consumers;
 import io.pocketmq.internal.member.OutsideMembers;
 import io.pocketmq.internal.produce.Topics;
@@ -16,6 +17,7 @@ import io.pocketmq.internal.state.State;
 import io.pocketmq.internal.state.Topic;
 import io.pocketmq.internal.store.Store;
 import io.pocketmq.message.MessageQueue;
+import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
@@ -107,6 +109,20 @@ final class GroupAdmin {
         return made;
     }
 
+    Operator.Left left(String name) {
+        List<Progress> given = store.locked(() -> require(name).progress().stream()
+                .filter(progress -> !progress.isFollowing())
+                .toList());
+        List<Operator.Left> each = Pieces.map(
+                store,
+                given,
+                progress -> new Operator.Left(
+                        progress.heldInAll() - progress.held(HeldState.DEAD), progress.held(HeldState.DEAD)));
+        return new Operator.Left(
+                each.stream().mapToLong(Operator.Left::waiting).sum(),
+                each.stream().mapToLong(Operator.Left::dead).sum());
+    }
+
     void delete(String name) {
         consumers.whileStopped(
                 require(name).name,
@@ -134,6 +150,13 @@ final class GroupAdmin {
     private boolean unsubscribe(String name, Topic topic, boolean isStopped) {
         return store.write(WriteKind.SYSTEM, batch -> {
             Group group = require(name);
+            int held =
+                    group.progress(topic).stream().mapToInt(Progress::heldInAll).sum();
+            if (held > 0) {
+                throw new IllegalStateException(
+                        "Group " + name + " holds " + held + " retrying, parked or dead messages of topic " + topic.name
+                                + ", which no member could then get: skip and discard them first");
+            }
             GroupConfig config = group.config();
             SortedMap<String, MessageFilter> with = new TreeMap<>(config.topics());
             SortedMap<String, MessageFilter> without = new TreeMap<>(with);

@@ -238,6 +238,11 @@ public final class LocalAdmin implements Operator {
     }
 
     @Override
+    public Left leftBehind(String group) {
+        return groups.left(group);
+    }
+
+    @Override
     public Unqueued unqueued(String topic) {
         return topicAdmin.unqueued(topic);
     }

@@ -77,6 +77,11 @@ public interface Operator extends Admin {
 
     Unqueued unqueued(String topic);
 
+    /** The retrying or parked messages, and the dead letters, that a group holds of topics it has given up. Its lag leaves them out. */
+    record Left(long waiting, long dead) {}
+
+    Left leftBehind(String group);
+
     /** Does what {@link #resetOffsets} or {@link #rewindOffsets} does. */
     List<Move> move(String group, String topic, StartPosition position, boolean rewindOnly);
 

@@ -21,6 +21,7 @@ import java.util.List;
 
 /** Moves the backlog of a group that is stopped or switched off to another topic. Each piece is written with its acknowledgement, so exactly once. */
 final class Relay {
+    private static final String PURPOSE = "relay its backlog";
     private static final int PIECE_MESSAGES = 1024;
     private static final long PIECE_BYTES = 128 << 10;
 
@@ -49,6 +50,7 @@ final class Relay {
         if (lanes.isEmpty()) {
             throw new IllegalArgumentException("Group " + group.name + " does not consume topic " + from.name);
         }
+        consumers.whileIdle(group, PURPOSE, () -> Pieces.map(store, lanes, Relay::checkHoldsNothing));
         long[] ends = lanes.stream()
                 .mapToLong(progress -> progress.queue.visibleEnd())
                 .toArray();
@@ -57,11 +59,20 @@ final class Relay {
             for (int i = 0; i < ends.length; i++) {
                 Progress progress = lanes.get(i);
                 long end = ends[i];
-                more |= consumers.whileIdle(group, "relay its backlog", () -> movePiece(progress, end));
+                more |= consumers.whileIdle(group, PURPOSE, () -> movePiece(progress, end));
             }
         }
         store.flush();
         return moved;
+    }
+
+    private static Progress checkHoldsNothing(Progress progress) {
+        if (progress.heldInAll() > 0) {
+            throw new IllegalStateException("Group " + progress.group.name + " holds " + progress.heldInAll()
+                    + " messages of " + progress.queue.name
+                    + ", which later ones would overtake: let them finish, or discard them");
+        }
+        return progress;
     }
 
     /** Returns whether there may be more to move. */
@@ -69,11 +80,7 @@ final class Relay {
         Topics.checkReadable(from);
         int epoch = progress.epoch();
         Ranges unfinished = store.locked(() -> {
-            if (progress.heldInAll() > 0) {
-                throw new IllegalStateException(
-                        "Group " + group.name + " holds " + progress.heldInAll() + " messages of " + progress.queue.name
-                                + ", which later ones would overtake: let them finish, or discard them");
-            }
+            checkHoldsNothing(progress);
             return progress.unfinishedBefore(Math.min(end, from.orderedLimit(group, progress.queue.id)));
         });
         if (unfinished.isEmpty()) {

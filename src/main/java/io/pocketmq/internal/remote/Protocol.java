@@ -50,7 +50,7 @@ final class Protocol {
     static final Map<String, Call> CALLS = Stream.of(
                     calls(Operator.class, """
                             addToHistory deadLettersAfter detach handlerSends history move overrides sampleBacklog sampleNewest
-                            makeRoomToSend findByPosition setConcurrency unqueued watchHandlerSends abandon accessList backup cleanUp clients deleteAccount putAccount setOpenAddresses
+                            leftBehind makeRoomToSend findByPosition setConcurrency unqueued watchHandlerSends abandon accessList backup cleanUp clients deleteAccount putAccount setOpenAddresses
                              clearRetention clockSteps cloneOffsets createTopic deadLetter deadLetters
                             deleteGroup deleteTopic discard discardAll failing findById findByKey findByOffset group groupSettings
                             groups groupsOf indexEntries lag pinnedBy putGroup putSetting putTopic putValue queueCount recovery

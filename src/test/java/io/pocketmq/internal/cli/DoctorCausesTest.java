@@ -184,4 +184,27 @@ final class DoctorCausesTest extends StoreFixture {
                     .doesNotContain("-q 0");
         }
     }
+
+    @Test
+    void arrivalsThatTheFilterDropsDoNotMakeAGroupTooSlow() {
+        Semaphore turn = new Semaphore(0);
+        try (PocketMQ mq = host()) {
+            mq.admin().createTopic("orders", 1);
+            IntStream.range(0, 3000)
+                    .forEach(i -> mq.producer()
+                            .send(order("k" + i, "x").toBuilder().tag("paid").build()));
+            now = now.plusSeconds(60);
+            IntStream.range(0, 3000).forEach(i -> mq.producer().send(order("k" + i, "x")));
+            mq.consumer("billing").subscribe("orders", TagFilter.of("paid")).start(delivery -> turn.acquire());
+            duringPause = () -> {
+                turn.release(10);
+                await().atMost(PATIENCE).until(() -> mq.admin().group("billing").consumed() == 10);
+            };
+
+            String advice = run("doctor").prose();
+            turn.release(3000);
+
+            assertThat(advice).contains("handles 10.0 messages, and 0.0 arrive").doesNotContain("too slow");
+        }
+    }
 }

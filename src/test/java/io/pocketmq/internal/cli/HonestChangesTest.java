@@ -11,6 +11,7 @@ import io.pocketmq.consumer.PushConsumer;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.internal.admin.Operator;
+import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.message.Message;
@@ -161,7 +162,7 @@ final class HonestChangesTest extends StoreFixture {
         seedTrouble();
         assertThat(run("deleteTopic -t orders --dry-run").lines())
                 .contains(
-                        "Dropped: 8 messages, 6 messages that billing had not consumed, 1 dead letter of billing, 1 scheduled message.");
+                        "Dropped: 8 messages in its queues, 6 messages that billing had not consumed, 1 dead letter of billing, 1 scheduled message.");
         assertThat(dropped("deleteSubGroup -g billing"))
                 .isEqualTo("Dropped: 3 unread messages, 1 retrying message, 2 parked messages, 1 dead letter.");
         assertThat(dropped("cancelByKey -t orders -k timer")).isEqualTo("Dropped: 1 scheduled message.");
@@ -260,7 +261,7 @@ final class HonestChangesTest extends StoreFixture {
                     });
             String abandon = "abandon -g shipping -t orders -q 1 -o 0";
             await().atMost(PATIENCE)
-                    .until(() -> run(abandon + " --dry-run").exit() == 0
+                    .until(() -> !run(abandon + " --dry-run").prose().contains("cannot tell")
                             && mq.admin().lag("shipping").total() == 3);
 
             assertThat(run("skipAccumulatedMessage -g shipping -t orders --dry-run")
@@ -468,6 +469,65 @@ final class HonestChangesTest extends StoreFixture {
             assertThat(disk.list("checkpoint")).isNotEmpty();
             String newest = "checkpoint/" + Collections.max(disk.list("checkpoint"));
             assertThat(dir.resolve(newest)).content(StandardCharsets.ISO_8859_1).doesNotContain("@skipped");
+        }
+    }
+
+    @Test
+    void aRelayThatMustBeRefusedMovesNothingAndHeldMessagesAreNeverHidden() {
+        seedTrouble();
+        run("updateTopic -t orders -r 2 -w 2").ok();
+        run("updateTopic -t wider").ok();
+
+        assertThat(run("relay -g billing -t orders -d wider").refused(1)).contains("holds 4");
+        assertThat(run("detachGroup -g billing -t orders").refused(1)).contains("holds 4", "discard them first");
+
+        try (PocketMQ mq = builder().open()) {
+            mq.consumer("billing").subscribe("wider").start(delivery -> {});
+            await().atMost(PATIENCE)
+                    .until(() -> mq.admin().deadLetters("billing", 9).size() == 4);
+        }
+        assertThat(run("deadLetters -g billing").lines()).contains("Total: 4");
+        assertThat(run("doctor -g billing").prose())
+                .contains("It holds 4 retrying, parked or dead messages of topics that it no longer");
+        assertThat(dropped("deleteSubGroup -g billing")).isEqualTo("Dropped: 4 dead letters.");
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aRelayInATightStoreSaysWhatItPushedOutOrHowFarItGot(Retention.WhenFull policy) {
+        try (PocketMQ mq = builder()
+                .retention(Retention.ofAge(Duration.ofDays(9999))
+                        .withMaxBytes(16 << 20)
+                        .withWhenFull(policy))
+                .open()) {
+            mq.admin().createTopic("orders", 1);
+            mq.admin().createTopic("wider", 2);
+            List.of("billing", "audit").forEach(group -> mq.offsets().commit(group, QUEUE_0, 0));
+            mq.offsets().commit("next", new MessageQueue("wider", 0), 0);
+            IntStream.range(0, 1000).forEach(i -> mq.producer().send(order("k" + i, "x".repeat(10_000))));
+        }
+
+        Result result = run("relay -g billing -t orders -d wider");
+
+        long lost = inspect(mq -> mq.admin().lag("audit").lost());
+        long moved = inspect(mq -> messages(mq, "wider").size());
+        if (policy == Retention.WhenFull.REJECT) {
+            assertThat(result.exit()).isEqualTo(1);
+            assertThat(result.out()).contains("stopped part of the way", "Relayed " + moved + " messages");
+        } else {
+            assertThat(result.prose()).contains(Text.count(lost, "message") + " that audit had not reached");
+        }
+        assertThat(run("history").prose()).contains("relay -g billing");
+    }
+
+    @Test
+    void anUnnamedBroadcastMemberCanBeNamedAsDoctorShowsIt() {
+        seed();
+        try (PocketMQ mq = host()) {
+            mq.consumer("cache").subscribe("orders").broadcast().start(delivery -> {});
+            String name = mq.admin().groups().get(1).name();
+
+            assertThat(run("doctor -g", name).prose()).contains(name).containsPattern("cache@cache#\\d+");
         }
     }
 }

@@ -13,6 +13,7 @@ import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.SendResult;
+import io.pocketmq.store.Retention;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -30,6 +31,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Imports a file in two passes. The first checks every line against the store, so that a bad one imports nothing. */
@@ -179,6 +181,13 @@ final class Importer {
                 ? targets.values().stream().mapToLong(target -> target.messages).sum()
                 : imported;
         report.data("imported", total);
+        if (dryRun
+                && Stream.concat(
+                                Stream.of(mq.admin().retention()),
+                                targets.keySet().stream().flatMap(name -> mq.topic(name).retention().stream()))
+                        .anyMatch(retention -> retention.whenFull() == Retention.WhenFull.DROP_OLDEST)) {
+            report.say("Under DROP_OLDEST the import may push out unread messages, which a dry run does not count.");
+        }
         report.line("Imported " + Text.count(total, "message") + ".");
         if (duplicates > 0) {
             report.data("duplicates", duplicates);

@@ -5,6 +5,7 @@ import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.cli.options.ChangeOptions;
 import io.pocketmq.internal.cli.options.CommonOptions;
+import io.pocketmq.internal.cli.options.Losses;
 import io.pocketmq.internal.cli.options.Messages;
 import io.pocketmq.internal.cli.options.Options;
 import io.pocketmq.internal.cli.options.Period;
@@ -226,7 +227,8 @@ public final class TransferCommands {
             String name = file.equals(STANDARD) ? "Standard input" : file;
             Importer checked = call.preview(
                     new Importer(call.terminal, spool == null ? path : spool, name, topic, firstLine)::check);
-            return call.applyCreating((mq, report) -> checked.send(mq, report, byKey, dropIds, call.dryRun));
+            return call.applyCreating((mq, report) ->
+                    Losses.watch(mq, report, () -> checked.send(mq, report, byKey, dropIds, call.dryRun)));
         } finally {
             if (spool != null) {
                 Files.deleteIfExists(spool);

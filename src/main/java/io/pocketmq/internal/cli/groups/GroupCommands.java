@@ -238,14 +238,18 @@ public final class GroupCommands {
         }
         return call.apply((mq, report) -> {
             GroupLag lag = mq.admin().lag(group.name);
+            Operator.Left left = mq.admin().leftBehind(group.name);
             mq.admin().deleteGroup(group.name);
             Attributes.clear(mq.admin(), "group", group.name);
             report.say("delete subscription group " + group.name + " success, with its offsets and "
-                    + Text.count(lag.retrying() + lag.parked() + lag.dead(), "held message") + ".");
+                    + Text.count(
+                            lag.retrying() + lag.parked() + lag.dead() + left.waiting() + left.dead(), "held message")
+                    + ".");
             report.dropped("unread", lag.backlog(), "unread message", "");
             report.dropped("retrying", lag.retrying(), "retrying message", "");
             report.dropped("parked", lag.parked(), "parked message", "");
-            report.dropped("dead", lag.dead(), "dead letter", "");
+            report.dropped("dead", lag.dead() + left.dead(), "dead letter", "");
+            report.dropped("leftBehind", left.waiting(), "held message", " of topics that it had given up");
         });
     }
 }

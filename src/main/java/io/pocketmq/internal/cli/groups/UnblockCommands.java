@@ -61,16 +61,21 @@ public final class UnblockCommands {
             })
     static int abandon(@Mixin Options.Group group, @Mixin Place place, @Mixin ChangeOptions call) {
         return call.applyLive((mq, report) -> {
-            boolean found = call.dryRun
-                    ? mq.admin().group(group.name).members().stream()
-                            .flatMap(member -> member.stuck().stream())
-                            .anyMatch(stuck -> stuck.queue().equals(place.queue()) && stuck.offset() == place.offset)
-                    : mq.admin().abandon(group.name, place.queue(), place.offset);
-            if (!found) {
-                throw new IllegalArgumentException("No call of " + group.name
-                        + (call.dryRun ? " is reported as stuck on " : " has the message at ") + place + " now");
+            if (!call.dryRun && !mq.admin().abandon(group.name, place.queue(), place.offset)) {
+                throw new IllegalArgumentException(
+                        "No call of " + group.name + " has the message at " + place + " now");
             }
-            report.say("Abandoned the call of " + group.name + " on " + place + ". That counts as a failed attempt.");
+            report.say(
+                    "Abandoned the call of " + group.name + " on " + place
+                            + ". That counts as a failed attempt: the message is retried, or becomes a dead letter if it has no retry left.");
+            if (call.dryRun
+                    && mq.admin().group(group.name).members().stream()
+                            .flatMap(member -> member.stuck().stream())
+                            .noneMatch(
+                                    stuck -> stuck.queue().equals(place.queue()) && stuck.offset() == place.offset)) {
+                report.say(
+                        "No call is reported as stuck there, so a dry run cannot tell whether one has that message.");
+            }
         });
     }
 
@@ -157,13 +162,6 @@ public final class UnblockCommands {
                     + ". Retention may now delete what it had not read there.");
             report.dropped(
                     "unread", queues.stream().mapToLong(QueueLag::backlog).sum(), "unread message", "");
-            long held = queues.stream()
-                    .mapToLong(queue -> queue.retrying() + queue.parked() + queue.dead())
-                    .sum();
-            if (held > 0) {
-                report.say(
-                        "It still holds " + Text.count(held, "message") + " of that topic, which no member will get.");
-            }
         });
     }
 

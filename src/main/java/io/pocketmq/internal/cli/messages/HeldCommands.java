@@ -98,7 +98,7 @@ public final class HeldCommands {
             }
             GroupLag lag = mq.admin().lag(group.name);
             report.line("");
-            report.field("Total", lag.dead());
+            report.field("Total", lag.dead() + mq.admin().leftBehind(group.name).dead());
             report.field("Parked", lag.parked());
         });
     }

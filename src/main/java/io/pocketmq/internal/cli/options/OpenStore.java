@@ -132,8 +132,8 @@ public final class OpenStore implements AutoCloseable {
         }
         OptionalLong writer = StoreDirectory.lastWriterIfRunning(directory);
         if (writer.isEmpty()) {
-            return "The store was not closed, and its process cannot be found: the application was killed, or runs in"
-                    + " another container. Members cannot be seen.";
+            return "The store was not closed, and its process cannot be found: the application was killed or runs in"
+                    + " another container, or this is a backup. Members cannot be seen.";
         }
         return "The store is open in process " + writer.getAsLong() + ", but members cannot be seen: "
                 + (new SocketFile(directory).isOutOfReach()

@@ -138,7 +138,8 @@ public final class Options {
     public static final class GroupName implements CommandLine.ITypeConverter<String> {
         @Override
         public String convert(String text) {
-            for (String part : text.split("@", 2)) {
+            // A broadcast member without a name is shown with its number.
+            for (String part : text.replaceFirst("(@.*)#\\d+$", "$1").split("@", 2)) {
                 converting(() -> Checks.name("group", part));
             }
             return text;

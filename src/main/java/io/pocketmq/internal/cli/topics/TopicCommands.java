@@ -129,7 +129,7 @@ public final class TopicCommands {
             long messages = mq.queues(topic.name).stream()
                     .mapToLong(queue -> mq.store().maxOffset(queue) - mq.store().minOffset(queue))
                     .sum();
-            report.dropped("messages", messages, "message", "");
+            report.dropped("messages", messages, "message", " in its queues");
             for (String group : mq.admin().groupsOf(topic.name)) {
                 List<QueueLag> lag = mq.lag(group, topic.name);
                 long unfinished = lag.stream()

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Explains the backlog of a live group that is working. */
 final class PaceChecks {
@@ -29,12 +30,23 @@ final class PaceChecks {
     private final double inRate;
     private final String rates;
 
-    PaceChecks(Patient group, double outRate, Instant now) {
+    PaceChecks(Patient group, double offsetRate, Instant now) {
         this.group = group;
-        this.outRate = outRate;
-        this.inRate = Traffic.inRate(group.mq(), group.topics(), now);
+        // Both rates count offsets, of which only those that pass the filter are work.
+        this.outRate = offsetRate * passRate(group.backlog());
+        this.inRate = group.topics().stream()
+                .mapToDouble(topic -> Traffic.inRate(group.mq(), List.of(topic), now)
+                        * (TagFilter.all()
+                                        .equals(group.info().subscription().getOrDefault(topic.name(), TagFilter.all()))
+                                ? 1
+                                : passRate(group.mq().admin().sampleNewest(group.name(), topic.name()))))
+                .sum();
         this.rates =
                 String.format(Locale.ROOT, "Each second it handles %,.1f messages, and %,.1f arrive.", outRate, inRate);
+    }
+
+    private static double passRate(Operator.@Nullable Profile sample) {
+        return sample == null || sample.read() == 0 ? 1 : (double) sample.passed() / sample.read();
     }
 
     /** Finds a ring of plain sends that leads from a group's handler back to a topic that it reads. */

@@ -111,7 +111,8 @@ final class SetupChecks {
             findings.add(Finding.fault(
                     "noMembers",
                     "It has no members, so nothing is consuming, and its backlog stays on the disk.",
-                    "Start a consumer, or delete the group if it is no longer wanted."
+                    (mq.isLive() ? "Start a consumer" : "Start the application")
+                            + ", or delete the group if it is no longer wanted."
                             + (group.ofClients()
                                     ? " If a RocketMQ client is running, the application's log says why it was refused."
                                     : ""),
@@ -178,6 +179,15 @@ final class SetupChecks {
     }
 
     private void ties() {
+        Operator.Left left = mq.admin().leftBehind(group.name());
+        if (left.waiting() + left.dead() > 0) {
+            findings.add(Finding.fault(
+                    "leftBehind",
+                    "It holds " + Text.count(left.waiting() + left.dead(), "retrying, parked or dead message")
+                            + " of topics that it no longer subscribes to.",
+                    "Subscribe to those topics again and redrive them, or discard them.",
+                    group.command("deadLetters", "")));
+        }
         Set<String> read = group.topics().stream().map(TopicInfo::name).collect(Collectors.toSet());
         group.lag().queues().stream()
                 .map(queue -> queue.queue().topic())
