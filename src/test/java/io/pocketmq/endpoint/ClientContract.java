@@ -485,8 +485,10 @@ public abstract class ClientContract {
 
         sender.sendMessageInTransaction(message(topic, "roll back"), LocalTransactionState.ROLLBACK_MESSAGE);
         sender.sendMessageInTransaction(message(topic, "roll back later"), LocalTransactionState.UNKNOW);
-        SendResult now =
-                sender.sendMessageInTransaction(message(topic, "commit"), LocalTransactionState.COMMIT_MESSAGE);
+        Message atOnce = message(topic, "commit");
+        // A real broker delivers a message twice if a check crosses its commit.
+        atOnce.putUserProperty("CHECK_IMMUNITY_TIME_IN_SECONDS", "600");
+        SendResult now = sender.sendMessageInTransaction(atOnce, LocalTransactionState.COMMIT_MESSAGE);
         SendResult later =
                 sender.sendMessageInTransaction(message(topic, "commit later"), LocalTransactionState.UNKNOW);
 

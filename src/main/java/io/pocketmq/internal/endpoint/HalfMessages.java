@@ -223,7 +223,7 @@ final class HalfMessages {
         long position = ApiAccess.position(half.message);
         long preparedAt = pending.preparedAt().toEpochMilli();
         ClientMessage message = Routes.show(pending.messages().get(0), half.message, preparedAt);
-        message.properties().put("TRAN_MSG", "true");
+
         message.properties().put("TRANSACTION_CHECK_TIMES", Integer.toString(checks));
         String uniqueId = message.properties().getOrDefault(PropertyText.UNIQUE_ID, half.id);
         MessageRecords records = new MessageRecords(port);

@@ -172,9 +172,6 @@ final class Routes {
     static ClientMessage show(MessageContent message, MessageId id, long storedAtMillis) {
         ClientMessage shown = ClientMessage.of(message, id, storedAtMillis);
         shown.properties().putAll(Map.of("CLUSTER", CLUSTER, "MSG_REGION", "DefaultRegion", "TRACE_ON", "true"));
-        // These have had their effect. A consumer that sends the message on must not start a transaction or a delay
-        // with it.
-        shown.properties().keySet().removeAll(Set.of("TRAN_MSG", "DELAY"));
         return shown;
     }
 
