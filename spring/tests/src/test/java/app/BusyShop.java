@@ -30,6 +30,10 @@ final class BusyShop {
         HikariDataSource pool = new HikariDataSource();
         pool.setJdbcUrl(url);
         pool.setMinimumIdle(1);
+        if (url.startsWith("jdbc:h2:")) {
+            // Killed while several connections write, H2 itself can keep half of a transaction.
+            pool.setMaximumPoolSize(1);
+        }
         return pool;
     }
 
