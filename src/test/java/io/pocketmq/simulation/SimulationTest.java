@@ -3,6 +3,7 @@ package io.pocketmq.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
@@ -28,6 +29,13 @@ class SimulationTest {
             assertThat(new Simulation(seed).run().trace())
                     .as("seed %d", seed)
                     .isEqualTo(new Simulation(seed).run().trace());
+        }
+    }
+
+    @Test
+    void aDeletionThatHappenedIsNotReportedAsRefusedWhenTheStoreThenFails() {
+        for (int seed : List.of(505, 737, 755, 1041)) {
+            assertThat(new Simulation(seed).run().stops()).isPositive();
         }
     }
 }

@@ -4,6 +4,7 @@ import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -13,6 +14,7 @@ import io.pocketmq.consumer.AllocationStrategy;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.PullConsumer;
 import io.pocketmq.consumer.PushConsumer;
+import io.pocketmq.consumer.Receiver;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
@@ -340,5 +342,20 @@ class BlockedHandlerTest extends OnThreads {
         gate.open();
         await().until(() -> lag().total() == 0);
         assertThat(admin().group(GROUP).pausedBecause()).isEmpty();
+    }
+
+    @Test
+    void aMessageBehindARetryOfItsKeyIsNotMadeADeadLetter() {
+        admin().createTopic(TOPIC, 1);
+        send("a1");
+        try (Receiver receiver = member().ordering(Ordering.KEY).receiver()) {
+            receiver.receive(1, Duration.ofMinutes(1), Duration.ofMinutes(1))
+                    .get(0)
+                    .retryAfter(Duration.ofHours(1));
+        }
+        send("a2");
+
+        assertThatThrownBy(() -> admin().deadLetter(GROUP, Q0, 1, "why"))
+                .hasMessageContaining("behind an earlier one with its key");
     }
 }

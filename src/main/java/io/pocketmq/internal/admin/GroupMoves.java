@@ -1,12 +1,14 @@
 package io.pocketmq.internal.admin;
 
 import io.pocketmq.consumer.StartPosition;
+import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.UnknownTopicException;
 import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.group.RetryTopics;
 import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.produce.Topics;
+import io.pocketmq.internal.run.LazyLogger;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Progress;
@@ -36,6 +38,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Moves groups in their queues, and counts what each move passes over. Each move is forced before it returns. */
 final class GroupMoves {
+    private static final LazyLogger LOG = new LazyLogger(GroupMoves.class);
     private static final int REMOVALS_IN_A_BATCH = 512;
 
     /** What a move does with the retrying and parked messages before its target. */
@@ -217,12 +220,17 @@ final class GroupMoves {
 
     /** Removes what is remembered of the skips of groups and topics that are gone. It follows each deletion. */
     void forgetDeleted() {
-        List<String> keys = store.locked(() -> SkippedOffsets.orphans(state));
-        for (int from = 0; from < keys.size(); from += REMOVALS_IN_A_BATCH) {
-            List<String> some = keys.subList(from, Math.min(keys.size(), from + REMOVALS_IN_A_BATCH));
-            store.update(
-                    WriteKind.SYSTEM,
-                    batch -> some.forEach(key -> Records.value(batch, SkippedOffsets.NAMESPACE, key, null)));
+        try {
+            List<String> keys = store.locked(() -> SkippedOffsets.orphans(state));
+            for (int from = 0; from < keys.size(); from += REMOVALS_IN_A_BATCH) {
+                List<String> some = keys.subList(from, Math.min(keys.size(), from + REMOVALS_IN_A_BATCH));
+                store.update(
+                        WriteKind.SYSTEM,
+                        batch -> some.forEach(key -> Records.value(batch, SkippedOffsets.NAMESPACE, key, null)));
+            }
+        } catch (PocketMQException | IllegalStateException e) {
+            // The deletion has happened, so it must not seem to be refused.
+            LOG.debug("The next deletion will remove the skips that are left", e);
         }
     }
 }

@@ -325,6 +325,12 @@ public final class Supervision {
                 throw waitsItsTurn(progress.queue.name, offset, earlier.get(0).offset());
             }
         }
+        String key = itself.get(0).key();
+        if (!wasRunning && key != null && store.locked(() -> store.state().held.isBlocked(progress, key))) {
+            // As a dead letter that blocks nothing, it could be redriven ahead of the held messages of its key.
+            throw new IllegalStateException("The message at offset " + offset + " of " + progress.queue.name
+                    + " holds nothing up: it waits its turn behind an earlier one with its key");
+        }
         Progress.Stall stall = progress.stall();
         int attempts = stall != null && offset < stall.until() ? stall.attempts() : 0;
         return new GivenUp(itself.get(0), attempts, Verdict.shorten(cause));
