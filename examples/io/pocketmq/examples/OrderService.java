@@ -69,9 +69,9 @@ public final class OrderService {
         }
     }
 
-    /** By default H2 writes a commit up to half a second later, and a kill would lose it. */
+    /** With its default settings, H2 can lose its latest commits when the process is killed. */
     private static String jdbcUrl(Path directory) {
-        return "jdbc:h2:" + directory.resolve("shop") + ";WRITE_DELAY=0";
+        return "jdbc:h2:" + directory.resolve("shop") + ";WRITE_DELAY=0;REUSE_SPACE=FALSE";
     }
 
     /** The child JVM: places an order, and waits between the two commits to be killed. */

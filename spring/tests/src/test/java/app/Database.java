@@ -23,7 +23,8 @@ enum Database {
     /** Returns the URL of a database that has none of our tables. */
     String emptied(Path directory) {
         if (this == H2) {
-            return "jdbc:h2:file:" + directory.resolve("h2") + ";WRITE_DELAY=0";
+            // Without either setting, a kill can take commits that H2 has confirmed.
+            return "jdbc:h2:file:" + directory.resolve("h2") + ";WRITE_DELAY=0;REUSE_SPACE=FALSE";
         }
         JdbcTemplate jdbc = new JdbcTemplate(new DriverManagerDataSource(server()));
         List.of("pocketmq_commits", "orders", "invoices")

@@ -33,6 +33,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.test.system.CapturedOutput;
@@ -498,17 +499,18 @@ class DatabaseTransactionTest {
         assertThat(mq.admin().deadLetters("first", 1)).isEmpty();
     }
 
-    @Test
+    @ParameterizedTest
+    @ValueSource(strings = {"", ";WRITE_DELAY=0", ";REUSE_SPACE=FALSE"})
     @ExtendWith(OutputCaptureExtension.class)
-    void anH2ThatCanLoseCommitsIsWarnedOf(CapturedOutput log) {
+    void anH2ThatCanLoseCommitsIsWarnedOf(String settings, CapturedOutput log) {
         start(Database.H2);
         assertThat(log).doesNotContain("Add ;WRITE_DELAY=0");
         context.close();
         jdbc.execute("SHUTDOWN");
-        url = "jdbc:h2:file:" + directory.resolve("plain") + ";DB_CLOSE_DELAY=-1";
+        url = "jdbc:h2:file:" + directory.resolve("plain") + ";DB_CLOSE_DELAY=-1" + settings;
 
         restart("");
 
-        assertThat(log).contains("Add ;WRITE_DELAY=0");
+        assertThat(log).contains("Add ;WRITE_DELAY=0;REUSE_SPACE=FALSE");
     }
 }

@@ -11,7 +11,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -63,20 +65,21 @@ class KillIT {
                     .until(() -> mq.admin().transactions().isEmpty());
             assertThat(mq.admin().awaitCaughtUp("billing", Duration.ofMinutes(5)))
                     .isTrue();
-            List<String> orders = jdbc.queryForList("SELECT id FROM orders ORDER BY id", String.class).stream()
-                    .sorted()
-                    .toList();
+            List<String> orders = jdbc.queryForList("SELECT id FROM orders", String.class);
+            Map<String, List<String>> results = Map.of(
+                    "placed", Apps.bodies(mq, "placed"),
+                    "invoices", jdbc.queryForList("SELECT id FROM invoices", String.class),
+                    "billed", Apps.bodies(mq, "billed"),
+                    "timeouts",
+                            mq.admin().scheduled(Integer.MAX_VALUE).stream()
+                                    .map(timer -> timer.message().bodyAsString())
+                                    .toList());
 
             assertThat(orders).hasSizeGreaterThan(KILLS);
-            assertThat(Apps.bodies(mq, "placed").stream().sorted()).isEqualTo(orders);
-            assertThat(jdbc.queryForList("SELECT id FROM invoices", String.class).stream()
-                            .sorted())
-                    .isEqualTo(orders);
-            assertThat(Apps.bodies(mq, "billed").stream().sorted()).isEqualTo(orders);
-            assertThat(mq.admin().scheduled(Integer.MAX_VALUE).stream()
-                            .map(timer -> timer.message().bodyAsString())
-                            .sorted())
-                    .isEqualTo(orders);
+            assertThat(results.entrySet().stream()
+                            .flatMap(result -> differences(orders, result.getKey(), result.getValue())))
+                    .as("what differs from the orders on %s", database)
+                    .isEmpty();
             int committed = StringUtils.countOccurrencesOf(log.toString(), "committed it");
             int rolledBack = StringUtils.countOccurrencesOf(log.toString(), "rolled it back");
             System.out.printf(
@@ -87,6 +90,16 @@ class KillIT {
                     .as("kills fell on both sides of a commit")
                     .isTrue();
         }
+    }
+
+    /** Describes each id that is not in a result once for each order that has it. */
+    private static Stream<String> differences(List<String> orders, String name, List<String> result) {
+        Map<String, Integer> surplus = new TreeMap<>();
+        result.forEach(id -> surplus.merge(id, 1, Integer::sum));
+        orders.forEach(id -> surplus.merge(id, -1, Integer::sum));
+        return surplus.entrySet().stream()
+                .filter(id -> id.getValue() != 0)
+                .map(id -> "%s: %+d of %s".formatted(name, id.getValue(), id.getKey()));
     }
 
     /** Kills the process some milliseconds after it has printed a line, or has become busy. Returns what it printed. */

@@ -88,10 +88,11 @@ final class CommitTable {
                 && url.startsWith("jdbc:h2:")
                 && !url.contains(":mem:")
                 && !jdbc.queryForList(
-                                "SELECT 1 FROM INFORMATION_SCHEMA.SETTINGS WHERE SETTING_NAME = 'WRITE_DELAY' AND SETTING_VALUE <> '0'")
+                                "SELECT 1 FROM INFORMATION_SCHEMA.SETTINGS WHERE SETTING_NAME IN ('WRITE_DELAY', 'REUSE_SPACE')"
+                                        + " AND UPPER(SETTING_VALUE) NOT IN ('0', 'FALSE')")
                         .isEmpty()) {
-            LOG.warn(
-                    "H2 delays its writes, so a killed process can lose a commit whose messages were published. Add ;WRITE_DELAY=0 to its URL");
+            LOG.warn("With its settings, H2 can lose a commit whose messages were published if the process is killed."
+                    + " Add ;WRITE_DELAY=0;REUSE_SPACE=FALSE to its URL, or use a database server");
         }
     }
 
