@@ -24,6 +24,10 @@
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <!-- The tests cause thousands of faults on purpose. What they log is in target/surefire-reports. -->
     <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
+    <!-- The tests are over before the optimizing compiler pays. .ci/run clears this, so they also run as applications do. -->
+    <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+    <!-- More than a small machine has cores, since many tests wait for a disk, a timeout or a child JVM. -->
+    <forkCount>4</forkCount>
     <surefire.useModulePath>false</surefire.useModulePath>
     <failsafe.useModulePath>false</failsafe.useModulePath>
     <slf4j.version>2.0.20</slf4j.version>
@@ -347,8 +351,8 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
         <configuration>
-          <!-- Many tests wait for a disk or a child JVM. -->
-          <forkCount>2</forkCount>
+          <!-- The slow packages start first, so that no fork is left to finish one alone. -->
+          <runOrder>reversealphabetical</runOrder>
         </configuration>
       </plugin>
       <plugin>
@@ -973,6 +977,10 @@
     <!-- Writes target/site/jacoco/index.html. What tests run in child JVMs is not counted. -->
     <profile>
       <id>coverage</id>
+      <properties>
+        <!-- Each JVM would write the data file anew. -->
+        <forkCount>1</forkCount>
+      </properties>
       <build>
         <plugins>
           <plugin>

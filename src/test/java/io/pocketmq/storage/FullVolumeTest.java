@@ -121,6 +121,7 @@ class FullVolumeTest {
         long end;
         try (PocketMQ mq = at(directory, 256 << 10).open()) {
             fill(mq.store(), QUEUE, 10, 1000);
+            keepAll(mq, QUEUE);
             addBallast(volume);
             fillUp(mq.store(), QUEUE, 1000);
             end = mq.store().maxOffset(QUEUE);
@@ -190,6 +191,7 @@ class FullVolumeTest {
 
     private static void fillAndFree(PocketMQ mq, Path volume, MessageQueue queue, int length) throws IOException {
         fill(mq.store(), queue, 10, length);
+        keepAll(mq, queue);
         addBallast(volume);
         assertThat(Files.size(volume.resolve("ballast"))).isGreaterThan(1 << 20);
 
@@ -204,6 +206,11 @@ class FullVolumeTest {
         Files.delete(volume.resolve("ballast"));
         assertResumes(mq, queue, length);
         assertHolds(mq.store(), queue, 0, end + 101);
+    }
+
+    /** A full store may delete what every group has consumed, so this adds a group that consumes nothing. */
+    private static void keepAll(PocketMQ mq, MessageQueue queue) {
+        mq.offsets().commit("audit", queue, 0);
     }
 
     private static void assertResumes(PocketMQ mq, MessageQueue queue, int length) {
