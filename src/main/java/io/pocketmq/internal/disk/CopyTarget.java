@@ -13,7 +13,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** The directory that a backup or a salvage fills. It is no easier to read than the store, and a failure leaves nothing in it. */
+/** The directory that a backup or a salvage fills. It is no easier to read than the store, and a failure leaves nothing of the copy. */
 public final class CopyTarget {
     public static final String INSIDE = "The copy cannot go inside the store itself";
 
@@ -66,13 +66,13 @@ public final class CopyTarget {
         check(source, directory);
         Path target = resolved(directory);
         boolean existed = Files.isDirectory(target);
-        Disk disk = MappedDisk.openEmpty(target);
+        MappedDisk disk = MappedDisk.openEmpty(target);
         try (disk) {
             source.directory().ifPresent(store -> restrict(target, store));
             return writer.apply(disk);
         } catch (RuntimeException | Error e) {
             try {
-                remove(target, existed);
+                removeCopy(target, disk, existed);
             } catch (IOException leftOver) {
                 e.addSuppressed(leftOver);
             }
@@ -96,15 +96,25 @@ public final class CopyTarget {
         }
     }
 
-    private static void remove(Path path, boolean keepItself) throws IOException {
-        if (keepItself || Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)) {
-            for (Path entry : entries(path)) {
-                remove(entry, false);
+    /** Leaves what someone else has put in the directory meanwhile. */
+    private static void removeCopy(Path target, MappedDisk disk, boolean keepDirectory) throws IOException {
+        for (Path entry : entries(target)) {
+            if (disk.hasMade(String.valueOf(entry.getFileName()))) {
+                remove(entry);
             }
         }
-        if (!keepItself) {
-            Files.delete(path);
+        if (!keepDirectory && entries(target).isEmpty()) {
+            Files.delete(target);
         }
+    }
+
+    private static void remove(Path path) throws IOException {
+        if (Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)) {
+            for (Path entry : entries(path)) {
+                remove(entry);
+            }
+        }
+        Files.delete(path);
     }
 
     private static List<Path> entries(Path directory) throws IOException {

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +48,9 @@ public final class MappedDisk implements Disk {
 
     /** The writable handles that are open. Its monitor guards the set and every use of a name. */
     private final Set<RealFile> handles = new HashSet<>();
+
+    /** The files and folders, directly in the directory, that this has changed. A store has about ten. */
+    private final Set<String> changed = ConcurrentHashMap.newKeySet();
 
     private volatile boolean closed;
 
@@ -390,7 +394,14 @@ public final class MappedDisk implements Disk {
         if (lock == null) {
             throw ReadOnlyFile.refusal(describe(name));
         }
+        int slash = name.indexOf('/');
+        changed.add(slash < 0 ? name : name.substring(0, slash));
         return path(name);
+    }
+
+    /** Returns whether something directly in a directory that was empty has been made through this disk. */
+    boolean hasMade(String name) {
+        return changed.contains(name) || DirectoryLock.owns(name) || name.endsWith(TRASH);
     }
 
     private static @Nullable Closeable hold(Path path) {

@@ -2,11 +2,13 @@ package io.pocketmq.internal.check;
 
 import static io.pocketmq.internal.check.ShopStore.EVENTS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pocketmq.PocketMQ;
 import io.pocketmq.error.CorruptStoreException;
 import io.pocketmq.internal.check.Damage.Place;
+import io.pocketmq.internal.disk.CopyTarget;
 import io.pocketmq.internal.disk.Disk;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.engine.Engine;
@@ -21,6 +23,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.SplittableRandom;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -142,6 +145,25 @@ class BackupTest {
                     .hasMessageStartingWith(place.file() + " is damaged at position " + place.start());
         }
         assertThat(copy()).doesNotExist();
+    }
+
+    @Test
+    void aFailedCopyLeavesWhatSomeoneElsePutInItsDirectory() throws IOException {
+        Path letter = copy().resolve("letter.txt");
+        try (Disk source = MappedDisk.openEmpty(root.resolve("live"))) {
+            assertThatThrownBy(() -> CopyTarget.fill(source, copy(), target -> {
+                        target.createFolder("log");
+                        target.create("log/first").close();
+                        target.create("mark").close();
+                        assertThatNoException().isThrownBy(() -> Files.writeString(letter, "mine"));
+                        throw new IllegalStateException("cut short");
+                    }))
+                    .hasMessage("cut short");
+        }
+
+        try (Stream<Path> left = Files.list(copy())) {
+            assertThat(left).containsExactly(letter);
+        }
     }
 
     @Test

@@ -64,6 +64,22 @@ class DoctorAndTopTest extends StoreFixture {
     }
 
     @Test
+    void doctorSaysWhatHoldsTheSpaceOnlyOnceThatMatters() {
+        try (PocketMQ mq = builder().open()) {
+            mq.admin().createTopic("orders", 1);
+            mq.offsets().commit("slow", QUEUE_0, 0);
+            for (int i = 0; i < 100; i++) {
+                mq.producer().send(order("k", "x".repeat(100_000)));
+            }
+        }
+        assertThat(run("doctor").prose()).contains("It takes").doesNotContain("Topic orders holds");
+
+        run("updateBrokerConfig -k maxBytes -v 18MiB").ok();
+
+        assertThat(run("doctor").prose()).contains("The store is healthy", "Topic orders holds 100 messages");
+    }
+
+    @Test
     void doctorDoesNotClaimThatThereAreNoMembersWhenItCannotSeeThem() {
         seed();
         try (PocketMQ mq = builder().open()) {

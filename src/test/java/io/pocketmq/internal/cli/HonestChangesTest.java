@@ -206,6 +206,7 @@ final class HonestChangesTest extends StoreFixture {
             mq.consumer("audit").subscribe("refunds").start(delivery -> {});
             mq.admin().resetOffsets("audit", "orders", StartPosition.earliest());
 
+            assertThat(run("detachGroup -g audit -t orders --dry-run").prose()).doesNotContain("refused");
             run("detachGroup -g audit -t orders").ok();
 
             mq.producer().send(Message.builder("refunds").body("x").build());
@@ -528,6 +529,30 @@ final class HonestChangesTest extends StoreFixture {
             String name = mq.admin().groups().get(1).name();
 
             assertThat(run("doctor -g", name).prose()).contains(name).containsPattern("cache@cache#\\d+");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "deleteSubGroup -g billing",
+                "detachGroup -g billing -t orders",
+                "relay -g billing -t orders -d wider"
+            })
+    void aDryRunSaysThatLiveMembersWouldHaveTheChangeRefused(String command) {
+        seed();
+        try (PocketMQ mq = host()) {
+            mq.admin().createTopic("wider", 4);
+            PullConsumer member =
+                    mq.consumer("billing").name("one").subscribe("orders").pull();
+
+            assertThat(run(command + " --dry-run").prose()).contains("live members [one], so this would be refused");
+            assertThat(run(command).refused(1)).contains("live members [one]");
+
+            member.close();
+
+            assertThat(run(command + " --dry-run").prose()).doesNotContain("refused");
+            run(command).ok();
         }
     }
 }

@@ -239,6 +239,7 @@ public final class GroupCommands {
         return call.apply((mq, report) -> {
             GroupLag lag = mq.admin().lag(group.name);
             Operator.Left left = mq.admin().leftBehind(group.name);
+            call.warnOfMembers(mq, report, group.name, "they are closed");
             mq.admin().deleteGroup(group.name);
             Attributes.clear(mq.admin(), "group", group.name);
             report.say("delete subscription group " + group.name + " success, with its offsets and "

@@ -4,11 +4,9 @@ import io.pocketmq.admin.StuckHandler;
 import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.cli.options.ChangeOptions;
 import io.pocketmq.internal.cli.options.OpenStore;
-import io.pocketmq.internal.cli.options.Source;
 import io.pocketmq.internal.cli.text.Report;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.function.ToLongFunction;
 
 /** Checks a move of a group in one topic before it is made, and reports it afterwards. */
@@ -40,19 +38,12 @@ final class Moves {
         this.stuck = stuckCalls();
     }
 
-    /** A dry run works on a copy of the files, which has no members, so it asks the application too. */
     private List<StuckHandler> stuckCalls() {
-        Function<OpenStore, List<StuckHandler>> find = store -> store.findGroup(group).stream()
+        return call.liveGroup(mq, group).stream()
                 .flatMap(info -> info.members().stream())
                 .flatMap(member -> member.stuck().stream())
                 .filter(one -> one.queue().topic().equals(topic))
                 .toList();
-        if (!call.dryRun) {
-            return find.apply(mq);
-        }
-        try (Source live = call.source()) {
-            return live.read(find);
-        }
     }
 
     /** Refuses to skip while a call is stuck, since that would not free the call. A dry run only warns. */

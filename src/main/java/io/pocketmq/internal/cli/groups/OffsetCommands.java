@@ -182,6 +182,9 @@ public final class OffsetCommands {
             LongSupplier left = () -> mq.lag(group.name, topic.name).stream()
                     .mapToLong(QueueLag::backlog)
                     .sum();
+            if (mq.admin().groupSettings(group.name).consumeEnabled()) {
+                call.warnOfMembers(mq, report, group.name, "they are closed, or the group is switched off");
+            }
             long writtenBefore = written.getAsLong();
             long leftBefore = left.getAsLong();
             long moved;

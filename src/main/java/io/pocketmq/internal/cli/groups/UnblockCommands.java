@@ -157,6 +157,9 @@ public final class UnblockCommands {
     static int detachGroup(@Mixin Options.Group group, @Mixin Options.Topic topic, @Mixin ChangeOptions call) {
         return call.apply((mq, report) -> {
             List<QueueLag> queues = mq.lag(group.name, topic.name);
+            if (mq.admin().group(group.name).subscription().containsKey(topic.name)) {
+                call.warnOfMembers(mq, report, group.name, "they are closed");
+            }
             mq.admin().detach(group.name, topic.name);
             report.say("The group " + group.name + " no longer consumes " + topic.name
                     + ". Retention may now delete what it had not read there.");

@@ -1,5 +1,7 @@
 package io.pocketmq.internal.cli.options;
 
+import io.pocketmq.admin.GroupInfo;
+import io.pocketmq.admin.MemberInfo;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.cli.text.Report;
 import io.pocketmq.internal.cli.text.Terminal;
@@ -7,7 +9,9 @@ import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.disk.StoreDirectory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.BiConsumer;
@@ -79,6 +83,30 @@ public final class ChangeOptions extends CommonOptions {
         }
         try (OpenStore empty = OpenStore.toEmptyStore(directory(), now())) {
             return function.apply(empty);
+        }
+    }
+
+    /** Returns a group as the running application has it. A dry run works on a snapshot, which has no members. */
+    public Optional<GroupInfo> liveGroup(OpenStore mq, String group) {
+        if (!dryRun) {
+            return mq.findGroup(group);
+        }
+        try (Source live = source()) {
+            return live.read(store -> store.findGroup(group));
+        }
+    }
+
+    /** Has a dry run say that the real change would be refused while a group has members. */
+    public void warnOfMembers(OpenStore mq, Report report, String group, String unless) {
+        List<String> members = dryRun
+                ? liveGroup(mq, group).stream()
+                        .flatMap(info -> info.members().stream())
+                        .map(MemberInfo::id)
+                        .toList()
+                : List.of();
+        if (!members.isEmpty()) {
+            report.say("The group " + group + " has the live members " + members + ", so this would be refused until "
+                    + unless + ".");
         }
     }
 

@@ -32,6 +32,8 @@ public final class Doctor {
     /** The files of a stopped store up to this size are read for damage without being asked. */
     private static final long VERIFIED_BYTES = 1 << 30;
 
+    private static final long LARGE_BYTES = 1 << 30;
+
     private final OpenStore mq;
     private final CommonOptions call;
     private final int width;
@@ -124,11 +126,20 @@ public final class Doctor {
                 "",
                 (findings.stream().anyMatch(Finding::isFault) ? "The store needs attention." : "The store is healthy.")
                         + " It takes " + Text.bytes(status.diskBytes()) + " in "
-                        + Text.count(status.segments(), "segment") + ". " + Text.sentence(pinnedBy));
+                        + Text.count(status.segments(), "segment") + "."
+                        + (isLarge(status) ? " " + Text.sentence(pinnedBy) : ""));
         if (!mq.isLive()) {
             write(report, "", mq.whyNotLive());
         }
         write(report, findings);
+    }
+
+    /** Advice on how to free space would mislead while the store has plenty. */
+    private boolean isLarge(StoreStatus status) {
+        return status.health() == Health.FULL
+                || status.diskBytes()
+                        > Math.min(
+                                LARGE_BYTES, mq.admin().retention().maxBytes().orElse(Long.MAX_VALUE) / 2);
     }
 
     private void examineGroup(Patient group, Sample.Rates rates, List<Operator.HandlerSend> sends, Report report) {

@@ -184,7 +184,7 @@ final class HandlerChecks {
                 + byCause.stream()
                         .sorted(Comparator.comparingInt(same -> -same.size()))
                         .limit(SHOWN)
-                        .map(same -> " " + same.size() + " like this: "
+                        .map(same -> " " + same.size() + (same.size() == 1 ? " with: " : " like this: ")
                                 + Text.sentence(same.get(0).cause()))
                         .collect(Collectors.joining())
                 + (byCause.size() > SHOWN ? " And " + Text.count(byCause.size() - SHOWN, "other cause") + "." : "");
