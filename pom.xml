@@ -1180,7 +1180,7 @@
                 <exclude>org.agrona:*</exclude>
                 <exclude>org.junit.jupiter:junit-jupiter-api</exclude>
                 <exclude>org.junit.jupiter:junit-jupiter-params</exclude>
-                <exclude>io.micrometer:*</exclude>
+                <exclude>io.micrometer:micrometer-core</exclude>
                 <exclude>net.openhft:*</exclude>
                 <exclude>org.apache.kafka:kafka-clients</exclude>
                 <exclude>org.apache.rocketmq:rocketmq-client</exclude>
@@ -1271,6 +1271,15 @@
                 <!-- The command's jar holds its own libraries. -->
                 <id>cli-tests</id>
                 <phase>none</phase>
+              </execution>
+              <execution>
+                <id>broker-tests</id>
+                <configuration>
+                  <excludes>
+                    <!-- RocketMQ's own tool runs only with the client of its version. -->
+                    <exclude>**/RocketMQAdminToolIT.java</exclude>
+                  </excludes>
+                </configuration>
               </execution>
               <execution>
                 <id>old-client-tests</id>

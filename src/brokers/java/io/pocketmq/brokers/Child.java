@@ -52,6 +52,7 @@ final class Child implements AutoCloseable {
                 "-XX:TieredStopAtLevel=1",
                 "-Djava.net.preferIPv4Stack=true",
                 "-Duser.home=" + directory,
+                "-Djava.io.tmpdir=" + directory,
                 "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
                 // The tests mute this logger, but here they wait for its word that a handler has failed.
                 "-Dorg.slf4j.simpleLogger.log.io.pocketmq.internal.member.CallContext=warn",
