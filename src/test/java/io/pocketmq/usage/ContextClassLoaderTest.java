@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pocketmq.PocketMQ;
 import io.pocketmq.consumer.AllocationStrategy;
 import io.pocketmq.consumer.AssignmentListener;
+import io.pocketmq.consumer.ConsumerBuilder;
 import io.pocketmq.consumer.Delivery;
 import io.pocketmq.consumer.MessageHandler;
 import io.pocketmq.consumer.Ordering;
@@ -87,6 +88,30 @@ class ContextClassLoaderTest extends OnThreadsInMemory {
 
         assertOnly("billing with billing", "audit with audit");
         assertThat(priorities).containsExactly(Thread.NORM_PRIORITY);
+    }
+
+    @ParameterizedTest
+    @MethodSource(HandlerKind.WITH_EVERY_ORDERING)
+    void aLoaderThatOneCallSetsDoesNotReachTheNext(HandlerKind kind, Ordering ordering) throws Exception {
+        for (int i = 0; i < 200; i++) {
+            send("a" + i);
+        }
+        MessageHandler meddling = delivery -> {
+            noteLoader("handler");
+            Thread.currentThread().setContextClassLoader(null);
+        };
+
+        as("shop", () -> {
+            ConsumerBuilder member = mq().consumer(GROUP).subscribe(TOPIC).ordering(ordering);
+            if (kind == HandlerKind.BATCH) {
+                member.startBatch(1, deliveries -> meddling.handle(deliveries.get(0)));
+            } else {
+                kind.start(member, meddling);
+            }
+        });
+
+        await().until(() -> seen.size() == 200);
+        assertOnly("handler with shop");
     }
 
     @Test

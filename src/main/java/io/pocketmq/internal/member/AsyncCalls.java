@@ -48,6 +48,8 @@ final class AsyncCalls implements HandlerCalls {
     public int run(GrantedLease lease, Workers.Caller caller, Pace pace, long startNanos) {
         SharedAttempt attempt = new SharedAttempt(context, lease);
         CompletionStage<?> stage;
+        // The call before this one may have left another loader on the thread.
+        context.spec().loader().install();
         caller.setInHandler(true);
         try {
             stage = start(lease, attempt);

@@ -7,6 +7,7 @@ import io.pocketmq.consumer.MessageHandler;
 import io.pocketmq.internal.delivery.GrantedLease;
 import io.pocketmq.internal.delivery.Outcome;
 import io.pocketmq.internal.group.LiveGroup;
+import io.pocketmq.internal.run.ContextLoader;
 import io.pocketmq.internal.run.Runner;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -28,6 +29,9 @@ final class BlockingCalls implements HandlerCalls {
     private final AtomicBoolean deliverTwice;
     private final long timeoutNanos;
 
+    /** Installed for each call, since the call before it may have left another on the thread. */
+    private final ContextLoader loader;
+
     /** Exactly one of {@code single} and {@code batch} is not null. */
     BlockingCalls(CallContext context, @Nullable MessageHandler single, @Nullable BatchHandler batch) {
         this.context = context;
@@ -38,6 +42,7 @@ final class BlockingCalls implements HandlerCalls {
         this.hook = context.settings().handleHook();
         this.deliverTwice = context.settings().deliverTwice();
         this.timeoutNanos = context.spec().timeoutNanos();
+        this.loader = context.spec().loader();
     }
 
     @Override
@@ -98,6 +103,7 @@ final class BlockingCalls implements HandlerCalls {
     private boolean callPlain(GrantedLease lease, int index, Workers.Caller caller) {
         Attempt attempt = new Attempt(context, lease, index, null);
         Throwable thrown = null;
+        loader.install();
         caller.setInHandler(true);
         try {
             Objects.requireNonNull(single).handle(attempt);
@@ -128,6 +134,7 @@ final class BlockingCalls implements HandlerCalls {
 
     /** Returns what the handler threw, if it did not return. */
     private @Nullable Throwable call(List<Attempt> attempts, Workers.Caller caller) {
+        loader.install();
         caller.setInHandler(true);
         try {
             if (hook == null) {
