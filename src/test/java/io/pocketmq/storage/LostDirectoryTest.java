@@ -106,6 +106,8 @@ class LostDirectoryTest {
         Map<Path, String> before = StoreFolder.fingerprint(other);
 
         try (PocketMQ mq = open(durability)) {
+            // Files are made by name, so one that is being made at the instant of the swap can land in the other store.
+            eventually().until(() -> Files.exists(directory.resolve("log/00000000000000049152.log")));
             Files.move(directory, root.resolve("old"));
             Files.move(other, directory);
 
