@@ -198,7 +198,7 @@ public final class PocketMQ implements Broker {
         /**
          * Sets the cap on scheduled, prepared, retrying, parked and dead messages together; the default is 5 million. At the
          * cap, sends that would add one are refused. If scheduled and prepared messages fill it, groups may hold an eighth
-         * more. Past that, a queue waits when one of its messages has to be held.
+         * more. Past that, a queue waits when one of its messages has to be held, unless its group holds nothing of that queue. The last sixteenth is closed to the groups that hold the most.
          */
         public Builder maxHeldMessages(int messages) {
             return with(config.withMaxHeldMessages(messages));

@@ -1,5 +1,6 @@
 package io.pocketmq.usage;
 
+import static java.time.Duration.ofDays;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -8,9 +9,11 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import io.pocketmq.consumer.ConsumerBuilder;
 import io.pocketmq.consumer.DeadLetter;
+import io.pocketmq.consumer.MessageHandler;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.message.Message;
+import io.pocketmq.store.Retention;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -73,6 +76,34 @@ class CrashSuspectTest extends OnVirtualTime {
         assertThat(dead().get(0).cause()).contains("process stopped");
         assertThat(bodies(stored("out"))).containsExactlyInAnyOrder("a1", "b1");
         assertThat(admin().verify().problems()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @MethodSource(HandlerKind.WITH_EVERY_ORDERING)
+    void aMessageThatOnlyWaitsForRoomLosesNoAttemptToKills(HandlerKind kind, Ordering ordering) {
+        admin().createTopic("out", 1);
+        mq().consumer("behind").subscribe("out").pull().close();
+        admin().setRetention("out", Retention.ofAge(ofDays(1)).withMaxBytes(8 << 20));
+        for (int i = 0; i < 8; i++) {
+            producer().send(Message.builder("out").body(new byte[1_000_000]).build());
+        }
+        producer().send(message("a").body(new byte[1_000_000]).build());
+        MessageHandler forward = delivery -> {
+            seen.add("attempt " + delivery.attempt());
+            delivery.send(Message.builder("out").content(delivery.message()).build());
+        };
+
+        for (int start = 0; start < 6; start++) {
+            kind.start(withRetries(ordering, 1), forward);
+            assertThat(run(ofMinutes(1))).containsOnly("attempt 1");
+            kill();
+        }
+
+        admin().clearRetention("out");
+        kind.start(withRetries(ordering, 1), forward);
+        assertThat(run(ofMinutes(1))).containsExactly("attempt 1");
+        assertThat(stored("out")).hasSize(9);
+        assertThat(dead()).isEmpty();
     }
 
     @ParameterizedTest

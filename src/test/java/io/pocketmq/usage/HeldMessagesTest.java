@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
+import io.pocketmq.admin.Health;
 import io.pocketmq.consumer.DeadLetter;
 import io.pocketmq.consumer.Lease;
 import io.pocketmq.consumer.Ordering;
@@ -98,6 +99,24 @@ class HeldMessagesTest extends OnVirtualTime {
                 .extracting(letter -> letter.message().bodyAsString())
                 .containsExactlyInAnyOrderElementsOf(numbers(0, 10));
         assertThat(admin().group(GROUP).pausedBecause()).isEmpty();
+    }
+
+    @Test
+    void oneGroupsDeadLettersLeaveASixteenthOfTheCapToTimersAndOtherGroups() {
+        startOver(1, builder -> builder.maxHeldMessages(160));
+        append(Q0, 0, 200);
+        member().start(delivery -> delivery.deadLetter("malformed"));
+        test.runUntilIdle();
+        assertThat(dead()).hasSize(150);
+        assertThat(admin().status().health()).isEqualTo(Health.FULL);
+        assertThat(admin().status().reason().orElseThrow()).contains("near their cap");
+
+        producer().send(REMINDER);
+        mq().consumer("audit").subscribe(TOPIC).ordering(Ordering.NONE).start(failingOn("0", "1", "2"));
+
+        assertThat(run()).hasSize(200);
+        assertThat(admin().lag("audit").retrying()).isEqualTo(3);
+        assertThat(dead()).hasSize(150);
     }
 
     @ParameterizedTest

@@ -75,9 +75,8 @@ final class StoreAdmin {
             if (ids >= store.config().idCap()) {
                 return status(ids, Health.FULL, Deduplicator.atCap(store));
             }
-            return store.limits().isHeldFull()
-                    ? status(ids, Health.FULL, "The held messages are at their cap")
-                    : status(ids, Health.HEALTHY, null);
+            String held = store.limits().heldCap().whyFull();
+            return status(ids, held == null ? Health.HEALTHY : Health.FULL, held);
         });
     }
 

@@ -153,7 +153,7 @@ abstract class LeaseSource {
     }
 
     private boolean isFreshAllowed() {
-        needsHold = needsHold && limits.isHeldFullForGroups();
+        needsHold = needsHold && !mayHold();
         return !needsHold && allowsFresh();
     }
 
@@ -345,7 +345,12 @@ abstract class LeaseSource {
         }
     }
 
-    /** Stops handing out fresh messages until the store's held messages are below their cap. */
+    /** Returns whether the held cap lets this lane hold another message. */
+    final boolean mayHold() {
+        return limits.heldCap().allows(cursor.progress());
+    }
+
+    /** Stops handing out fresh messages until the lane may hold one. */
     final void waitForRoomToHold() {
         needsHold = true;
     }
@@ -395,7 +400,7 @@ abstract class LeaseSource {
         if (obstacle != null) {
             return obstacle;
         }
-        String reason = needsHold && limits.isHeldFullForGroups() ? Screening.HELD_AT_CAP : holdsBackBecause();
+        String reason = needsHold && !mayHold() ? Screening.HELD_AT_CAP : holdsBackBecause();
         return reason == null ? null : lane().queue().name + " " + reason;
     }
 }

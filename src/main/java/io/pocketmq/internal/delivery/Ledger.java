@@ -164,14 +164,32 @@ final class Ledger {
         for (Work work : works) {
             Suspects.Watch watch = suspects.watch(work.source().cursor().progress());
             if (watch != null && watch.covers(work.offset())) {
-                Suspects.Mark mark = watch.starting(work.offset());
-                try {
-                    store.update(WriteKind.FINISH, batch -> watch.write(batch, work.offset(), mark));
-                    watch.set(work.offset(), mark);
-                } catch (PocketMQException | IllegalStateException e) {
-                    LOG.debug("A crash during {} would not be counted", work.message(), e);
-                }
+                mark(watch, work, watch.starting(work.offset()));
             }
+        }
+    }
+
+    /**
+     * Takes back the crash marks of calls whose outcomes could not be written. No handler has those messages while they wait, so a crash meanwhile is not their fault.
+     */
+    void markStopped(List<Work> works) {
+        for (Work work : works) {
+            Suspects.Watch watch = suspects.watch(work.source().cursor().progress());
+            if (watch != null) {
+                mark(watch, work, watch.after(work.offset(), Outcome.Released.AS_IT_WAS));
+            }
+        }
+    }
+
+    private void mark(Suspects.Watch watch, Work work, Suspects.@Nullable Mark mark) {
+        if (mark == watch.mark(work.offset())) {
+            return;
+        }
+        try {
+            store.update(WriteKind.FINISH, batch -> watch.write(batch, work.offset(), mark));
+            watch.set(work.offset(), mark);
+        } catch (PocketMQException | IllegalStateException e) {
+            LOG.debug("The crash mark of {} could not be written", work.message(), e);
         }
     }
 

@@ -78,7 +78,7 @@ final class Screening {
                 && !work.isHeld()
                 && source.ordering() != Ordering.NONE
                 && isBlocked(progress, work)) {
-            return store.limits().isHeldFullForGroups() ? Decision.WAIT_FOR_ROOM : Decision.PARK;
+            return source.mayHold() ? Decision.PARK : Decision.WAIT_FOR_ROOM;
         } else if (busy.mustWaitFor(work.key())) {
             return Decision.WAIT_FOR_KEY;
         }

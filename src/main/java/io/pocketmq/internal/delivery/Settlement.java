@@ -222,7 +222,7 @@ final class Settlement {
         boolean writes = false;
         for (int i = 0; i < works.size(); i++) {
             Work work = works.get(i);
-            if (needsNewHold(work, outcomes.get(i)) && commons.store().limits().isHeldFullForGroups()) {
+            if (needsNewHold(work, outcomes.get(i)) && !source.mayHold()) {
                 outcomes.set(i, Outcome.Released.AS_IT_WAS);
                 source.waitForRoomToHold();
                 refusal = new StoreFullException(source.lane().queue().name + " " + Screening.HELD_AT_CAP);
@@ -238,6 +238,7 @@ final class Settlement {
         try {
             counted = writes ? ledger.record(holder.member(), source.cursor(), works, outcomes) : counted;
         } catch (RuntimeException e) {
+            ledger.markStopped(works);
             rest(works, e);
             return new Result(false, e);
         } finally {

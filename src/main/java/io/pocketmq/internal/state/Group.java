@@ -18,6 +18,8 @@ public final class Group {
 
     final AtomicLong consumed = new AtomicLong();
 
+    int held;
+
     private final CallCounts calls = new CallCounts();
 
     /** By topic id and queue. */
@@ -38,6 +40,11 @@ public final class Group {
 
     public boolean blocksKeys() {
         return blocking.get() > 0;
+    }
+
+    /** Returns how many retrying, parked and dead messages it has. This alone needs the append lock. */
+    public int held() {
+        return held;
     }
 
     /** Returns how many offsets were acknowledged since the store was opened. */

@@ -60,6 +60,7 @@ public final class HeldTable extends HeldRows {
     private final BooleanSupplier locked;
     private final int[] counts = new int[HeldState.BY_CODE.size()];
     private long bytes;
+    private long bytesOfProducers;
     private long changes;
 
     /** Only keeps the compiler from dropping the reads that prefetch. */
@@ -113,6 +114,11 @@ public final class HeldTable extends HeldRows {
     /** Returns the size of the held messages' records. */
     public long bytes() {
         return bytes;
+    }
+
+    /** Returns the size of the scheduled and prepared messages' records. */
+    public long bytesOfProducers() {
+        return bytesOfProducers;
     }
 
     /** Returns a number that differs after every change. */
@@ -392,12 +398,15 @@ public final class HeldTable extends HeldRows {
         if (state(slot).isGroups()) {
             Progress progress = progress(slot);
             progress.held[state(slot).code] += sign;
+            progress.group.held += sign;
             if (sign > 0) {
                 owned.add(slot, progress.anyHeld);
                 progress.anyHeld = slot;
             } else {
                 progress.anyHeld = owned.remove(slot, progress.anyHeld);
             }
+        } else {
+            bytesOfProducers += (long) sign * size(slot);
         }
     }
 

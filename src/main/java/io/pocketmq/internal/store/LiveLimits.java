@@ -1,9 +1,7 @@
 package io.pocketmq.internal.store;
 
-import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.space.Space;
 import io.pocketmq.internal.space.WriteKind;
-import io.pocketmq.internal.state.HeldTable;
 import io.pocketmq.internal.state.Snapshot;
 
 /**
@@ -13,18 +11,19 @@ import io.pocketmq.internal.state.Snapshot;
 public final class LiveLimits {
     private final Store store;
     private final StoreConfig host;
+    private final HeldCap heldCap;
 
     private volatile StoreConfig config;
     private volatile int largestBody;
     private volatile long idCap;
     private volatile long idWindowMillis;
-    private volatile boolean heldFull;
-    private volatile boolean heldFullForGroups;
+
     private int seenRetentionChanges;
 
     LiveLimits(Store store, StoreConfig host) {
         this.store = store;
         this.host = host;
+        this.heldCap = new HeldCap(store);
         this.config = Settings.effective(host, store.state());
         this.seenRetentionChanges = store.state().retentionChanges();
     }
@@ -46,17 +45,8 @@ public final class LiveLimits {
         return idWindowMillis;
     }
 
-    /** Returns whether the held messages are at their cap, in number or in bytes. */
-    public boolean isHeldFull() {
-        return heldFull;
-    }
-
-    /**
-     * Returns whether groups can hold no more messages. Up to an eighth of the cap in scheduled and prepared messages
-     * is not counted here, so producers that fill the cap still leave consumers room for retries and dead letters.
-     */
-    public boolean isHeldFullForGroups() {
-        return heldFullForGroups;
+    public HeldCap heldCap() {
+        return heldCap;
     }
 
     /** Returns whether producers have filled their part of the byte budget. */
@@ -86,20 +76,9 @@ public final class LiveLimits {
 
     /** Brings what depends on the held messages and the remembered ids up to date. */
     void expectHeld() {
-        HeldTable held = store.state().held;
         store.files()
                 .space()
                 .expectCheckpoint(store.maintenance().checkpoints().catalogBytes() + Snapshot.rowBytes(store.state()));
-        boolean full = held.count() >= config.maxHeldMessages() || held.bytes() >= config.shareOfBudget();
-        int ofProducers = held.count(HeldState.SCHEDULED) + held.count(HeldState.PREPARED);
-        long extra = Math.min(ofProducers, Math.max(1, config.maxHeldMessages() / 8));
-        long extraBytes = ofProducers == 0 ? 0 : config.shareOfBudget() / 8;
-        boolean fullForGroups =
-                held.count() - extra >= config.maxHeldMessages() || held.bytes() - extraBytes >= config.shareOfBudget();
-        if (full != heldFull || fullForGroups != heldFullForGroups) {
-            heldFull = full;
-            heldFullForGroups = fullForGroups;
-            store.state().touch();
-        }
+        heldCap.update(config);
     }
 }
