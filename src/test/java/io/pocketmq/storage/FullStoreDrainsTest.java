@@ -219,6 +219,35 @@ class FullStoreDrainsTest extends OnVirtualStore {
         assertThatThrownBy(() -> send("t0", "x".repeat(2000))).isInstanceOf(StoreFullException.class);
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aWaitingHandlerNamesWhatHoldsTheRoomNowAndSaysThatDeletingALastGroupFreesNothing(boolean quota) {
+        open(Medium.DISK, budget(quota ? 64 : 8));
+        makeStages(1);
+        subscribe("other", "t1");
+        if (quota) {
+            admin().setRetention("t1", Retention.ofAge(ofDays(1)).withMaxBytes(8 * MIB));
+        }
+        fill(mq.store(), new MessageQueue("t0", 0), 100, 10_000);
+        fillUp("t1", 10_000);
+        forward("g0", "t0", "t1", 3, Ordering.QUEUE);
+        time.advance(ofMinutes(1));
+        assertThat(admin().group("g0").pausedBecause().orElseThrow())
+                .containsPattern("Topic t1 [^.]* reset it or delete it");
+
+        admin().deleteGroup("other");
+        time.advance(ofSeconds(2));
+        assertThat(admin().group("g0").pausedBecause().orElseThrow())
+                .containsPattern("group g1[^.]*\\. Deleting the group alone frees nothing")
+                .doesNotContain("group other");
+
+        admin().deleteGroup("g1");
+        time.advance(ofSeconds(2));
+        assertThat(admin().group("g0").pausedBecause().orElseThrow())
+                .contains("which no group consumes")
+                .doesNotContain("group g1");
+    }
+
     @Test
     void aStoreInMemoryKeepsItsBudgetWhenOnlyItsAgeIsChanged() {
         open(Medium.MEMORY, budget(8));

@@ -1,5 +1,6 @@
 package io.pocketmq.internal.delivery;
 
+import io.pocketmq.error.PocketMQException;
 import io.pocketmq.filter.MessageFilter;
 import io.pocketmq.internal.group.Lane;
 import io.pocketmq.internal.group.ResizeBarrier;
@@ -286,13 +287,23 @@ final class LaneCursor {
     String obstacle(boolean hasLeases) {
         if (!topic.isReadable()) {
             return "Topic " + topic.name + " cannot be read: its permission is " + topic.permission();
-        } else if (trouble != null
-                && (hasLeases || waitsForRoom() || store.runner().nanos() < restUntilNanos + REST_NANOS)) {
+        } else if (room != null && room.isWaiting()) {
+            return whyNoRoom(room);
+        } else if (trouble != null && (hasLeases || store.runner().nanos() < restUntilNanos + REST_NANOS)) {
             // Report an error only if it is recent: an idle lane never runs again, so it would never clear an old one.
             return trouble;
         }
         return barred && readLimit() <= next
                 ? progress.queue.name + " waits until the group has committed everything from before a resize"
                 : null;
+    }
+
+    private @Nullable String whyNoRoom(RoomRequest request) {
+        try {
+            return progress.queue.name + ": " + request.explain();
+        } catch (PocketMQException | IllegalStateException e) {
+            // The topic that has no room was deleted or is damaged, or the store is closing.
+            return trouble;
+        }
     }
 }

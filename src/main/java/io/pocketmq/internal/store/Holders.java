@@ -109,7 +109,18 @@ final class Holders {
                                 ? ", where a message keeps failing: mend its cause, or make it a dead letter."
                                 : group.config().ephemeral()
                                         ? ": let it catch up, or close it."
-                                        : ": let it catch up, reset it or delete it."));
+                                        : adviceFor(store, group, topic)));
+    }
+
+    /** Deleting a topic's last group leaves its messages unconsumed, and a store on a disk keeps those. */
+    private static String adviceFor(Store store, Group group, Topic topic) {
+        boolean isLast = store.state().groups().stream()
+                .noneMatch(other ->
+                        other != group && other.progress(topic).stream().anyMatch(Progress::isFollowing));
+        return isLast && !store.config().inMemory()
+                ? ": let it catch up or reset it. Deleting the group alone frees nothing, since messages that no group consumes stay until they are "
+                        + ageOf(store, topic) + " old."
+                : ": let it catch up, reset it or delete it.";
     }
 
     private static Duration ageOf(Store store, Topic topic) {

@@ -71,7 +71,7 @@ final class RoomMaker {
      * {@link Precedence}).
      */
     RoomRequest request(NoRoom refused, Runnable onEnd) {
-        RoomRequest request = new RoomRequest(refused, store.runner(), ended -> {
+        RoomRequest request = new RoomRequest(refused, () -> explain(refused), store.runner(), ended -> {
             forget(ended);
             if (hasRequests && !store.precedence().isEmpty()) {
                 onEnd.run();
@@ -124,6 +124,10 @@ final class RoomMaker {
     }
 
     private String explain(NoRoom refused) {
+        Cap cap = refused.cap();
+        if (cap != null) {
+            return cap.explain();
+        }
         return refused.getMessage() + ". " + holders
                 + (refused.isOverBudget()
                         ? " A larger budget can be set with Admin.setRetention, or the setting maxBytes."
@@ -132,10 +136,7 @@ final class RoomMaker {
 
     /** Returns the exception for a write that no room could be found for. */
     StoreFullException refuse(NoRoom refused) {
-        Cap cap = refused.cap();
-        if (cap != null) {
-            return new StoreFullException(cap.explain(), refused);
-        } else if (refused.kind() == WriteKind.SEND) {
+        if (refused.cap() == null && refused.kind() == WriteKind.SEND) {
             refusedSend = refused;
         }
         return new StoreFullException(explain(refused), refused);

@@ -3,6 +3,7 @@ package io.pocketmq.internal.store;
 import io.pocketmq.internal.run.Runner;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * A refused write that is waiting for room. The writer waits until the store has made room, tries the write again, and
@@ -13,13 +14,15 @@ public final class RoomRequest {
     private static final long KEPT_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final NoRoom refused;
+    private final Supplier<String> reason;
     private final Runner runner;
     private final Consumer<RoomRequest> forget;
     private volatile boolean waiting = true;
     private volatile boolean ended;
     private volatile long servedAtNanos;
 
-    RoomRequest(NoRoom refused, Runner runner, Consumer<RoomRequest> forget) {
+    RoomRequest(NoRoom refused, Supplier<String> reason, Runner runner, Consumer<RoomRequest> forget) {
+        this.reason = reason;
         this.refused = refused;
         this.runner = runner;
         this.forget = forget;
@@ -27,6 +30,11 @@ public final class RoomRequest {
 
     NoRoom refused() {
         return refused;
+    }
+
+    /** Says what holds the room now, which may have changed since the write was refused. */
+    public String explain() {
+        return reason.get();
     }
 
     /** Returns whether there is still no room. When that changes, so does the state's version. */
