@@ -86,7 +86,7 @@ public interface Admin {
     void cloneGroup(String source, String target);
 
     /**
-     * Deletes a group with its offsets and held messages.
+     * Deletes a group with its offsets and held messages. A topic that is left with no group keeps its messages until the retention age.
      *
      * @throws IllegalStateException if it has a live member
      */
@@ -178,10 +178,10 @@ public interface Admin {
 
     /**
      * Moves the backlog that a stopped or switched-off group has in one topic to another, usually one with more queues, and returns how many
-     * messages it moved. Keys keep their order and messages their ids. Each message is moved once, even if the relay is
+     * messages it moved. Keys keep their order and messages their ids. Retrying and parked messages go first, and their attempts start again. Each message is moved once, even if the relay is
      * cut short and run again.
      *
-     * @throws IllegalStateException if the group has a running handler, a pull consumer, or another live member while it is switched on, or if it holds messages of the topic
+     * @throws IllegalStateException if the group has a running handler, a pull consumer, or another live member while it is switched on, or if it has dead letters of the topic
      * @throws IllegalArgumentException if the topics are the same, or the group does not consume the first
      * @throws io.pocketmq.error.NotPermittedException if the first cannot be read, or the second written
      */

@@ -18,6 +18,7 @@ import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.error.StoreFullException;
 import io.pocketmq.filter.TagFilter;
+import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.SendResult;
 import io.pocketmq.message.StoredMessage;
@@ -35,6 +36,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ResizeTest extends OnVirtualTime {
     private static final int KEYS = 16;
@@ -229,8 +231,59 @@ class ResizeTest extends OnVirtualTime {
         assertThat(lag().total()).isZero();
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aRelayMovesRetryingAndParkedMessagesBeforeTheRestOfTheirKeys(boolean onlySwitchedOff) {
+        admin().createTopic("wide", 8);
+        PushConsumer member = member().ordering(Ordering.KEY)
+                .retry(RetryPolicy.fixed(ofMinutes(1), 5))
+                .start(delivery -> delivery.retryAfter(ofMinutes(1)));
+        sendRounds(0, 3000 / KEYS);
+        producer().send(message("stale").timeToLive(ofSeconds(5)).build());
+        test.runUntilIdle();
+        assertThat(lag().retrying()).isEqualTo(KEYS + 1);
+        if (onlySwitchedOff) {
+            ((Operator) admin()).putGroup(GROUP, new Operator.GroupSettings(false, true, null));
+        } else {
+            member.close();
+        }
+        sendRounds(3000 / KEYS, 3000 / KEYS + 5);
+        test.advance(ofSeconds(10));
+
+        assertThat(admin().relay(GROUP, TOPIC, "wide")).isEqualTo((3000 / KEYS + 5) * KEYS);
+
+        test.powerCut();
+        stored("wide").forEach(this::collect);
+        assertEveryKeyGot(0, 3000 / KEYS + 5);
+        assertThat(stored("wide"))
+                .extracting(StoredMessage::id)
+                .isSubsetOf(stored(TOPIC).stream().map(StoredMessage::id).toList());
+        assertThat(lag().total()).isZero();
+        assertThat(lag().expired()).isOne();
+        assertThat(admin().status().held()).isZero();
+        assertThat(admin().verify().problems()).isEmpty();
+    }
+
     @Test
-    void aRelayIsRefusedForALiveGroupForOneThatHoldsMessagesAndIntoItsOwnSource() {
+    void aDeadLetterThatIsRedrivenIsRelayedAheadOfItsKey() {
+        admin().createTopic("wide", 8);
+        PushConsumer member = member().retry(RetryPolicy.none()).start(failingOn("a1"));
+        send("a1", "a2");
+        test.runUntilIdle();
+        member.close();
+        send("a3");
+        assertThatIllegalStateException()
+                .isThrownBy(() -> admin().relay(GROUP, TOPIC, "wide"))
+                .withMessageContaining("redrive them");
+
+        admin().redriveAll(GROUP);
+
+        assertThat(admin().relay(GROUP, TOPIC, "wide")).isEqualTo(3);
+        assertThat(bodies(stored("wide"))).containsExactly("a1", "a2", "a3");
+    }
+
+    @Test
+    void aRelayIsRefusedForALiveGroupForOneThatHasDeadLettersAndIntoItsOwnSource() {
         admin().createTopic("wide", 8);
         PushConsumer member = member().retry(RetryPolicy.none()).start(failingOn("a1"));
         assertThatIllegalStateException().isThrownBy(() -> admin().relay(GROUP, TOPIC, "wide"));

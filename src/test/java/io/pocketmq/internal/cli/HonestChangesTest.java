@@ -27,6 +27,7 @@ import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
@@ -479,7 +480,7 @@ final class HonestChangesTest extends StoreFixture {
         run("updateTopic -t orders -r 2 -w 2").ok();
         run("updateTopic -t wider").ok();
 
-        assertThat(run("relay -g billing -t orders -d wider").refused(1)).contains("holds 4");
+        assertThat(run("relay -g billing -t orders -d wider").refused(1)).contains("has dead letters", "redrive them");
         assertThat(run("detachGroup -g billing -t orders").refused(1)).contains("holds 4", "discard them first");
 
         try (PocketMQ mq = builder().open()) {
@@ -519,6 +520,80 @@ final class HonestChangesTest extends StoreFixture {
             assertThat(result.prose()).contains(Text.count(lost, "message") + " that audit had not reached");
         }
         assertThat(run("history").prose()).contains("relay -g billing");
+    }
+
+    /** Leaves a backlog of 10 MB for billing in "orders", and the empty topic "wider". */
+    private void seedBacklog(Retention retention) {
+        try (PocketMQ mq = builder().retention(retention).open()) {
+            mq.admin().createTopic("orders", 1);
+            mq.admin().createTopic("wider", 2);
+            mq.offsets().commit("billing", QUEUE_0, 0);
+            IntStream.range(0, 1000).forEach(i -> mq.producer().send(order("k" + i, "x".repeat(10_000))));
+        }
+    }
+
+    @Test
+    void aRelayDoesNotCountItsFreedOriginalsAsDropped() {
+        seedBacklog(Retention.ofAge(Duration.ofDays(9999)).withMaxBytes(16 << 20));
+
+        assertThat(run("relay -g billing -t orders -d wider").prose())
+                .contains("Relayed 1,000 messages", "which every group had finished")
+                .doesNotContain("Dropped");
+        assertThat(this.<Integer>inspect(mq -> messages(mq, "wider").size())).isEqualTo(1000);
+    }
+
+    @Test
+    void aDryRunOfARelayStartsAgainWhenTheApplicationDeletesAFileUnderIt() throws InterruptedException {
+        Retention tight = Retention.ofAge(Duration.ofDays(9999)).withMaxBytes(24 << 20);
+        seedBacklog(tight);
+        try (PocketMQ mq = builder().retention(tight).open()) {
+            mq.consumer("drain").subscribe("busy").start(delivery -> {});
+            Message filler = Message.builder("busy").body(new byte[10_000]).build();
+            for (int round = 0; round < 5; round++) {
+                CompletableFuture<Result> dryRun =
+                        CompletableFuture.supplyAsync(() -> run("relay -g billing -t orders -d wider --dry-run"));
+                for (int batch = 0; batch < 40 && !dryRun.isDone(); batch++) {
+                    mq.producer().sendAll(Collections.nCopies(100, filler));
+                    assertThat(mq.admin().awaitCaughtUp("drain", PATIENCE)).isTrue();
+                }
+
+                assertThat(dryRun.join().prose()).contains("Relayed 1,000 messages");
+            }
+        }
+    }
+
+    @Test
+    void aRelaySaysHowManyOfItsMessagesTheTargetPushedOutAgain() {
+        seedBacklog(Retention.ofAge(Duration.ofDays(9999)));
+        run("topicRetention -t wider --maxBytes 8MiB --whenFull DROP_OLDEST").ok();
+
+        String reported = dropped("relay -g billing -t orders -d wider");
+
+        int gone = 1000 - this.<Integer>inspect(mq -> messages(mq, "wider").size());
+        assertThat(reported).isEqualTo("Dropped: " + gone + " messages of wider that no group had read.");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"deleteSubGroup -g billing", "detachGroup -g billing -t orders"})
+    void takingATopicsLastGroupSaysThatItsMessagesStay(String command) {
+        seed();
+        run("cloneGroupOffset -s billing -d audit -t orders").ok();
+        assertThat(run(command + " --dry-run").prose()).doesNotContain("No group consumes");
+        run("deleteSubGroup -g audit").ok();
+
+        assertThat(run(command).prose()).contains("No group consumes orders now, so retention keeps its 6 messages");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {"topicRetention -t orders --maxBytes 16MiB --whenFull", "updateBrokerConfig -k whenFull -v"})
+    void choosingToDropTheOldestSaysWhatIsAtRiskFromThenOn(String command) {
+        seedBacklog(Retention.ofAge(Duration.ofDays(9999)).withMaxBytes(64 << 20));
+
+        assertThat(run(command + " REJECT --dry-run").prose()).doesNotContain("At risk");
+        assertThat(run(command + " DROP_OLDEST --dry-run").prose())
+                .contains("waiting for room go on at once", "At risk: 1,000 messages that billing has not reached.")
+                .doesNotContain("Dropped");
     }
 
     @Test

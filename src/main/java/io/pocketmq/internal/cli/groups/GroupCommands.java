@@ -10,6 +10,7 @@ import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.cli.options.Attributes;
 import io.pocketmq.internal.cli.options.ChangeOptions;
 import io.pocketmq.internal.cli.options.Ignores;
+import io.pocketmq.internal.cli.options.Losses;
 import io.pocketmq.internal.cli.options.Options;
 import io.pocketmq.internal.cli.text.Json;
 import io.pocketmq.internal.cli.text.Text;
@@ -246,6 +247,13 @@ public final class GroupCommands {
                     + Text.count(
                             lag.retrying() + lag.parked() + lag.dead() + left.waiting() + left.dead(), "held message")
                     + ".");
+            Losses.explainUnconsumed(
+                    mq,
+                    report,
+                    lag.queues().stream()
+                            .map(queue -> queue.queue().topic())
+                            .distinct()
+                            .toList());
             report.dropped("unread", lag.backlog(), "unread message", "");
             report.dropped("retrying", lag.retrying(), "retrying message", "");
             report.dropped("parked", lag.parked(), "parked message", "");

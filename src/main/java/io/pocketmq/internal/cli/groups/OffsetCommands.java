@@ -11,6 +11,7 @@ import io.pocketmq.internal.cli.options.Options;
 import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.cli.text.Times;
 import io.pocketmq.internal.cli.text.UsageException;
+import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.message.MessageQueue;
 import java.time.Instant;
 import java.util.List;
@@ -190,6 +191,9 @@ public final class OffsetCommands {
             long moved;
             try {
                 moved = mq.admin().relay(group.name, topic.name, target);
+            } catch (MissingFileException e) {
+                // The application has deleted a file under a dry run, which starts again on a new snapshot.
+                throw e;
             } catch (PocketMQException | IllegalStateException e) {
                 moved = Math.min(written.getAsLong() - writtenBefore, leftBefore - left.getAsLong());
                 if (moved <= 0) {

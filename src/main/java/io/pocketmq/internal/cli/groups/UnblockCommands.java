@@ -5,6 +5,7 @@ import io.pocketmq.admin.QueueLag;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.cli.options.ChangeOptions;
+import io.pocketmq.internal.cli.options.Losses;
 import io.pocketmq.internal.cli.options.Options;
 import io.pocketmq.internal.cli.text.Report;
 import io.pocketmq.internal.cli.text.Text;
@@ -162,7 +163,8 @@ public final class UnblockCommands {
             }
             mq.admin().detach(group.name, topic.name);
             report.say("The group " + group.name + " no longer consumes " + topic.name
-                    + ". Retention may now delete what it had not read there.");
+                    + ". Retention no longer waits for it there.");
+            Losses.explainUnconsumed(mq, report, List.of(topic.name));
             report.dropped(
                     "unread", queues.stream().mapToLong(QueueLag::backlog).sum(), "unread message", "");
         });

@@ -70,6 +70,9 @@ public final class SettingCommands {
                 if (!plain.isEmpty()) {
                     report.say("This overrides the application's own setting, also after a restart, until -v ''.");
                 }
+                if (RETENTION.contains(key) && Losses.dropsOldest(mq.admin().retention())) {
+                    Losses.warnOfDropping(mq, report, topic -> true);
+                }
                 mq.admin()
                         .status()
                         .reason()

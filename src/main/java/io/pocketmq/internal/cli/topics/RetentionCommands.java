@@ -95,6 +95,9 @@ public final class RetentionCommands {
                 Losses.report(mq, report, () -> mq.admin().setRetention(topic.name, parts.over(old)));
             }
             show(mq, topic.name, report);
+            if (mq.topic(topic.name).retention().filter(Losses::dropsOldest).isPresent()) {
+                Losses.warnOfDropping(mq, report, topic.name::equals);
+            }
         });
     }
 

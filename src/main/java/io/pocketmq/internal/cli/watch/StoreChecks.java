@@ -26,7 +26,7 @@ final class StoreChecks {
                 List.of(Finding.fault(
                         "full",
                         "The store is full" + reason,
-                        "Let the groups below catch up, delete one that is no longer wanted, or raise the limit. Held messages are capped by maxHeldMessages and by an eighth of maxBytes, and that cap stops delays and retries, not plain sends.",
+                        "Let the groups below catch up, skip a backlog that is no longer wanted, or raise the limit. Held messages are capped by maxHeldMessages and by an eighth of maxBytes, and that cap stops delays and retries, not plain sends.",
                         "getBrokerConfig"));
             case READ_ONLY ->
                 List.of(Finding.fault(
