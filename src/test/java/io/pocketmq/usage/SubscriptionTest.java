@@ -1,5 +1,6 @@
 package io.pocketmq.usage;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -18,6 +19,8 @@ import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.filter.TagFilter;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -292,5 +295,23 @@ class SubscriptionTest extends OnVirtualTime {
 
         assertThat(run(ofHours(1))).isEmpty();
         assertThat(admin().status().held()).isZero();
+    }
+
+    @Test
+    void givingUpATopicWithUnreadMessagesIsLoggedAsAWarning() {
+        member().subscribe("refunds").pull().close();
+        send("a1", "a2");
+        PrintStream before = System.err;
+        ByteArrayOutputStream log = new ByteArrayOutputStream();
+        System.setErr(new PrintStream(log, true, UTF_8));
+        try {
+            mq().consumer(GROUP).subscribe("wider").pull().close();
+        } finally {
+            System.setErr(before);
+        }
+
+        assertThat(log.toString(UTF_8))
+                .contains("gives up topic orders with 2 messages unread")
+                .doesNotContain("gives up topic refunds");
     }
 }

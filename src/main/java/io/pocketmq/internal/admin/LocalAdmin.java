@@ -466,12 +466,18 @@ public final class LocalAdmin implements Operator {
 
     @Override
     public long cleanUp() {
+        consumers.expireHeld();
         return store.maintenance().cleanUp();
     }
 
     @Override
     public void makeRoomToSend() {
         storeAdmin.makeRoomToSend();
+    }
+
+    @Override
+    public boolean hasFinishedMessages(String topic) {
+        return store.maintenance().hasFinishedMessages(topics.require(topic));
     }
 
     @Override

@@ -163,6 +163,9 @@ public interface Operator extends Admin {
     /** Under {@code DROP_OLDEST}, drops now what the next send would drop to keep within the budget. */
     void makeRoomToSend();
 
+    /** Returns whether a topic has messages that all who consume it have finished, which can go to make room. */
+    boolean hasFinishedMessages(String topic);
+
     /** Says which topics, groups and held messages keep the most of the store's space, and what would free it. */
     String pinnedBy();
 

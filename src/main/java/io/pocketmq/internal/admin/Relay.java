@@ -56,7 +56,10 @@ final class Relay {
         List<Progress> lanes = store.locked(() ->
                 group.progress(from).stream().filter(Progress::isFollowing).toList());
         if (lanes.isEmpty()) {
-            throw new IllegalArgumentException("Group " + group.name + " does not consume topic " + from.name);
+            throw new IllegalArgumentException("Group " + group.name + " does not consume topic " + from.name
+                    + (group.progress(from).isEmpty()
+                            ? ""
+                            : " any more: subscribe it to that topic again, and it goes on from its offsets"));
         }
         Topics.checkReadable(from);
         moveHeld(lanes);

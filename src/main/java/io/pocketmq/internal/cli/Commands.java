@@ -7,6 +7,7 @@ import io.pocketmq.internal.cli.files.FileCommands;
 import io.pocketmq.internal.cli.files.TransferCommands;
 import io.pocketmq.internal.cli.groups.GroupCommands;
 import io.pocketmq.internal.cli.groups.OffsetCommands;
+import io.pocketmq.internal.cli.groups.RelayCommand;
 import io.pocketmq.internal.cli.groups.UnblockCommands;
 import io.pocketmq.internal.cli.messages.HeldCommands;
 import io.pocketmq.internal.cli.messages.PrintCommands;
@@ -80,7 +81,12 @@ public final class Commands {
             new Section("Topics", List.of(TopicCommands.class, RetentionCommands.class)),
             new Section(
                     "Groups",
-                    List.of(GroupCommands.class, MemberCommands.class, OffsetCommands.class, UnblockCommands.class)),
+                    List.of(
+                            GroupCommands.class,
+                            MemberCommands.class,
+                            OffsetCommands.class,
+                            RelayCommand.class,
+                            UnblockCommands.class)),
             new Section("Finding messages", List.of(QueryCommands.class, PrintCommands.class)),
             new Section("Sending", List.of(SendCommands.class)),
             new Section("Held messages", List.of(HeldCommands.class)),

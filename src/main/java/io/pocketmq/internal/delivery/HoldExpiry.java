@@ -108,11 +108,24 @@ public final class HoldExpiry {
         }
         next.set(TimeToLive.NEVER);
         spentNanos = 0;
-        ids = store.locked(this::hasHolds)
-                ? new HeldLookup(store).ids((rows, slot) -> canExpire(rows.state(slot)))
-                : new long[0];
+        ids = candidates();
         done = 0;
         return ids.length > 0;
+    }
+
+    private long[] candidates() {
+        return store.locked(this::hasHolds)
+                ? new HeldLookup(store).ids((rows, slot) -> canExpire(rows.state(slot)))
+                : new long[0];
+    }
+
+    /** Makes a whole pass on the caller's thread, so that an operator can be told what a change has ended. */
+    public void passNow() {
+        long[] all = candidates();
+        for (int at = 0; at < all.length; store.giveWay()) {
+            int from = at;
+            at = store.write(WriteKind.FINISH, batch -> expirePiece(batch, all, from));
+        }
     }
 
     private static boolean canExpire(HeldState state) {
@@ -122,7 +135,7 @@ public final class HoldExpiry {
     private boolean continuePass() {
         done = store.write(WriteKind.FINISH, batch -> {
             long start = store.runner().nanos();
-            int reached = expirePiece(batch);
+            int reached = expirePiece(batch, ids, done);
             spentNanos += store.runner().nanos() - start;
             return reached;
         });
@@ -136,13 +149,13 @@ public final class HoldExpiry {
     }
 
     /**
-     * Adds the expiries of the next piece of {@code ids} to a batch, and returns the index of the first id not yet
+     * Adds the expiries of the next piece of {@code holds} to a batch, and returns the index of the first id not yet
      * examined.
      */
-    private int expirePiece(Batch batch) {
-        int at = done;
-        for (long bytes = 0; at < ids.length && at - done < PIECE_MESSAGES && bytes < PIECE_BYTES; at++) {
-            int slot = held.find(ids[at]);
+    private int expirePiece(Batch batch, long[] holds, int from) {
+        int at = from;
+        for (long bytes = 0; at < holds.length && at - from < PIECE_MESSAGES && bytes < PIECE_BYTES; at++) {
+            int slot = held.find(holds[at]);
             if (slot >= 0 && canExpire(held.state(slot))) {
                 bytes += held.size(slot);
                 try {

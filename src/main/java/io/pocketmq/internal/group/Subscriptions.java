@@ -120,11 +120,32 @@ public final class Subscriptions {
                     name,
                     describe(before.topics(), before.ordering(), spec.broadcast()),
                     describe(spec.topics(), spec.ordering(), spec.broadcast()));
+            for (String topic : before.topics().keySet()) {
+                if (!spec.topics().containsKey(topic)) {
+                    warnOfUnread(store, Objects.requireNonNull(state.group(name)), state.topic(topic));
+                }
+            }
         }
         if (!ephemeral) {
             store.forceIfSync();
         }
         return Objects.requireNonNull(state.group(name));
+    }
+
+    private static void warnOfUnread(Store store, Group group, @Nullable Topic dropped) {
+        long unread = dropped == null
+                ? 0
+                : store.locked(() -> group.progress(dropped).stream()
+                        .mapToLong(progress ->
+                                progress.unfinishedBefore(progress.queue.end()).countBelow(progress.queue.end()))
+                        .sum());
+        if (dropped != null && unread > 0) {
+            LOG.warn(
+                    "Group {} gives up topic {} with {} messages unread. Retention no longer keeps them for it",
+                    group.name,
+                    dropped.name,
+                    unread);
+        }
     }
 
     private static Map<QueueState, Long> startOffsets(Store store, MemberSpec spec, @Nullable Group group) {

@@ -65,6 +65,11 @@ public final class Consumers {
                 .start(handler);
     }
 
+    /** Ends the retrying and parked messages whose time to live has run out, without waiting for the background. */
+    public void expireHeld() {
+        holdExpiry.passNow();
+    }
+
     /** Hears that the store's state has changed. It takes no lock. */
     public void wakeAll() {
         holdExpiry.stateChanged();

@@ -53,7 +53,7 @@ final class Protocol {
                             leftBehind makeRoomToSend findByPosition setConcurrency unqueued watchHandlerSends abandon accessList backup cleanUp clients deleteAccount putAccount setOpenAddresses
                              clearRetention clockSteps cloneOffsets createTopic deadLetter deadLetters
                             deleteGroup deleteTopic discard discardAll failing findById findByKey findByOffset group groupSettings
-                            groups groupsOf indexEntries lag pinnedBy putGroup putSetting putTopic putValue queueCount recovery
+                            groups groupsOf hasFinishedMessages indexEntries lag pinnedBy putGroup putSetting putTopic putValue queueCount recovery
                             redrive redriveAll relay resetOffset resetOffsets resizeTopic resolveTransaction retention rewindOffsets
                             scheduled setPermission setRetention setRetriesEnabled settings states status storeId topicBytes topics
                             transactions values verify"""),

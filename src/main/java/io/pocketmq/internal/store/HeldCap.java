@@ -45,14 +45,15 @@ public final class HeldCap {
         this.store = store;
     }
 
-    /** Says why some messages cannot be held, if that is so. */
+    /** Says why some messages cannot be held, if that is so, and what would make room. */
     public @Nullable String whyFull() {
-        if (fullForProducers) {
-            return "The held messages are at their cap";
+        if (!fullForProducers && room == Room.ALL) {
+            return null;
         }
-        return room == Room.ALL
-                ? null
-                : "The held messages are near their cap, so the groups with the most can hold no more";
+        return (fullForProducers
+                        ? "The held messages are at their cap, which stops delays and retries"
+                        : "The held messages are near their cap, so the groups with the most can hold no more")
+                + ". Redrive or discard dead letters, or wait for timers and retries. The cap is maxHeldMessages, or an eighth of maxBytes";
     }
 
     /**

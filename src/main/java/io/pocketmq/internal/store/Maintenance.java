@@ -407,6 +407,11 @@ public final class Maintenance {
         return room.whyFull();
     }
 
+    /** Returns whether any of a topic's messages can go to make room, whatever its policy. */
+    public boolean hasFinishedMessages(Topic topic) {
+        return Trimmer.canShrink(store.state(), topic, Trimmer.Reach.FINISHED);
+    }
+
     /** Says what holds the store's space. */
     public String pinnedBy() {
         return Holders.describe(store);

@@ -158,7 +158,9 @@ class ReportsTest {
                     .send(ShopStore.job("k", "later").delay(Duration.ofDays(1)).build())
                     .id();
             assertThat(mq.admin().status().health()).isEqualTo(Health.FULL);
-            assertThat(mq.admin().status().reason()).hasValue("The held messages are at their cap");
+            assertThat(mq.admin().status().reason().orElseThrow())
+                    .startsWith("The held messages are at their cap")
+                    .contains("maxHeldMessages");
             mq.producer().cancel(id);
             assertThat(mq.admin().status().health()).isEqualTo(Health.HEALTHY);
 

@@ -333,7 +333,7 @@ class DoctorAndTopTest extends StoreFixture {
     void aSuggestedCommandNamesTheStoreAsDoctorsOwnDid() {
         dir = temp.resolve("my shop");
         seed();
-        String command = "groups.0.findings.0.commands.0";
+        String command = "groups.0.findings.0.commands.1";
         assertThat(run("doctor --json").json(command))
                 .isEqualTo("mqadmin deleteSubGroup -g billing --dry-run -D '" + dir + "'");
 

@@ -7,7 +7,9 @@ import io.pocketmq.PocketMQ;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.filter.TagFilter;
 import io.pocketmq.message.Message;
+import io.pocketmq.store.Retention;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -206,5 +208,40 @@ final class DoctorCausesTest extends StoreFixture {
 
             assertThat(advice).contains("handles 10.0 messages, and 0.0 arrive").doesNotContain("too slow");
         }
+    }
+
+    @Test
+    void aQuotaIsAFaultOnlyWhileNothingInItCanGoAndTheCommandOfferedFreesIt() {
+        try (PocketMQ mq = builder().open()) {
+            mq.admin().createTopic("orders", 1);
+            mq.admin()
+                    .setRetention(
+                            "orders", Retention.ofAge(Duration.ofDays(9999)).withMaxBytes(8 << 20));
+            IntStream.range(0, 8).forEach(i -> mq.producer().send(order("k", "x".repeat(1_000_000))));
+        }
+        assertThat(run("doctor --check").exit()).isOne();
+        assertThat(run("doctor").prose()).contains("Sends that do not fit are refused", "No group consumes it");
+        run("updateSubGroup -g billing").ok();
+        run("resetOffsetByTime -g billing -t orders -q 0 -o 0").ok();
+        assertThat(run("doctor").prose())
+                .contains("Let its groups catch up", "skipAccumulatedMessage -g billing -t orders --dry-run");
+
+        run("skipAccumulatedMessage -g billing -t orders").ok();
+
+        assertThat(run("doctor --check").prose()).contains("of its quota", "No fault found");
+    }
+
+    @Test
+    void neitherAShortNameNorATopicOfTimersIsTakenForASlip() {
+        try (PocketMQ mq = builder().open()) {
+            mq.producer().send(Message.builder("t").build());
+            mq.producer()
+                    .send(Message.builder("timers").delay(Duration.ofDays(3000)).build());
+            mq.consumer("billing").subscribe("out").subscribe("timers").pull().close();
+        }
+
+        assertThat(run("doctor --check").prose())
+                .contains("subscribes to out, to which nothing")
+                .doesNotContain("subscribes to timers", "misspelt", "much like");
     }
 }

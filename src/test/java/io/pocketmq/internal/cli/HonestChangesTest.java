@@ -268,7 +268,7 @@ final class HonestChangesTest extends StoreFixture {
 
             assertThat(run("skipAccumulatedMessage -g shipping -t orders --dry-run")
                             .prose())
-                    .contains("does not end that call", abandon);
+                    .contains("does not end that call", abandon, "would be refused without --despiteStuck");
             assertThat(run("skipAccumulatedMessage -g shipping -t orders").refused(1))
                     .contains(abandon, "--despiteStuck");
             assertThat(run("resetOffsetByTime -g shipping -t orders -s now").refused(1))
@@ -560,6 +560,70 @@ final class HonestChangesTest extends StoreFixture {
                 assertThat(dryRun.join().prose()).contains("Relayed 1,000 messages");
             }
         }
+    }
+
+    /** Leaves billing stopped with one retrying message, and the rest parked behind it. */
+    private void seedParked(int messages, int length) {
+        try (PocketMQ mq = builder().open()) {
+            mq.admin().createTopic("orders", 1);
+            mq.admin().createTopic("wider", 2);
+            mq.consumer("billing")
+                    .subscribe("orders")
+                    .ordering(Ordering.KEY)
+                    .start(delivery -> delivery.retryAfter(Duration.ofDays(1)));
+            IntStream.range(0, messages).forEach(i -> mq.producer().send(order("hot", "x".repeat(length))));
+            await().atMost(PATIENCE).until(() -> mq.admin().lag("billing").parked() == messages - 1);
+        }
+    }
+
+    @Test
+    void aRelayThatStopsAmongHeldMessagesSaysHowFarItGotAndWhatNotToDo() {
+        seedParked(100, 100_000);
+        run("topicRetention -t wider --maxBytes 8MiB").ok();
+
+        Result stopped = run("relay -g billing -t orders -d wider");
+
+        int moved = inspect(mq -> messages(mq, "wider").size());
+        assertThat(stopped.exit()).isEqualTo(1);
+        assertThat(stopped.out().replaceAll("\\s+", " "))
+                .contains(
+                        "Relayed " + moved + " messages",
+                        "with " + (100 - moved) + " messages left",
+                        "leave its subscription as it is")
+                .doesNotContain("Now subscribe");
+        assertThat(run("history").prose()).contains("relay -g billing");
+        assertThat(run("doctor").prose())
+                .contains("It has no members", "Sends that do not fit are refused", "2 faults found");
+
+        run("topicRetention -t wider --clear").ok();
+        assertThat(run("relay -g billing -t orders -d wider").prose())
+                .contains("Relayed " + (100 - moved) + " messages", "Now subscribe billing to wider");
+    }
+
+    @Test
+    void aRelaySaysWhatItLeavesBehindAndWhoGetsItsMessagesTwice() {
+        seed();
+        try (PocketMQ mq = builder().open()) {
+            mq.admin().createTopic("wider", 4);
+            mq.consumer("audit").subscribe("orders").subscribe("wider").pull().close();
+            mq.producer()
+                    .send(Message.builder("orders").delay(Duration.ofDays(3000)).build());
+        }
+
+        assertThat(run("relay -g billing -t orders -d wider --dry-run").prose())
+                .contains(
+                        "later messages to orders are not moved",
+                        "left 1 scheduled or prepared message",
+                        "get the relayed messages twice: audit.");
+    }
+
+    @Test
+    void aTimeToLiveCountsTheHeldMessagesThatItEnds() {
+        seedParked(300, 10);
+        now = now.plusSeconds(3600);
+
+        assertThat(dropped("topicRetention -t orders --timeToLive 1m"))
+                .contains("300 messages that billing had not reached");
     }
 
     @Test

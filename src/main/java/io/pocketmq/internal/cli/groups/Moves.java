@@ -51,6 +51,8 @@ final class Moves {
         if (!stuck.isEmpty() && !skipsAnyway && !call.dryRun) {
             throw new IllegalStateException(
                     stuckWarning() + " (nothing was skipped: to skip all the same, add --despiteStuck)");
+        } else if (!stuck.isEmpty() && !skipsAnyway) {
+            report.say("While a handler is stuck, this would be refused without --despiteStuck.");
         }
         return this;
     }

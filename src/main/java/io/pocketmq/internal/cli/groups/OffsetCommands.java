@@ -1,27 +1,21 @@
 package io.pocketmq.internal.cli.groups;
 
-import io.pocketmq.admin.QueueLag;
 import io.pocketmq.consumer.StartPosition;
-import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.admin.Operator;
 import io.pocketmq.internal.cli.options.ChangeOptions;
 import io.pocketmq.internal.cli.options.Ignores;
-import io.pocketmq.internal.cli.options.Losses;
 import io.pocketmq.internal.cli.options.Options;
-import io.pocketmq.internal.cli.text.Text;
 import io.pocketmq.internal.cli.text.Times;
 import io.pocketmq.internal.cli.text.UsageException;
-import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.message.MessageQueue;
 import java.time.Instant;
 import java.util.List;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** Moves groups, and their backlogs. */
+/** Moves groups to other offsets. */
 public final class OffsetCommands {
     private OffsetCommands() {}
 
@@ -159,57 +153,5 @@ public final class OffsetCommands {
                 moves.report(made);
             }
         });
-    }
-
-    @Command(
-            description = {
-                "Move a group's backlog to a wider topic.",
-                "The group must be stopped, or switched off with updateSubGroup -s false. Keys keep their order and messages their ids. If it is cut short, run it again."
-            })
-    static int relay(
-            @Mixin Options.Group group,
-            @Mixin Options.Topic topic,
-            @Option(
-                            names = {"-d", "--destTopic", "--to"},
-                            required = true,
-                            paramLabel = "<topic>",
-                            converter = Options.TopicName.class,
-                            description = "The topic to move it to.")
-                    String target,
-            @Mixin ChangeOptions call) {
-        return call.apply((mq, report) -> Losses.watch(mq, report, () -> {
-            LongSupplier written = () ->
-                    mq.queues(target).stream().mapToLong(mq.store()::maxOffset).sum();
-            LongSupplier left = () -> mq.lag(group.name, topic.name).stream()
-                    .mapToLong(QueueLag::backlog)
-                    .sum();
-            if (mq.admin().groupSettings(group.name).consumeEnabled()) {
-                call.warnOfMembers(mq, report, group.name, "they are closed, or the group is switched off");
-            }
-            long writtenBefore = written.getAsLong();
-            long leftBefore = left.getAsLong();
-            long moved;
-            try {
-                moved = mq.admin().relay(group.name, topic.name, target);
-            } catch (MissingFileException e) {
-                // The application has deleted a file under a dry run, which starts again on a new snapshot.
-                throw e;
-            } catch (PocketMQException | IllegalStateException e) {
-                moved = Math.min(written.getAsLong() - writtenBefore, leftBefore - left.getAsLong());
-                if (moved <= 0) {
-                    throw e;
-                }
-                report.say("The relay stopped part of the way: " + Text.sentence(String.valueOf(e.getMessage()))
-                        + " Run it again to move the rest.");
-                report.fail();
-            }
-            report.data("relayed", moved);
-            report.say("Relayed " + Text.count(moved, "message") + " of " + group.name + " from " + topic.name + " to "
-                    + target + ".");
-            if (mq.admin().groupsOf(target).isEmpty()) {
-                report.say("No group consumes " + target
-                        + " yet. Subscribe to it from the earliest message, before they expire.");
-            }
-        }));
     }
 }

@@ -109,6 +109,7 @@ public final class Text {
         ToIntFunction<String> distance = name -> distance(folded, name.toLowerCase(Locale.ROOT));
         return names.stream()
                 .filter(name -> !name.equals(typed) && distance.applyAsInt(name) <= Math.max(2, typed.length() / 4))
+                .filter(name -> distance.applyAsInt(name) <= Math.max(typed.length(), name.length()) / 2)
                 .sorted(Comparator.comparingInt(distance))
                 .toList();
     }

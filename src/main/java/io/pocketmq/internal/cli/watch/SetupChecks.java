@@ -107,16 +107,16 @@ final class SetupChecks {
         List<MemberInfo> members = group.info().members();
         boolean noneRuns =
                 mq.isLive() ? members.isEmpty() : mq.admin().recovery().cleanStop();
-        if (noneRuns && group.waiting() + group.lag().retrying() > 0) {
+        if (noneRuns && group.waiting() + group.lag().retrying() + group.lag().parked() > 0) {
             findings.add(Finding.fault(
                     "noMembers",
                     "It has no members, so nothing is consuming, and its backlog stays on the disk.",
                     (mq.isLive() ? "Start a consumer" : "Start the application")
-                            + ", or delete the group if it is no longer wanted."
+                            + ". If it is no longer wanted, skip its backlog or delete the group."
                             + (group.ofClients()
                                     ? " If a RocketMQ client is running, the application's log says why it was refused."
                                     : ""),
-                    group.command("deleteSubGroup", "--dry-run")));
+                    waysToLetGo()));
         }
         members.stream()
                 .filter(MemberInfo::paused)
@@ -126,8 +126,23 @@ final class SetupChecks {
                         "Have it call resume().")));
     }
 
+    /** Deleting a topic's last group frees no space, and skipping its backlog does. */
+    private String[] waysToLetGo() {
+        return Stream.concat(
+                        group.topics().stream()
+                                .map(TopicInfo::name)
+                                .filter(topic -> group.sample().backlogIn(topic) > 0
+                                        && mq.admin().groupsOf(topic).size() == 1)
+                                .limit(SHOWN)
+                                .map(topic -> group.command(
+                                        "skipAccumulatedMessage", "-t " + Text.shellWord(topic) + " --dry-run")),
+                        Stream.of(group.command("deleteSubGroup", "--dry-run")))
+                .toArray(String[]::new);
+    }
+
     private void subscribed(String topic) {
-        if (mq.findTopic(topic).isEmpty() || !mq.hasHadMessages(topic)) {
+        if (mq.findTopic(topic).isEmpty()
+                || (!mq.hasHadMessages(topic) && mq.admin().unqueued(topic).equals(new Operator.Unqueued(0, 0)))) {
             String problem = "It subscribes to " + topic + ", to which nothing has ever been sent.";
             findings.add(Text.near(
                             topic,

@@ -26,7 +26,7 @@ final class StoreChecks {
                 List.of(Finding.fault(
                         "full",
                         "The store is full" + reason,
-                        "Let the groups below catch up, skip a backlog that is no longer wanted, or raise the limit. Held messages are capped by maxHeldMessages and by an eighth of maxBytes, and that cap stops delays and retries, not plain sends.",
+                        "Do as that says, or raise the limit with updateBrokerConfig.",
                         "getBrokerConfig"));
             case READ_ONLY ->
                 List.of(Finding.fault(
@@ -64,16 +64,27 @@ final class StoreChecks {
         long bytes = own == null ? 0 : mq.admin().topicBytes(topic.name());
         // A trim and a large message can leave a topic that is at its quota an eighth below it.
         if (own != null && bytes >= own.maxBytes().getAsLong() / 8 * 7) {
-            findings.add(Finding.note(
-                    "atQuota",
-                    "Topic " + topic.name() + " takes " + Text.bytes(bytes) + " of its quota of "
-                            + Text.bytes(own.maxBytes().getAsLong())
-                            + ". Its finished messages make room first, and after that "
-                            + (own.whenFull() == Retention.WhenFull.REJECT
-                                    ? "sends to it are refused."
-                                    : "its oldest are dropped unread."),
-                    "Nothing, while its groups keep up. Otherwise raise the quota.",
-                    "topicRetention" + named));
+            findings.add(
+                    own.whenFull() == Retention.WhenFull.REJECT && !mq.admin().hasFinishedMessages(topic.name())
+                            ? Finding.fault(
+                                    "atQuota",
+                                    "Topic " + topic.name() + " takes " + Text.bytes(bytes) + " of its quota of "
+                                            + Text.bytes(own.maxBytes().getAsLong())
+                                            + ", and has no finished message to delete. Sends that do not fit are refused.",
+                                    mq.admin().groupsOf(topic.name()).isEmpty()
+                                            ? "No group consumes it. Start one, shorten its age, or raise the quota."
+                                            : "Let its groups catch up, or raise the quota.",
+                                    "topicRetention" + named)
+                            : Finding.note(
+                                    "atQuota",
+                                    "Topic " + topic.name() + " takes " + Text.bytes(bytes) + " of its quota of "
+                                            + Text.bytes(own.maxBytes().getAsLong())
+                                            + ". Its finished messages make room first, and after that "
+                                            + (own.whenFull() == Retention.WhenFull.REJECT
+                                                    ? "sends to it are refused."
+                                                    : "its oldest are dropped unread."),
+                                    "Nothing, while its groups keep up. Otherwise raise the quota.",
+                                    "topicRetention" + named));
         }
         return findings;
     }
