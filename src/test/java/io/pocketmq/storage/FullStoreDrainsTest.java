@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pocketmq.admin.GroupInfo;
 import io.pocketmq.admin.Health;
+import io.pocketmq.consumer.Delivery;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.error.StoreFullException;
@@ -107,6 +108,51 @@ class FullStoreDrainsTest extends OnVirtualStore {
         forward("other", "t0", "t1", 1, ordering);
 
         assertDrained(consume("g1", "t1"), 2L * sent);
+    }
+
+    private static void schedule(Delivery delivery, String topic, int copies) {
+        for (int i = 0; i < copies; i++) {
+            delivery.send(Message.builder(topic)
+                    .content(delivery.message())
+                    .delay(ofSeconds(1))
+                    .build());
+        }
+    }
+
+    @Test
+    void aStageThatOnlySchedulesDrainsAlthoughTheOneBeforeHasUsedUpItsShare() {
+        open(Medium.MEMORY, budget(16));
+        makeStages(2);
+        fill(mq.store(), new MessageQueue("t0", 0), 300, 10_000);
+        int sent = fillUp("t1", 10_000);
+        forward("g0", "t0", "t1", 3, Ordering.QUEUE);
+        time.advance(ofMinutes(1));
+        assertThat(admin().group("g0").pausedBecause()).isPresent();
+
+        AtomicLong last = consume("g2", "t2");
+        mq.consumer("g1").subscribe("t1").start(delivery -> schedule(delivery, "t2", 3));
+        time.advance(ofHours(1));
+
+        assertDrained(last, 3L * (sent + 900));
+    }
+
+    @Test
+    void aStageThatSendsAndSchedulesDrainsWithinTheBudget() {
+        open(Medium.MEMORY, budget(16));
+        makeStages(2);
+        int sent = fillUp("t0", 10_000);
+        consume("g1", "t1");
+        AtomicLong last = consume("g2", "t2");
+
+        mq.consumer("g0").subscribe("t0").start(delivery -> {
+            mostBytes = Math.max(mostBytes, diskBytes());
+            delivery.send(Message.builder("t1").build());
+            schedule(delivery, "t2", 3);
+        });
+        time.advance(ofHours(1));
+
+        assertDrained(last, 3L * sent);
+        assertThat(mostBytes).isLessThanOrEqualTo(16 * MIB);
     }
 
     @Test

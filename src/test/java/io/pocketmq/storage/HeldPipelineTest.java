@@ -18,8 +18,11 @@ import io.pocketmq.store.Retention;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntFunction;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -172,6 +175,76 @@ class HeldPipelineTest extends OnVirtualStore {
 
         assertThat(admin().discardAll("second")).isEqualTo(3);
         assertDrained();
+    }
+
+    @Test
+    void aStageWithManyQueuesOfLargeMessagesLeavesTheNextOneItsFirstHold() {
+        openStore(5_000_000);
+        admin().resizeTopic("in", 64);
+        admin().setRetention("jobs", Retention.ofAge(ofDays(1)).withMaxBytes(8 * MIB));
+        jobs = fillUp("jobs", BODY.length);
+        for (int i = 0; i < 80; i++) {
+            mq.producer().send(Message.builder("in").body(new byte[128 << 10]).build());
+        }
+        start("first", first(delivery -> true), "in");
+        assertJammed();
+
+        start("second", this::second, "jobs");
+        time.advance(ofHours(1));
+
+        assertThat(finished).hasSize(jobs + COPIES * 80);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 10})
+    void retriesThatFillTheCapCanStillScheduleMessages(int batch) {
+        open(Medium.MEMORY, budget(32).withMaxHeldMessages(320));
+        AtomicLong timeouts = consume("sink", "timeouts");
+        AtomicBoolean outage = new AtomicBoolean(true);
+        Message timeout = Message.builder("timeouts").delay(ofSeconds(1)).build();
+        for (String name : List.of("a", "b")) {
+            mq.consumer(name)
+                    .subscribe(name)
+                    .ordering(Ordering.NONE)
+                    .retry(RETRY.withMaxRetries(1000))
+                    .startBatch(
+                            batch,
+                            deliveries -> deliveries.forEach(delivery -> {
+                                if (outage.get()) {
+                                    delivery.retryAfter(ofSeconds(30));
+                                } else {
+                                    delivery.send(timeout);
+                                    delivery.send(timeout);
+                                }
+                            }));
+            IntStream.range(0, 320).forEach(i -> send(name, "x"));
+            time.advance(ofMinutes(1));
+        }
+        assertThat(admin().status().held()).isBetween(320L, 324L);
+
+        outage.set(false);
+        time.advance(ofHours(1));
+
+        assertThat(timeouts).hasValue(4 * 320);
+    }
+
+    @Test
+    void aHandlersTimersPastTheByteCapLeaveOtherGroupsTheirRetries() {
+        openStore(5_000_000);
+        start(
+                "first",
+                delivery -> delivery.send(
+                        Message.builder("later").body(BODY).delay(ofDays(30)).build()),
+                "in");
+        IntStream.range(0, 1500).forEach(i -> send("in", "x"));
+        time.advance(ofMinutes(1));
+        assertThat(admin().status().scheduled()).isEqualTo(1500);
+
+        start("second", delivery -> delivery.retryAfter(ofHours(1)), "jobs");
+        IntStream.range(0, 20).forEach(i -> send("jobs", "x"));
+        time.advance(ofMinutes(1));
+
+        assertThat(admin().lag("second").retrying()).isEqualTo(20);
     }
 
     @Test

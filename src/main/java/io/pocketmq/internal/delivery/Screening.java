@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** Decides what happens to a message whose turn has come in its lane. Used under the group's lock. */
 final class Screening {
     static final String HELD_AT_CAP = "waits, because a message has to be held and the store's held messages are at "
-            + "their cap: redrive or discard dead letters, or wait for retries and timers";
+            + "their cap: redrive or discard dead letters, wait for retries and timers, or raise maxHeldMessages or maxBytes";
 
     static final String OLD_CALL =
             "waits for a call or a lease that began before a reset, or before its topic was deleted";

@@ -102,7 +102,7 @@ class Attempt implements Delivery {
             // If the message being handled is itself held, the same batch ends its hold. So its place is not counted,
             // and it can send one delayed message even when the held messages are at their cap.
             try {
-                stager.checkHeldCount(total.delayed + (held ? 0 : 1));
+                stager.checkHandlersTimers(total.delayed + (held ? 0 : 1));
             } catch (StoreFullException e) {
                 noRoom = e;
                 throw e;

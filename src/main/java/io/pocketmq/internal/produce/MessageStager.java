@@ -227,21 +227,16 @@ public final class MessageStager {
         return timing < 0 || timing > store.runner().millis();
     }
 
-    /** Refuses to take the number of held messages past its cap. */
-    public void checkHeldCount(long adding) {
-        int count = store.locked(store.state().held::count);
-        int cap = store.config().maxHeldMessages();
-        if (adding > 0 && count + adding > cap) {
-            throw new StoreFullException("The store holds " + count + " messages outside its queues, so " + adding
-                    + " more would pass the cap of " + cap);
-        }
+    /** Refuses a handler's delayed sends that the cap on the number of held messages has no room for. */
+    public void checkHandlersTimers(long adding) {
+        store.limits().heldCap().checkCount(adding, true);
     }
 
     /** Refuses a producer's batch that would take the held messages past their cap. */
     void checkHeldRoom(Batch batch, long adding) {
         HeldTable held = store.state().held;
         StoreConfig config = store.config();
-        checkHeldCount(adding);
+        store.limits().heldCap().checkCount(adding, false);
         if (adding > 0
                 && (held.bytes() >= config.shareOfBudget()
                         || batch.length() - ENVELOPE_BYTES > config.shareOfBudget())) {

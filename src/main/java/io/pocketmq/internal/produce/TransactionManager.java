@@ -100,7 +100,7 @@ public final class TransactionManager {
                 stager.checkHeldRoom(batch, messages.size());
             } else {
                 // As for a handler's plain sends. The others are held only until their handler ends.
-                stager.checkHeldCount(
+                stager.checkHandlersTimers(
                         messages.stream().filter(stager::isDelayed).count());
                 Topic source = store.state().topic(cause.topic());
                 batch.setSourceTopic(source == null ? 0 : source.id);

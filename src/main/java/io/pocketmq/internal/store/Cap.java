@@ -2,7 +2,7 @@ package io.pocketmq.internal.store;
 
 /**
  * A limit that has refused a batch, other than the store's space: a topic's quota, or the cap on de-duplication ids.
- * Used under the maintenance lock.
+ * Only {@link #provide} needs the maintenance lock.
  */
 public interface Cap {
     /** Frees what may be freed, and returns whether the batch is worth trying again. */

@@ -1,5 +1,6 @@
 package io.pocketmq.internal.store;
 
+import io.pocketmq.error.StoreFullException;
 import io.pocketmq.internal.log.HeldState;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.HeldTable;
@@ -11,16 +12,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * Says who may hold another message, as the held messages near their cap in number or in bytes. Thread-safe.
  *
- * <p>A group's held messages may be waiting for room that only a later stage of a pipeline can free, so one group must
- * not be able to use up the cap for the others. Two rules prevent that. The last sixteenth is closed to the groups that
- * hold the most. And a queue in which a group holds nothing may hold one message past the cap, so that a queue only
- * ever waits for held messages of its own.
+ * <p>A group's held messages may be waiting for room that only a later stage of a pipeline can free, so nobody must be able to use up the cap for the others.
+ * The last sixteenth is closed to the groups that hold the most. A group may hold one message of each queue past the cap, so that it only
+ * ever waits for held messages of its own. And groups and timers each leave the other an eighth.
  */
 public final class HeldCap {
     private static final int RESERVED_PART = 16;
 
-    /** Groups may hold this part of the cap more, if scheduled and prepared messages take as much. */
-    private static final int PRODUCERS_PART = 8;
+    /** Groups may use this part of the cap however many timers there are, and handlers' timers however much groups hold. */
+    private static final int OWN_PART = 8;
 
     /** Which queues may hold another message. */
     private enum Room {
@@ -29,7 +29,9 @@ public final class HeldCap {
         SMALL_GROUPS,
         /** Those in which the group holds nothing. */
         FIRST_HOLDS,
-        /** None: the held messages take twice their share of the byte budget. */
+        /** Those of topics of which the group holds nothing: groups hold half as much again as their share of the byte budget. */
+        FIRST_OF_TOPICS,
+        /** None: groups hold twice their share. */
         NONE
     }
 
@@ -71,12 +73,29 @@ public final class HeldCap {
             case ALL -> true;
             case SMALL_GROUPS -> isSmall || progress.heldInAll() == 0;
             case FIRST_HOLDS -> progress.heldInAll() == 0;
+            case FIRST_OF_TOPICS ->
+                progress.group.progress(progress.queue.topic).stream().allMatch(other -> other.heldInAll() == 0);
             case NONE -> false;
         };
         if (!allowed) {
             refused.putIfAbsent(progress.group, progress.group.held());
         }
         return allowed;
+    }
+
+    /** Refuses scheduled or prepared messages that would pass the cap on their number. */
+    public void checkCount(long adding, boolean isHandlers) {
+        HeldTable held = store.state().held;
+        int cap = store.config().maxHeldMessages();
+        int count = store.locked(() -> {
+            int timers = countOfProducers(held);
+            boolean isOwnPart = isHandlers && (timers == 0 || timers + adding <= cap / OWN_PART);
+            return isOwnPart ? timers : held.count();
+        });
+        if (adding > 0 && count + adding > cap) {
+            throw new StoreFullException("The store holds " + store.locked(held::count)
+                    + " messages outside its queues, so " + adding + " more would pass the cap of " + cap);
+        }
     }
 
     /** Follows a change of the held messages or of the settings. It needs the append lock. */
@@ -96,12 +115,22 @@ public final class HeldCap {
         return refused.entrySet().stream().anyMatch(one -> one.getKey().held() != one.getValue());
     }
 
+    private static int countOfProducers(HeldTable held) {
+        return held.count(HeldState.SCHEDULED) + held.count(HeldState.PREPARED);
+    }
+
+    /** Returns how much counts against groups: all that they hold, and at most seven eighths of the cap besides. */
+    private static long counted(long all, long ofProducers, long cap) {
+        return all - ofProducers + Math.max(0, Math.min(ofProducers, cap) - Math.max(1, cap / OWN_PART));
+    }
+
     private static Room roomFor(HeldTable held, int mostMessages, long mostBytes) {
-        int ofProducers = held.count(HeldState.SCHEDULED) + held.count(HeldState.PREPARED);
-        long count = (long) held.count() - Math.min(ofProducers, Math.max(1, mostMessages / PRODUCERS_PART));
-        long bytes = held.bytes() - Math.min(held.bytesOfProducers(), mostBytes / PRODUCERS_PART);
+        long count = counted(held.count(), countOfProducers(held), mostMessages);
+        long bytes = counted(held.bytes(), held.bytesOfProducers(), mostBytes);
         if (bytes / 2 >= mostBytes) {
             return Room.NONE;
+        } else if (bytes - mostBytes >= mostBytes / 2) {
+            return Room.FIRST_OF_TOPICS;
         } else if (count >= mostMessages || bytes >= mostBytes) {
             return Room.FIRST_HOLDS;
         }

@@ -16,7 +16,7 @@ import org.agrona.collections.LongArrayList;
 /**
  * The records that are still needed, as of one moment: each queue's messages from its first offset on, and the latest record
  * of each hold. A record in a sealed segment never becomes live again, so this stays a safe answer for those. It is found
- * from the indexes, without reading the log. Used under the maintenance lock.
+ * from the indexes, without reading the log. Retention uses it under the maintenance lock.
  */
 final class LiveRecords {
     /** Receives the position and size of each live record, in no particular order. */

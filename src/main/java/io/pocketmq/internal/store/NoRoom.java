@@ -20,6 +20,7 @@ public final class NoRoom extends RuntimeException {
     private final long bytes;
     private final int batchBytes;
     private final boolean overBudget;
+    private final boolean holds;
     private final transient List<Topic> targets;
     private final transient @Nullable Cap cap;
 
@@ -28,8 +29,9 @@ public final class NoRoom extends RuntimeException {
      *
      * @param taken bytes that the batch needs besides those that were refused, and will need again when it is repeated
      */
-    NoRoom(StoreFullException refusal, WriteKind kind, long taken, int batchBytes, List<Topic> targets) {
+    NoRoom(StoreFullException refusal, WriteKind kind, long taken, int batchBytes, List<Topic> targets, boolean holds) {
         super(refusal.getMessage(), refusal, false, false);
+        this.holds = holds;
         this.kind = kind;
         this.overBudget = refusal.getCause() instanceof OverBudget;
         this.bytes = taken + (refusal.getCause() instanceof OverBudget over ? over.bytes() : 0);
@@ -48,6 +50,7 @@ public final class NoRoom extends RuntimeException {
         super("A cap has been reached", null, false, false);
         this.kind = WriteKind.SEND;
         this.overBudget = false;
+        this.holds = false;
         this.bytes = 0;
         this.batchBytes = batchBytes;
         this.targets = targets;
@@ -81,7 +84,12 @@ public final class NoRoom extends RuntimeException {
         return overBudget;
     }
 
-    /** Returns the topics that the batch adds messages to. */
+    /** Returns whether it is a handler's batch that schedules or prepares messages. */
+    boolean holds() {
+        return holds;
+    }
+
+    /** Returns the topics that the batch adds messages to, now or when they come due. */
     List<Topic> targets() {
         return targets;
     }

@@ -249,11 +249,15 @@ final class RoomMaker {
 
     /**
      * Returns whether a write may borrow from the reserve. A producer's never may. A handler's sends may only if their
-     * target topics are fully consumed, so that a loan cannot add to a backlog.
+     * target topics are fully consumed, so that a loan cannot add to a backlog. Timers are a backlog that no group can see yet, so nothing is lent for more of them once they take their share of the budget.
      */
     private boolean mayBorrow(NoRoom refused) {
         if (!refused.kind().isForward()) {
             return refused.kind() != WriteKind.SEND;
+        } else if (refused.holds()
+                && store.lockedAtOnce(store.state().held::bytesOfProducers)
+                        >= store.config().shareOfBudget()) {
+            return false;
         }
         Map<QueueState, Long> committed = Trimmer.lowestCommitted(store.state());
         for (Topic topic : refused.targets()) {
@@ -264,7 +268,7 @@ final class RoomMaker {
                 }
             }
         }
-        return !refused.targets().isEmpty();
+        return refused.holds() || !refused.targets().isEmpty();
     }
 
     private boolean borrow(NoRoom refused, boolean lastResort) {
@@ -358,7 +362,7 @@ final class RoomMaker {
         if (refused.cap() != null) {
             return provide(refused);
         }
-        boolean isNew = refusedAlike.add(List.of(refused.kind(), refused.targets()));
+        boolean isNew = refusedAlike.add(List.of(refused.kind(), refused.targets(), refused.holds()));
         return refused.isOverBudget()
                 ? fits(refused) || (isNew && provideInFull(refused))
                 : hasDiskRoom(refused, isNew);

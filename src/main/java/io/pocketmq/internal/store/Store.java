@@ -13,6 +13,7 @@ import io.pocketmq.internal.log.CommitLog;
 import io.pocketmq.internal.log.FileHeader;
 import io.pocketmq.internal.log.ForcedMark;
 import io.pocketmq.internal.log.LogRecord;
+import io.pocketmq.internal.log.RecordKind;
 import io.pocketmq.internal.payload.Payload;
 import io.pocketmq.internal.run.Heap;
 import io.pocketmq.internal.run.LazyLogger;
@@ -31,6 +32,7 @@ import io.pocketmq.store.Durability;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -373,7 +375,17 @@ public final class Store {
         if (refused != null) {
             targets.add(refused.topic);
         }
-        return new NoRoom(refusal, kind, taken, batch.length(), List.copyOf(targets));
+        Set<Topic> heldFor = new LinkedHashSet<>();
+        if (kind.isForward()) {
+            batch.forEach(record -> {
+                if (record.is(RecordKind.HELD) && !record.hold().state().isGroups()) {
+                    heldFor.add(Objects.requireNonNull(state.topic(record.topicId())));
+                }
+            });
+            // A handler's own topic is never drained while it has a message to finish.
+            heldFor.stream().filter(topic -> topic.id != batch.sourceTopic()).forEach(targets::add);
+        }
+        return new NoRoom(refusal, kind, taken, batch.length(), List.copyOf(targets), !heldFor.isEmpty());
     }
 
     /** Writes and applies the batch, at most once after each {@link #begin}, and returns its log position. */
