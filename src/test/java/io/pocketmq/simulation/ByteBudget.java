@@ -2,6 +2,7 @@ package io.pocketmq.simulation;
 
 import static io.pocketmq.simulation.Model.require;
 
+import io.pocketmq.consumer.Ordering;
 import io.pocketmq.simulation.SimulatedHost.Outcome;
 import io.pocketmq.simulation.SimulationPlan.Lowering;
 import io.pocketmq.store.Retention;
@@ -22,8 +23,8 @@ final class ByteBudget {
     /** The most by which one large retry or dead letter has taken the held messages past their cap, until sends resume. */
     private long heldBeyondCap;
 
-    /** The largest dead letter that was redriven since sends last went through. */
-    private long redrivenBytes;
+    /** The largest hold whose write the count of held bytes did not show, since sends last went through. */
+    private long beingHeldBytes;
 
     ByteBudget(World world) {
         this.world = world;
@@ -89,14 +90,22 @@ final class ByteBudget {
 
     /** Hears of a redrive, which writes a dead letter again, and may borrow for that as a large retry may. */
     void redrives(Sent message) {
-        redrivenBytes = Math.max(redrivenBytes, message.message.bodyLength());
+        beingHeldBytes = Math.max(beingHeldBytes, message.message.bodyLength());
+    }
+
+    /** Hears of a failure. If the message is held already, its old copy stays until the new one is written. And a first hold past the cap is in the files before it is counted. */
+    void fails(GroupModel group, Sent message) {
+        boolean isHeld = group.ordering != Ordering.QUEUE && group.of(message).failures > 0;
+        if (isHeld || heldBeyondCap > 0) {
+            beingHeldBytes = Math.max(beingHeldBytes, message.message.bodyLength());
+        }
     }
 
     /** Hears how a producer's send went. */
     void sent(Outcome outcome) {
         if (outcome == Outcome.ACKNOWLEDGED && drive.usedBytes() <= budget) {
             heldBeyondCap = 0;
-            redrivenBytes = 0;
+            beingHeldBytes = 0;
         }
         if (outcome == Outcome.ACKNOWLEDGED && isLowered && drive.usedBytes() <= budget) {
             inheritedBytes = 0;
@@ -114,7 +123,7 @@ final class ByteBudget {
         }
         // A store that was too full for its new budget needs some room to drain in, and a large batch may borrow.
         long limit = Math.max(budget, inheritedBytes + budget / 3)
-                + (world.plan.largeOutputs() ? budget / 2 : heldBeyondCap + redrivenBytes);
+                + (world.plan.largeOutputs() ? budget / 2 : heldBeyondCap + beingHeldBytes);
         long used = drive.usedBytes();
         world.check(() -> require(used <= limit, "The files take", used, "bytes, over", limit, "before", step));
     }

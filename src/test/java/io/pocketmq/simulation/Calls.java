@@ -114,7 +114,10 @@ final class Calls {
         call.inputs.stream()
                 .limit(expected.ordering == Ordering.QUEUE ? 1 : Long.MAX_VALUE)
                 .filter(call::counts)
-                .forEach(expected::failed);
+                .forEach(input -> {
+                    world.budget.fails(expected, input);
+                    expected.failed(input);
+                });
     }
 
     /** Returns the calls that have not reported yet, revoked ones too. */

@@ -188,6 +188,7 @@ final class Handlers {
             }
             world.note("    " + call + " refuses " + input);
             if (call.counts(input)) {
+                world.budget.fails(expected, input);
                 expected.failed(input);
             }
             if (expected.ordering == Ordering.QUEUE) {
