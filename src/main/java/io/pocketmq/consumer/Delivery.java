@@ -41,7 +41,7 @@ public interface Delivery {
     /**
      * Does what {@link io.pocketmq.producer.Producer#prepare(String, String, List)} does, for a handler whose sends must follow its
      * database's commit and not the acknowledgement. Like a {@link #send}, it counts a hop and may use the room that a full store keeps
-     * for draining. If there is no room even so, let the exception end the handler: the message then waits for room, at no cost in attempts.
+     * for draining. If there is no room even so, let the exception end the handler: the message then waits for room, at no cost in attempts. The handler is called again from its start, so prepare all of its messages in one transaction.
      *
      * @throws IllegalStateException if it would pass the hop limit; the message being handled then becomes a dead letter
      */
@@ -51,7 +51,7 @@ public interface Delivery {
 
     /**
      * Cancels the scheduled messages of a topic that have a key, in one atomic step with the acknowledgement; if the attempt
-     * fails, they stay. It covers what this call has sent before, and not what it sends afterwards.
+     * fails, they stay. It covers what this call has sent before, and not what it sends or prepares afterwards.
      */
     default void cancelByKey(String topic, String key) {
         throw new UnsupportedOperationException(getClass().getName() + " does not implement cancelByKey");

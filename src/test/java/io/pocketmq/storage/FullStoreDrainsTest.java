@@ -19,6 +19,7 @@ import io.pocketmq.internal.store.StoreConfig;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.store.Retention;
+import java.util.Collections;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -153,6 +154,65 @@ class FullStoreDrainsTest extends OnVirtualStore {
 
         assertDrained(last, 3L * sent);
         assertThat(mostBytes).isLessThanOrEqualTo(16 * MIB);
+    }
+
+    @Test
+    void aDeepStageDoesNotSpendWhatWasLentToTheNext() {
+        open(Medium.MEMORY, budget(8));
+        makeStages(7);
+        int sent = fillUp("t0", 20_000);
+        for (int stage = 0; stage < 7; stage++) {
+            forward("g" + stage, "t" + stage, "t" + (stage + 1), stage % 4 == 0 ? 4 : 1, Ordering.QUEUE);
+        }
+
+        assertDrained(consume("g7", "t7"), 16L * sent);
+        assertThat(mostBytes).isLessThanOrEqualTo(8 * MIB);
+    }
+
+    @Test
+    void aHandlerThatSchedulesMoreForItselfThanItFinishesStaysWithinTheBudget() {
+        open(Medium.MEMORY, budget(16));
+        makeStages(0);
+        fillUp("t0", 20_000);
+
+        mq.consumer("g0").subscribe("t0").start(delivery -> schedule(delivery, "t0", 3));
+        time.advance(ofHours(1));
+
+        assertThat(diskBytes()).isLessThanOrEqualTo(16 * MIB);
+        assertThat(admin().status().scheduled()).isZero();
+        assertThat(admin().group("g0").pausedBecause().orElseThrow()).contains("budget");
+    }
+
+    @Test
+    void aStageThatPreparesWithNoDelayIsNotHeldUpByOthersTimers() {
+        open(Medium.MEMORY, budget(16));
+        makeStages(2);
+        Message reminder = Message.builder("reminders")
+                .body(new byte[1 << 20])
+                .delay(ofDays(30))
+                .build();
+        mq.producer().send(reminder);
+        mq.producer().send(reminder);
+        fill(mq.store(), new MessageQueue("t0", 0), 300, 10_000);
+        int sent = fillUp("t1", 10_000);
+        forward("g0", "t0", "t1", 3, Ordering.QUEUE);
+        time.advance(ofMinutes(1));
+
+        AtomicLong last = consume("g2", "t2");
+        mq.consumer("g1")
+                .subscribe("t1")
+                .start(delivery -> delivery.prepare(
+                                "shop",
+                                delivery.message().id().toString(),
+                                Collections.nCopies(
+                                        3,
+                                        Message.builder("t2")
+                                                .content(delivery.message())
+                                                .build()))
+                        .commit());
+        time.advance(ofHours(1));
+
+        assertThat(last).hasValue(3L * (sent + 900));
     }
 
     @Test

@@ -30,6 +30,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -221,6 +222,36 @@ class TopicRetentionTest extends OnVirtualStore {
                         + admin().lag("from-audit").total())
                 .isZero();
         assertThat(mq.store().maxOffset(CLICKS)).isEqualTo(4 * 838);
+    }
+
+    @Test
+    void aHandlerThatReschedulesGoesOnAfterTimersHaveTakenItsTopicFarPastTheQuota() {
+        openWith(Medium.DISK, StoreConfig.DEFAULTS, QUOTA);
+        subscribe("poller", "clicks");
+        subscribe("audit", "clicks");
+        Message job = Message.builder("clicks")
+                .body(new byte[BODY])
+                .delay(ofMinutes(1))
+                .build();
+        IntStream.range(0, 1500).forEach(i -> mq.producer().send(job));
+        time.advance(ofMinutes(2));
+        AtomicLong finished = new AtomicLong();
+
+        mq.consumer("poller").subscribe("clicks").start(delivery -> {
+            if (delivery.message().tag() == null) {
+                delivery.send(job.toBuilder().tag("again").build());
+            } else {
+                finished.incrementAndGet();
+            }
+        });
+        time.advance(ofMinutes(10));
+        assertThat(admin().lag("poller").total())
+                .as("while another group is behind")
+                .isEqualTo(1500);
+        consume("audit", "clicks");
+        time.advance(ofMinutes(10));
+
+        assertThat(finished).hasValue(1500);
     }
 
     @Test

@@ -202,4 +202,22 @@ class CancelByKeyTest extends OnVirtualTime {
 
         assertThat(mq().admin().scheduled(1)).isEmpty();
     }
+
+    @Test
+    void aHandlersCancellationCoversWhatItPreparedBeforeAndNotAfter() {
+        Message.Builder timeout = Message.builder("timeouts").key("k").delay(ofMinutes(1));
+        producer().send(timeout.body("stored").build());
+        member().start(delivery -> {
+            delivery.prepare("shop", "1", List.of(timeout.body("before").build()))
+                    .commit();
+            delivery.cancelByKey("timeouts", "k");
+            delivery.prepare("shop", "2", List.of(timeout.body("after").build()))
+                    .commit();
+        });
+        send("a1");
+
+        test.advance(ofMinutes(2));
+
+        assertThat(bodies(stored("timeouts"))).containsExactly("after");
+    }
 }

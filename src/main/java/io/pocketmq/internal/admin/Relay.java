@@ -103,7 +103,7 @@ final class Relay {
     private Piece stageHeld(Batch batch, List<Progress> lanes, long[] ids, int first) {
         checkStillPossible();
         lanes.forEach(this::checkNoDeadLetters);
-        batch.setSourceTopic(from.id);
+        batch.setSource(from.id, 0);
         int count = 0;
         int next = first;
         for (; next < ids.length && next - first < PIECE_MESSAGES && batch.length() < PIECE_BYTES; next++) {
@@ -194,7 +194,7 @@ final class Relay {
             if (progress.epoch() != epoch || progress.committed() != start) {
                 return 0;
             }
-            batch.setSourceTopic(from.id);
+            batch.setSource(from.id, 0);
             messages.forEach(this::stage);
             Records.expire(batch, progress, slice.messages().size() - messages.size(), expired);
             Records.ack(batch, progress, progress.unfinishedBefore(slice.nextOffset()));

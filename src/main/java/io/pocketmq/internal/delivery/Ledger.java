@@ -267,10 +267,10 @@ final class Ledger {
             Batch batch, MemberSpec spec, List<Work> works, List<Outcome> outcomes, Ranges finished, Instant now) {
         LaneCursor cursor = works.get(0).source().cursor();
         StagedSends sends = stager.begin(batch, now);
-        batch.setSourceTopic(cursor.progress().queue.topic.id);
+        batch.setSource(cursor.progress().queue.topic.id, works.size());
         for (Outcome outcome : outcomes) {
             if (outcome instanceof Outcome.Done done) {
-                done.cancels().forEach(sends::expectCancel);
+                done.cancels().keySet().forEach(sends::expectCancel);
             }
         }
         finished.addAll(unwritten(cursor));

@@ -4,12 +4,13 @@ import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.message.Message;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 
 /** What came of one attempt at one message. There is no default: a message without an outcome is not acknowledged. */
 public sealed interface Outcome {
-    /** The handler or the receiver said that it was done. Its cancellations, and then its sends, are written with the acknowledgement. */
-    record Done(List<TimerKey> cancels, List<Message> sends) implements Outcome {
-        public static final Done PLAIN = new Done(List.of(), List.of());
+    /** The handler or the receiver said that it was done. Its cancellations, and then its sends, are written with the acknowledgement. Each cancellation has the log's end when it was asked for. */
+    record Done(Map<TimerKey, Long> cancels, List<Message> sends) implements Outcome {
+        public static final Done PLAIN = new Done(Map.of(), List.of());
     }
 
     /** It was not tried, because its time to live had run out. */

@@ -5,9 +5,9 @@ import io.pocketmq.internal.produce.TimerKey;
 import io.pocketmq.message.Message;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -17,14 +17,14 @@ public final class Verdict {
     private static final int CAUSE_DEPTH = 5;
 
     private final List<Message> sends = new ArrayList<>();
-    private final Set<TimerKey> cancels = new LinkedHashSet<>();
+    private final Map<TimerKey, Long> cancels = new LinkedHashMap<>();
     private Outcome.@Nullable Retry retry;
     private Outcome.@Nullable Dead dead;
 
     public Verdict copy() {
         Verdict copy = new Verdict();
         copy.sends.addAll(sends);
-        copy.cancels.addAll(cancels);
+        copy.cancels.putAll(cancels);
         copy.retry = retry;
         copy.dead = dead;
         return copy;
@@ -39,11 +39,12 @@ public final class Verdict {
      * Returns how many fewer messages the store will hold as a result.
      *
      * @param stored how many scheduled messages with the key are already in the store
+     * @param logEnd where the log ends now
      */
-    public int cancel(TimerKey key, int stored, Predicate<Message> isDelayed) {
+    public int cancel(TimerKey key, int stored, long logEnd, Predicate<Message> isDelayed) {
         int before = sends.size();
         sends.removeIf(message -> key.covers(message) && isDelayed.test(message));
-        return before - sends.size() + (cancels.add(key) ? stored : 0);
+        return before - sends.size() + (cancels.put(key, logEnd) == null ? stored : 0);
     }
 
     public void retryAfter(Duration delay) {
@@ -57,7 +58,7 @@ public final class Verdict {
 
     /** Returns the outcome of a call that returned. */
     public Outcome afterReturn() {
-        return dead != null ? dead : retry != null ? retry : new Outcome.Done(List.copyOf(cancels), sends);
+        return dead != null ? dead : retry != null ? retry : new Outcome.Done(cancels, sends);
     }
 
     /**

@@ -13,6 +13,7 @@ public final class Batch extends Encoder {
     private int open = -1;
     private boolean needsFormat2;
     private int sourceTopic;
+    private int sourceMessages;
 
     public Batch() {
         super(FIRST_BYTES);
@@ -35,16 +36,37 @@ public final class Batch extends Encoder {
     }
 
     /**
-     * Notes that this batch has a handler's outcomes, and which topic the handler consumes. Quotas use it to find
-     * cycles of waiting handlers.
+     * Notes that this batch has a handler's outcomes, which topic the handler consumes, and how many of its messages they are for. Quotas and loans use it to find handlers that wait for themselves.
      */
-    public void setSourceTopic(int topicId) {
+    public void setSource(int topicId, int messages) {
         sourceTopic = topicId;
+        sourceMessages = messages;
     }
 
     /** Returns the id of the topic whose handler wrote this batch, or 0 if no handler did. */
     public int sourceTopic() {
         return sourceTopic;
+    }
+
+    /** Returns whether a record is of a message that waits for a time to enter its queue. */
+    public static boolean isTimer(LogRecord record) {
+        Hold hold = record.is(RecordKind.HELD) ? record.hold() : null;
+        return hold != null && !hold.state().isGroups() && hold.due() != 0;
+    }
+
+    /** Returns whether all that a handler sends to its own topic is delayed, and is no more messages than it finishes. */
+    public boolean onlyReschedulesSource() {
+        int[] timers = {0};
+        boolean[] sends = {false};
+        forEach(record -> {
+            boolean isSend = record.is(RecordKind.MESSAGE)
+                    || (record.is(RecordKind.HELD) && !record.hold().state().isGroups());
+            if (isSend && record.topicId() == sourceTopic) {
+                timers[0]++;
+                sends[0] |= !isTimer(record);
+            }
+        });
+        return !sends[0] && timers[0] <= sourceMessages;
     }
 
     public boolean hasOneRecord() {

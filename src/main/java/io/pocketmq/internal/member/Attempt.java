@@ -158,7 +158,7 @@ class Attempt implements Delivery {
         Sent total = sent == null ? new Sent() : sent;
         sent = total;
         context.stager().checkBatch(total.count + 1, total.bytes);
-        total.delayed -= asked().cancel(timers, stored, context.stager()::isDelayed);
+        total.delayed -= asked().cancel(timers, stored, context.stager().logEnd(), context.stager()::isDelayed);
         total.count++;
     }
 

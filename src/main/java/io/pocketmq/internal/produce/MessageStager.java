@@ -67,6 +67,10 @@ public final class MessageStager {
         return store.locked(() -> search.candidates(key).length);
     }
 
+    public long logEnd() {
+        return store.logEnd();
+    }
+
     /** Asks a selector for the queue of a message that has been checked. Without one, its key chooses. */
     Routed route(Message message, @Nullable QueueSelector selector) {
         if (selector == null) {

@@ -6,6 +6,7 @@ import io.pocketmq.internal.log.Hold;
 import io.pocketmq.internal.log.LogRecord;
 import io.pocketmq.internal.payload.Fingerprint;
 import io.pocketmq.internal.payload.Payload;
+import io.pocketmq.internal.state.HeldTable;
 import io.pocketmq.internal.state.QueueState;
 import io.pocketmq.internal.state.Records;
 import io.pocketmq.internal.state.SentIds;
@@ -56,7 +57,10 @@ public final class StagedSends {
     /** The cancellations that are still to come. */
     private final Map<TimerKey, Integer> expected = new HashMap<>();
 
-    private final Set<TimerKey> cancelled = new HashSet<>();
+    /** For each key that has been cancelled, the latest position at which that was asked for. */
+    private final Map<TimerKey, Long> cancelled = new HashMap<>();
+
+    private final Set<Long> retired = new HashSet<>();
 
     StagedSends(Store store, Topics topics, MessageStager stager, Batch batch, Instant now) {
         this.store = store;
@@ -71,13 +75,24 @@ public final class StagedSends {
         expected.merge(key, 1, Integer::sum);
     }
 
-    public void cancel(TimerKey key) {
+    /** Cancels a key's timers, except those of transactions that were prepared after the handler asked. */
+    public void cancel(TimerKey key, long askedAt) {
         expected.merge(key, -1, Integer::sum);
-        for (long id : cancelled.add(key) ? stager.search().candidates(key) : new long[0]) {
-            if (stager.search().matches(id, key)) {
+        if (askedAt <= cancelled.getOrDefault(key, -1L)) {
+            return;
+        }
+        cancelled.put(key, askedAt);
+        for (long id : stager.search().candidates(key)) {
+            if (stager.search().matches(id, key) && !wasPreparedSince(id, askedAt) && retired.add(id)) {
                 Records.retire(batch, id);
             }
         }
+    }
+
+    /** A hold's id is the position of its first record, and a commit writes a second. */
+    private boolean wasPreparedSince(long id, long position) {
+        HeldTable held = store.state().held;
+        return id >= position && held.position(held.find(id)) != id;
     }
 
     public void addForHandler(Message message, int hops) {

@@ -103,7 +103,7 @@ public final class TransactionManager {
                 stager.checkHandlersTimers(
                         messages.stream().filter(stager::isDelayed).count());
                 Topic source = store.state().topic(cause.topic());
-                batch.setSourceTopic(source == null ? 0 : source.id);
+                batch.setSource(source == null ? 0 : source.id, 1);
             }
             Records.prepare(batch, name);
             if (newIds > 0) {

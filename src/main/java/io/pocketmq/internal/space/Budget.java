@@ -36,6 +36,10 @@ final class Budget {
     @GuardedBy("this")
     private final Map<WriteKind, Long> loans = new EnumMap<>(WriteKind.class);
 
+    /** The topic whose handlers each kind's loan was made to, or 0. Several stages can share a kind, and only some may borrow. */
+    @GuardedBy("this")
+    private final Map<WriteKind, Integer> borrowers = new EnumMap<>(WriteKind.class);
+
     Budget(long total, long filled) {
         this.total = total;
         this.step = Math.min(total / 64, MAX_STEP_BYTES);
@@ -64,10 +68,20 @@ final class Budget {
     }
 
     /** Returns how many more bytes a kind may fill, which is negative once it is past its share and has no loan. */
-    long headroom(WriteKind kind, long filled) {
+    long headroom(WriteKind kind, int source, long filled) {
         long left = share(kind) - filled;
-        long loan = kind == WriteKind.SEND ? 0 : loan(kind);
+        long loan = kind == WriteKind.SEND ? 0 : loan(kind, source);
         return loan > 0 ? Math.max(left, loan) : left;
+    }
+
+    private synchronized long loan(WriteKind kind, int source) {
+        return borrowers.getOrDefault(kind, 0) == source ? loan(kind) : 0;
+    }
+
+    synchronized void endLoanOfOthers(WriteKind kind, int source) {
+        if (borrowers.getOrDefault(kind, 0) != source) {
+            loans.remove(kind);
+        }
     }
 
     private synchronized long loan(WriteKind kind) {
@@ -94,11 +108,12 @@ final class Budget {
      *
      * @param pastTop whether the write may take the store past {@link #top}, if its kind ever may
      */
-    synchronized boolean lend(WriteKind kind, long filled, long bytes, boolean pastTop) {
+    synchronized boolean lend(WriteKind kind, int source, long filled, long bytes, boolean pastTop) {
         if (kind == WriteKind.SEND || kind == WriteKind.SYSTEM) {
             return false;
         }
         loans.remove(kind);
+        borrowers.put(kind, source);
         // If the store has been above top ever since the budget was set, as when a budget is lowered, a ceiling of top
         // would allow no loan. Measure from the lowest level reached instead, so that the store can still drain.
         long ceiling = pastTop || lowest > top

@@ -106,8 +106,21 @@ public final class Space {
 
     /** Returns how many more bytes a kind may fill under the budget. It is negative once the kind is past its limit. */
     public long headroom(WriteKind kind) {
+        return headroom(kind, 0);
+    }
+
+    /** Does the same for the handlers of one topic, who may have a loan. */
+    public long headroom(WriteKind kind, int source) {
         Budget current = budget;
-        return current == null ? UNLIMITED : current.headroom(kind, filled());
+        return current == null ? UNLIMITED : current.headroom(kind, source, filled());
+    }
+
+    /** Keeps the handlers of one topic from spending what was lent to those of another. */
+    public void endLoanOfOthers(WriteKind kind, int source) {
+        Budget current = budget;
+        if (current != null) {
+            current.endLoanOfOthers(kind, source);
+        }
     }
 
     /** Returns about how much retention should free at a time. */
@@ -121,9 +134,9 @@ public final class Space {
      *
      * @param lastResort whether retention can free nothing at all, so that the files may even pass the budget
      */
-    public boolean borrow(WriteKind kind, long bytes, boolean lastResort) {
+    public boolean borrow(WriteKind kind, int source, long bytes, boolean lastResort) {
         Budget current = budget;
-        return current == null || current.lend(kind, filled(), bytes, lastResort);
+        return current == null || current.lend(kind, source, filled(), bytes, lastResort);
     }
 
     /** Called after retention has freed space. */

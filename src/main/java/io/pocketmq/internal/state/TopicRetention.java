@@ -69,9 +69,13 @@ public final class TopicRetention {
         return lentBytes;
     }
 
+    public boolean canLend() {
+        return lentBytes < quota() / 2;
+    }
+
     /** Lets handlers pass the quota by more, and returns false if they already may by half. */
     public boolean lend(long bytes) {
-        boolean lends = lentBytes < quota() / 2;
+        boolean lends = canLend();
         lentBytes += lends ? bytes : 0;
         return lends;
     }

@@ -1,6 +1,7 @@
 package io.pocketmq.internal.store;
 
 import io.pocketmq.error.StoreFullException;
+import io.pocketmq.internal.log.Batch;
 import io.pocketmq.internal.space.OverBudget;
 import io.pocketmq.internal.space.WriteKind;
 import io.pocketmq.internal.state.Topic;
@@ -20,7 +21,8 @@ public final class NoRoom extends RuntimeException {
     private final long bytes;
     private final int batchBytes;
     private final boolean overBudget;
-    private final boolean holds;
+    private final boolean schedules;
+    private final int source;
     private final transient List<Topic> targets;
     private final transient @Nullable Cap cap;
 
@@ -29,14 +31,21 @@ public final class NoRoom extends RuntimeException {
      *
      * @param taken bytes that the batch needs besides those that were refused, and will need again when it is repeated
      */
-    NoRoom(StoreFullException refusal, WriteKind kind, long taken, int batchBytes, List<Topic> targets, boolean holds) {
+    NoRoom(
+            StoreFullException refusal,
+            WriteKind kind,
+            long taken,
+            Batch batch,
+            List<Topic> targets,
+            boolean schedules) {
         super(refusal.getMessage(), refusal, false, false);
-        this.holds = holds;
+        this.schedules = schedules;
         this.kind = kind;
         this.overBudget = refusal.getCause() instanceof OverBudget;
         this.bytes = taken + (refusal.getCause() instanceof OverBudget over ? over.bytes() : 0);
         this.targets = targets;
-        this.batchBytes = batchBytes;
+        this.batchBytes = batch.length();
+        this.source = kind.isForward() ? batch.sourceTopic() : 0;
         this.cap = null;
     }
 
@@ -50,7 +59,8 @@ public final class NoRoom extends RuntimeException {
         super("A cap has been reached", null, false, false);
         this.kind = WriteKind.SEND;
         this.overBudget = false;
-        this.holds = false;
+        this.schedules = false;
+        this.source = 0;
         this.bytes = 0;
         this.batchBytes = batchBytes;
         this.targets = targets;
@@ -84,9 +94,14 @@ public final class NoRoom extends RuntimeException {
         return overBudget;
     }
 
-    /** Returns whether it is a handler's batch that schedules or prepares messages. */
-    boolean holds() {
-        return holds;
+    /** Returns whether it is a handler's batch that has a delayed send. */
+    boolean schedules() {
+        return schedules;
+    }
+
+    /** Returns the id of the topic whose handler's sends were refused, or 0 for any other write. */
+    int source() {
+        return source;
     }
 
     /** Returns the topics that the batch adds messages to, now or when they come due. */

@@ -68,6 +68,10 @@ final class Quotas {
             TopicRetention own = topic.retention();
             boolean isHandlers = batch.sourceTopic() != 0;
             if (own != null && own.quota() > 0 && !fits(own, adding.get(id), isHandlers)) {
+                boolean reschedules = topic.id == batch.sourceTopic() && batch.onlyReschedulesSource();
+                if (reschedules && mayReschedule(topic, own)) {
+                    continue;
+                }
                 if (!isHandlers) {
                     Checks.bytes(
                             "write to topic " + topic.name + ", which must fit its quota,",
@@ -75,7 +79,7 @@ final class Quotas {
                             own.quota());
                 }
                 throw new NoRoom(
-                        new Shortage(topic, own, adding.get(id), store.state().topic(batch.sourceTopic())),
+                        new Shortage(topic, own, adding.get(id), store.state().topic(batch.sourceTopic()), reschedules),
                         batch.length(),
                         List.of(topic));
             }
@@ -99,12 +103,25 @@ final class Quotas {
                 : own.usedBytes() + bytes <= own.quota();
     }
 
+    /**
+     * Returns whether a handler may replace its messages by timers, in a topic that timers have taken beyond the reach of a loan. That shrinks the topic, unless another group is behind too.
+     */
+    private boolean mayReschedule(Topic topic, TopicRetention own) {
+        return !own.canLend()
+                && store.state().groups().stream()
+                                .filter(group -> group.progress(topic).stream()
+                                        .anyMatch(progress ->
+                                                progress.isFollowing() && progress.committed() < progress.queue.end()))
+                                .count()
+                        <= 1;
+    }
+
     /** Trims the topics that are over their quotas, because a quota was lowered or held messages were released. */
     void apply() {
         for (Topic topic : store.state().topicsWithRetention()) {
             TopicRetention own = topic.retention();
             if (own != null && own.quota() > 0) {
-                new Shortage(topic, own, 0, null).provide();
+                new Shortage(topic, own, 0, null, false).provide();
             }
         }
     }
@@ -118,7 +135,10 @@ final class Quotas {
         /** The topic whose handler wrote the batch, or null if a producer did. */
         private final @Nullable Topic source;
 
-        Shortage(Topic topic, TopicRetention own, long bytes, @Nullable Topic source) {
+        private final boolean reschedules;
+
+        Shortage(Topic topic, TopicRetention own, long bytes, @Nullable Topic source, boolean reschedules) {
+            this.reschedules = reschedules;
             this.topic = topic;
             this.own = own;
             this.bytes = bytes;
@@ -132,7 +152,8 @@ final class Quotas {
                     || frees(Trimmer.Reach.FINISHED)
                     || (store.config().inMemory() && frees(Trimmer.Reach.UNCONSUMED))
                     || (own.retention().whenFull() == Retention.WhenFull.DROP_OLDEST && frees(Trimmer.Reach.UNFINISHED))
-                    || (isInACircle() && store.locked(() -> own.lend(Math.max(bytes, own.quota() / PART))));
+                    || (isInACircle() && store.locked(() -> own.lend(Math.max(bytes, own.quota() / PART))))
+                    || (reschedules && store.locked(() -> mayReschedule(topic, own)));
         }
 
         private boolean isMet() {

@@ -188,7 +188,7 @@ final class RoomMaker {
     }
 
     private boolean fits(NoRoom refused) {
-        return space.headroom(refused.kind()) >= refused.bytes();
+        return space.headroom(refused.kind(), refused.source()) >= refused.bytes();
     }
 
     private boolean provideInBudget(NoRoom refused) {
@@ -239,7 +239,10 @@ final class RoomMaker {
 
     private boolean frees(NoRoom refused, long more, Trimmer.Reach reach, Reclaimer.Effort effort) {
         // Other senders may take what is freed, so the write is tried again for as long as there is more to free.
-        return reclaim(Math.max(0, refused.bytes() - space.headroom(refused.kind())) + more, reach, effort)
+        return reclaim(
+                        Math.max(0, refused.bytes() - space.headroom(refused.kind(), refused.source())) + more,
+                        reach,
+                        effort)
                 || fits(refused);
     }
 
@@ -254,7 +257,7 @@ final class RoomMaker {
     private boolean mayBorrow(NoRoom refused) {
         if (!refused.kind().isForward()) {
             return refused.kind() != WriteKind.SEND;
-        } else if (refused.holds()
+        } else if (refused.schedules()
                 && store.lockedAtOnce(store.state().held::bytesOfProducers)
                         >= store.config().shareOfBudget()) {
             return false;
@@ -268,11 +271,11 @@ final class RoomMaker {
                 }
             }
         }
-        return refused.holds() || !refused.targets().isEmpty();
+        return refused.schedules() || !refused.targets().isEmpty();
     }
 
     private boolean borrow(NoRoom refused, boolean lastResort) {
-        return space.borrow(refused.kind(), refused.bytes(), lastResort);
+        return space.borrow(refused.kind(), refused.source(), refused.bytes(), lastResort);
     }
 
     private boolean provideOnDisk(NoRoom refused) {
@@ -362,7 +365,8 @@ final class RoomMaker {
         if (refused.cap() != null) {
             return provide(refused);
         }
-        boolean isNew = refusedAlike.add(List.of(refused.kind(), refused.targets(), refused.holds()));
+        boolean isNew =
+                refusedAlike.add(List.of(refused.kind(), refused.source(), refused.targets(), refused.schedules()));
         return refused.isOverBudget()
                 ? fits(refused) || (isNew && provideInFull(refused))
                 : hasDiskRoom(refused, isNew);

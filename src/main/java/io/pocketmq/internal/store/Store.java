@@ -375,23 +375,31 @@ public final class Store {
         if (refused != null) {
             targets.add(refused.topic);
         }
-        Set<Topic> heldFor = new LinkedHashSet<>();
-        if (kind.isForward()) {
-            batch.forEach(record -> {
-                if (record.is(RecordKind.HELD) && !record.hold().state().isGroups()) {
-                    heldFor.add(Objects.requireNonNull(state.topic(record.topicId())));
-                }
-            });
-            // A handler's own topic is never drained while it has a message to finish.
-            heldFor.stream().filter(topic -> topic.id != batch.sourceTopic()).forEach(targets::add);
-        }
-        return new NoRoom(refusal, kind, taken, batch.length(), List.copyOf(targets), !heldFor.isEmpty());
+        boolean schedules = kind.isForward() && addHeldTargets(targets);
+        return new NoRoom(refusal, kind, taken, batch, List.copyOf(targets), schedules);
+    }
+
+    /** Adds the topics of the batch's scheduled and prepared messages, and returns whether any of them is a timer. */
+    private boolean addHeldTargets(Set<Topic> targets) {
+        // A handler's own topic is never drained while it has a message to finish, and rescheduling adds nothing to it.
+        int exempt = batch.onlyReschedulesSource() ? batch.sourceTopic() : 0;
+        boolean[] hasTimer = {false};
+        batch.forEach(record -> {
+            hasTimer[0] |= Batch.isTimer(record);
+            if (record.is(RecordKind.HELD) && !record.hold().state().isGroups() && record.topicId() != exempt) {
+                targets.add(Objects.requireNonNull(state.topic(record.topicId())));
+            }
+        });
+        return hasTimer[0];
     }
 
     /** Writes and applies the batch, at most once after each {@link #begin}, and returns its log position. */
     public long commit() {
         if (kind == WriteKind.SEND && !precedence.isEmpty()) {
             precedence.check(batch);
+        }
+        if (kind.isForward()) {
+            files.space().endLoanOfOthers(kind, batch.sourceTopic());
         }
         if (state.hasQuotas() && (kind == WriteKind.SEND || kind.isForward())) {
             maintenance.quotas().check(batch);
