@@ -1,10 +1,13 @@
 package io.pocketmq.usage;
 
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pocketmq.PocketMQ;
+import io.pocketmq.consumer.Lease;
 import io.pocketmq.consumer.Ordering;
+import io.pocketmq.consumer.Receiver;
 import io.pocketmq.consumer.RetryPolicy;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.engine.Engine;
@@ -54,6 +57,36 @@ class RaceTest extends OnThreads {
         } else {
             engine.close();
         }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aGroupThatLooksForWorkWhileARedriveIsBeingWrittenStillGetsTheMessages(Ordering ordering) throws Exception {
+        admin().createTopic(TOPIC, 1);
+        append(Q0, 0, 20);
+        ExecutorService operator = Executors.newSingleThreadExecutor();
+        try (Receiver receiver = member().ordering(ordering).receiver()) {
+            for (int round = 0; round < 300; round++) {
+                Future<Long> redriven = operator.submit(() -> admin().redriveAll(GROUP));
+                List<Lease> leases = List.of();
+                while (!redriven.isDone() && leases.isEmpty()) {
+                    leases = receiver.receive(20, Duration.ZERO, ofMinutes(5));
+                }
+                redriven.get();
+                int received = giveUp(leases);
+                for (int more = 1; more > 0; received += more) {
+                    more = giveUp(receiver.receive(20, Duration.ZERO, ofMinutes(5)));
+                }
+                assertThat(received).as("round %d", round).isEqualTo(20);
+            }
+        } finally {
+            operator.shutdown();
+        }
+    }
+
+    private static int giveUp(List<Lease> leases) {
+        leases.forEach(lease -> lease.deadLetter("not yet"));
+        return leases.size();
     }
 
     @ParameterizedTest

@@ -51,7 +51,8 @@
  * One lock, the group's, guards all of this. It comes after the registry's lock and before the store's. Queues are read
  * outside it, and outcomes are written under it. The only user code that runs under it is an allocation strategy.
  *
- * <p>The store never takes that lock. It raises a version, which each thread compares on taking the lock. A sender
+ * <p>The store never takes that lock. It raises a version, which each thread compares on taking the lock. It
+ * raises it again when the change is complete, since a thread may have looked in the middle of it. A sender
  * publishes its message and then rings the lane's {@link io.pocketmq.internal.group.Doorbell}, while a reader arms the
  * doorbell and then looks at the queue again, so one of the two sees the other. A lane that is rung goes on a lock-free
  * stack and wakes its seat. The same pattern, in {@code WorkerGate}, keeps a worker from leaving just as work arrives.

@@ -62,6 +62,7 @@ public final class State {
     private final Map<String, Group> groups = new ConcurrentHashMap<>();
     private final AtomicInteger deletedTopics = new AtomicInteger();
     private final AtomicInteger version = new AtomicInteger();
+    private final AtomicInteger versionForGroups = new AtomicInteger();
 
     public State(long storeId, Indexes indexes) {
         this.indexes = indexes;
@@ -215,14 +216,26 @@ public final class State {
         return version.get();
     }
 
-    /** Returns a way to read {@link #version()} that stays off the cache lines that every append writes. */
+    /**
+     * Returns a way to read a number that changes with {@link #version()}, and again at {@link #finishChange()}. It stays
+     * off the cache lines that every append writes.
+     */
     public IntSupplier versionReader() {
-        return version::get;
+        return versionForGroups::get;
     }
 
     /** Makes running consumers look again. */
     public void touch() {
         version.incrementAndGet();
+        versionForGroups.incrementAndGet();
+    }
+
+    /**
+     * Makes running consumers look once more, now that a change is complete. They look without the append lock, so one
+     * may have noticed the {@link #touch()} before the rest of its batch was applied, and found nothing to do.
+     */
+    public void finishChange() {
+        versionForGroups.incrementAndGet();
     }
 
     /** Ends recovery: makes every message visible, and starts the counters. */

@@ -84,6 +84,9 @@ final class News {
                 store.limits().expectHeld();
                 timer = state.held.nextTimer();
                 changed = seenVersion != state.version();
+                if (changed) {
+                    state.finishChange();
+                }
                 seenVersion = state.version();
                 seenHeldChanges = state.held.changes();
             } finally {
