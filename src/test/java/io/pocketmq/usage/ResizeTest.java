@@ -30,7 +30,9 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -295,6 +297,43 @@ class ResizeTest extends OnVirtualTime {
 
         admin().discardAll(GROUP);
         assertThatIllegalArgumentException().isThrownBy(() -> admin().relay(GROUP, TOPIC, TOPIC));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"QUEUE, true", "QUEUE, false", "KEY, true", "KEY, false"})
+    void aKeyKeepsItsOrderWhenItsBacklogFromBeforeAResizeIsDropped(Ordering ordering, boolean resizedFirst) {
+        admin().setRetention(
+                        TOPIC,
+                        Retention.ofAge(ofDays(1)).withMaxBytes(8 << 20).withWhenFull(Retention.WhenFull.DROP_OLDEST));
+        CompletableFuture<Void> slowCall = new CompletableFuture<>();
+        AtomicInteger handled = new AtomicInteger();
+        send("a1", "a2", "a3");
+        member().ordering(ordering).startAsync(delivery -> {
+            handled.incrementAndGet();
+            if (delivery.message().key() != null) {
+                note(delivery);
+            }
+            return delivery.message().bodyAsString().equals("a1") ? slowCall : CompletableFuture.completedFuture(null);
+        });
+        assertThat(run()).containsExactly("a1");
+        if (resizedFirst) {
+            admin().resizeTopic(TOPIC, 2);
+        }
+        int sent = 4;
+        for (; mq().store().minOffset(Q0) < 3; sent++) {
+            mq().store()
+                    .append(Q0, Message.builder(TOPIC).body(new byte[64 << 10]).build());
+        }
+        admin().resizeTopic(TOPIC, 2);
+        mq().store().append(Q1, message("a4").build());
+
+        assertThat(run()).as("while a1 is running").isEmpty();
+        slowCall.complete(null);
+
+        assertThat(run()).containsExactly("a4");
+        assertThat(lag().total()).isZero();
+        assertThat(lag().expired()).isZero();
+        assertThat(lag().lost()).isEqualTo(sent - handled.get());
     }
 
     @ParameterizedTest

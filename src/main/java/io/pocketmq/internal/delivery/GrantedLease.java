@@ -310,7 +310,7 @@ public final class GrantedLease {
 
     /**
      * Returns the names that this lease has marked in {@link BusyKeys} because its topic was reset or deleted while it
-     * ran: its queue's id and the keys of its current call.
+     * ran, or its call was {@linkplain Work#isOvertaken overtaken}: its queue's id and the keys of its current call.
      */
     List<Object> fenced() {
         return fenced;

@@ -126,7 +126,18 @@ final class LaneCursor {
         return TimeToLive.hasExpired(store, topic, message);
     }
 
-    /** Notes that an offset is finished without a delivery, because its message has expired. */
+    /**
+     * Returns whether retention has moved an ordered group past an offset that it had read and not finished, in a topic
+     * that has been resized. Nothing then holds back later messages with the same key, which may be in another queue.
+     */
+    boolean isOvertaken(long offset) {
+        return barrier != null && topic.wasResized() && offset < progress.committed();
+    }
+
+    /**
+     * Notes that an offset is finished without a delivery, because its message has expired or was overtaken. One that
+     * was overtaken stays counted as lost.
+     */
     void passOver(long offset) {
         expired.add(offset, offset + 1);
     }

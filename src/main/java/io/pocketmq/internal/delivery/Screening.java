@@ -12,7 +12,7 @@ final class Screening {
             + "their cap: redrive or discard dead letters, wait for retries and timers, or raise maxHeldMessages or maxBytes";
 
     static final String OLD_CALL =
-            "waits for a call or a lease that began before a reset, or before its topic was deleted";
+            "waits for a call or a lease that began before a reset or a resize, or before its topic was deleted";
 
     enum Decision {
         LEASE(null),
@@ -20,7 +20,7 @@ final class Screening {
         /** Lease it by itself, once no other suspect of a crash is running. */
         LEASE_ALONE("waits for another message that is suspected of having stopped the process"),
 
-        /** Pass over it: its time to live has run out. */
+        /** Pass over it: its time to live has run out, or it would now come after later messages with its key. */
         EXPIRE(null),
         /** Hold it behind the earlier held message with its key. */
         PARK(null),
@@ -67,7 +67,7 @@ final class Screening {
         LeaseSource source = work.source();
         Progress progress = source.cursor().progress();
         BusyKeys busy = source.busyKeys();
-        if (work.hasExpired()) {
+        if (work.hasExpired() || work.isOvertaken()) {
             return Decision.EXPIRE;
         } else if (source.ordering() == Ordering.QUEUE
                 && !busy.isEmpty()

@@ -122,6 +122,10 @@ final class Sources {
         List<GrantedLease> open = leases.copy();
         for (GrantedLease lease : open) {
             lease.stop();
+            if (lease.source(0).ordering() == Ordering.QUEUE
+                    && lease.call().stream().anyMatch(Work::isOvertaken)) {
+                fence(lease);
+            }
         }
         List<Lane> lanes = group.refresh();
         barriers.keySet().removeIf(Topic::isDeleted);
@@ -152,8 +156,8 @@ final class Sources {
 
     /**
      * Retires the sources of queues that were reset or deleted. A key that an old lease is still working on may now
-     * turn up in a different queue, so each {@code QUEUE} lease in the topic marks its queue and current keys as busy
-     * until it ends. The topic's other sources are rewound if it has been resized, because a reset may put the group
+     * turn up in a different queue, so each {@code QUEUE} lease in the topic is {@linkplain #fence fenced}.
+     * The topic's other sources are rewound if it has been resized, because a reset may put the group
      * back behind a barrier that they have read past.
      */
     private void retireOutdated(List<LeaseSource> outdated, List<GrantedLease> open) {
@@ -162,14 +166,8 @@ final class Sources {
         for (GrantedLease lease : open) {
             LeaseSource source = lease.source(0);
             if (source.ordering() == Ordering.QUEUE
-                    && lease.fenced().isEmpty()
                     && topics.contains(source.lane().queue().topic)) {
-                List<Object> names = new ArrayList<>(List.of(source.lane().queue().id));
-                lease.call()
-                        .forEach(work ->
-                                Optional.ofNullable(work.message().key()).ifPresent(names::add));
-                lease.setFenced(names);
-                names.forEach(source.busyKeys()::add);
+                fence(lease);
             }
         }
         outdated.forEach(this::retire);
@@ -177,6 +175,18 @@ final class Sources {
         rewind(byQueue.values().stream()
                 .filter(source -> topics.contains(source.lane().queue().topic) && !polled.containsKey(source))
                 .toList());
+    }
+
+    /** Marks the queue and the current keys of a stopped {@code QUEUE} lease as busy, until it ends. */
+    private static void fence(GrantedLease lease) {
+        if (lease.fenced().isEmpty()) {
+            LeaseSource source = lease.source(0);
+            List<Object> names = new ArrayList<>(List.of(source.lane().queue().id));
+            lease.call()
+                    .forEach(work -> Optional.ofNullable(work.message().key()).ifPresent(names::add));
+            lease.setFenced(names);
+            names.forEach(source.busyKeys()::add);
+        }
     }
 
     private void retire(LeaseSource source) {
@@ -248,7 +258,7 @@ final class Sources {
         Ordering ordering = seat.ordering();
         ResizeBarrier barrier = ordering == Ordering.NONE
                 ? null
-                : barriers.computeIfAbsent(topic, key -> new ResizeBarrier(topic, group.state()));
+                : barriers.computeIfAbsent(topic, key -> new ResizeBarrier(store, topic, group.state()));
         LaneCursor cursor = new LaneCursor(store, lane, seat.filter(topic.name), barrier, alarm);
         BusyKeys busy = busyKeys.computeIfAbsent(topic.name, name -> new BusyKeys());
         if (ordering == Ordering.KEY) {

@@ -48,6 +48,11 @@ record Work(
         return source.cursor().hasExpired(message);
     }
 
+    /** See {@link LaneCursor#isOvertaken}. A held message blocks its key in every queue, so it is never overtaken. */
+    boolean isOvertaken() {
+        return !isHeld() && source.cursor().isOvertaken(offset());
+    }
+
     Work inBatchesOf(int size) {
         return size >= maxBatch ? this : new Work(source, message, key, attempt, holdId, end, weight, size);
     }

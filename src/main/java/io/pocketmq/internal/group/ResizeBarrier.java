@@ -3,6 +3,7 @@ package io.pocketmq.internal.group;
 import io.pocketmq.internal.state.Group;
 import io.pocketmq.internal.state.Progress;
 import io.pocketmq.internal.state.Topic;
+import io.pocketmq.internal.store.Store;
 import java.util.List;
 
 /**
@@ -11,6 +12,7 @@ import java.util.List;
  * drain looks at each queue once. Not thread-safe.
  */
 public final class ResizeBarrier {
+    private final Store store;
     private final Topic topic;
     private final Group group;
     private List<long[]> barriers = List.of();
@@ -21,7 +23,11 @@ public final class ResizeBarrier {
     private int queue;
     private boolean opened;
 
-    public ResizeBarrier(Topic topic, Group group) {
+    /** Whether a barrier has gone or been passed since the last {@link #limit}. */
+    private boolean moved;
+
+    public ResizeBarrier(Store store, Topic topic, Group group) {
+        this.store = store;
         this.topic = topic;
         this.group = group;
     }
@@ -38,6 +44,13 @@ public final class ResizeBarrier {
      */
     public long limit(int queueId) {
         advance();
+        if (moved && topic.wasResized()) {
+            // Retention may be in the middle of moving the group past the barrier. Wait for that change to end, so
+            // that the group hears of it, and fences the calls that are still running, before it leases a later
+            // message.
+            store.lockedEvenIfClosed(() -> true);
+        }
+        moved = false;
         if (barrier == barriers.size()) {
             return Long.MAX_VALUE;
         }
@@ -58,9 +71,10 @@ public final class ResizeBarrier {
         List<long[]> current = topic.barriers();
         if (current != barriers) {
             barriers = current;
+            moved = true;
             restart();
         }
-        for (; barrier < barriers.size(); barrier++, queue = 0, opened = true) {
+        for (; barrier < barriers.size(); barrier++, queue = 0, opened = true, moved = true) {
             long[] ends = barriers.get(barrier);
             for (; queue < Math.min(ends.length, topic.readQueues()); queue++) {
                 Progress progress = group.progress(topic.id, queue);
