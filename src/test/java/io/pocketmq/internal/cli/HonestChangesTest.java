@@ -78,13 +78,13 @@ final class HonestChangesTest extends StoreFixture {
     }
 
     /** Runs a command as a dry run and then for real, and returns what both say that they drop. */
-    private String dropped(String line) {
+    private String dropped(String line, Object... more) {
         Function<Result, String> summary = result -> result.lines().stream()
                 .filter(text -> text.startsWith("Dropped: "))
                 .findAny()
                 .orElse("");
-        String foreseen = summary.apply(run(line + " --dry-run"));
-        assertThat(summary.apply(run(line))).isEqualTo(foreseen);
+        String foreseen = summary.apply(run(line.replaceFirst("\\S+", "$0 --dry-run"), more));
+        assertThat(summary.apply(run(line, more))).isEqualTo(foreseen);
         return foreseen;
     }
 
@@ -624,6 +624,52 @@ final class HonestChangesTest extends StoreFixture {
 
         assertThat(dropped("topicRetention -t orders --timeToLive 1m"))
                 .contains("300 messages that billing had not reached");
+    }
+
+    private Path lines(int count, String fields) throws IOException {
+        return Files.write(
+                temp.resolve("lines.jsonl"), Collections.nCopies(count, "{\"topic\":\"orders\"," + fields + "}"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "import -f",
+                "checkMsgSendRT -t orders -a 1000 -s 10000",
+                "sendMsgStatus -c 1000 -s 10000",
+                "clusterRT --times 1 -a 1000 -s 10000"
+            })
+    void aCommandThatSendsCountsTheUnreadMessagesThatItPushesOut(String command) throws IOException {
+        seedBacklog(Retention.ofAge(Duration.ofDays(9999))
+                .withMaxBytes(16 << 20)
+                .withWhenFull(Retention.WhenFull.DROP_OLDEST));
+        Path file = lines(1000, "\"body\":\"" + "y".repeat(10_000) + "\"");
+
+        String reported = command.startsWith("import") ? dropped(command, file) : dropped(command);
+
+        long lost = inspect(mq -> mq.admin().lag("billing").lost());
+        assertThat(lost).isPositive();
+        assertThat(reported).isEqualTo("Dropped: " + Text.count(lost, "message") + " that billing had not reached.");
+        assertThat(run("history").prose()).contains(command.split(" ", 2)[0], "that billing had not reached");
+    }
+
+    @Test
+    void aDryRunOfAnImportLeavesOutDuplicatesAsTheImportDoes() throws IOException {
+        seed();
+        Path file = lines(3, "\"body\":\"x\",\"deduplicationId\":\"once\"");
+
+        assertThat(run("import --dry-run -f", file).prose()).contains("Imported 1 message.", "Left out 2 duplicates");
+        assertThat(run("import -f", file).prose()).contains("Imported 1 message.", "Left out 2 duplicates");
+    }
+
+    @Test
+    void aDryRunOfAnImportThatWouldNotFitSaysSo() throws IOException {
+        seedBacklog(Retention.ofAge(Duration.ofDays(9999)).withMaxBytes(16 << 20));
+
+        Result result = run("import --dry-run -f", lines(1000, "\"body\":\"" + "y".repeat(10_000) + "\""));
+
+        assertThat(result.refused(1)).contains("before that line would go in", "nothing was changed");
+        assertThat(this.<Integer>inspect(mq -> messages(mq, "orders").size())).isEqualTo(1000);
     }
 
     @Test

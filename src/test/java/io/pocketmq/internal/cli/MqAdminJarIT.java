@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -172,6 +173,21 @@ class MqAdminJarIT {
                     .allMatch(name ->
                             name.matches("(io/pocketmq|org/agrona|org/slf4j|picocli|com/fasterxml/jackson/core)/.*"));
         }
+    }
+
+    @Test
+    void aDryRunOfAnImportTriesAFileThatFitsInTheHeapAndSaysWhenItOnlyChecksOne() throws Exception {
+        mqadmin("updateTopic", "-t", "orders").ok();
+        environment.put("JAVA_OPTS", "-Xmx64m");
+        String line = "{\"topic\":\"orders\",\"body\":\"" + "x".repeat(100_000) + "\"}";
+        Path fits = Files.write(temp.resolve("fits.jsonl"), Collections.nCopies(200, line));
+        Path large = Files.write(temp.resolve("large.jsonl"), Collections.nCopies(700, line));
+
+        assertThat(mqadmin("import", "--dry-run", "-f", fits.toString()).prose())
+                .contains("Imported 200 messages")
+                .doesNotContain("too large");
+        assertThat(mqadmin("import", "--dry-run", "-f", large.toString()).prose())
+                .contains("Imported 700 messages", "too large to try in memory", "only checked its lines");
     }
 
     @Test

@@ -3,6 +3,7 @@ package io.pocketmq.internal.cli.files;
 import io.pocketmq.admin.TopicInfo;
 import io.pocketmq.error.NotPermittedException;
 import io.pocketmq.error.PocketMQException;
+import io.pocketmq.internal.access.ApiAccess;
 import io.pocketmq.internal.arguments.Checks;
 import io.pocketmq.internal.cli.options.OpenStore;
 import io.pocketmq.internal.cli.options.Perms;
@@ -10,10 +11,10 @@ import io.pocketmq.internal.cli.text.ProgressBar;
 import io.pocketmq.internal.cli.text.Report;
 import io.pocketmq.internal.cli.text.Terminal;
 import io.pocketmq.internal.cli.text.Text;
+import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.message.Message;
 import io.pocketmq.message.MessageQueue;
 import io.pocketmq.message.SendResult;
-import io.pocketmq.store.Retention;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -31,7 +32,6 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Imports a file in two passes. The first checks every line against the store, so that a bad one imports nothing. */
@@ -40,6 +40,9 @@ final class Importer {
 
     /** How much of a line may be other than its body, which Base64 makes a third longer. */
     private static final int ROOM_BESIDE_BODY = 1 << 20;
+
+    /** About the most heap that a dry run needs for a message's record header, index entries and de-duplication id. */
+    private static final int HEAP_BESIDE_PAYLOAD = 256;
 
     private final Terminal terminal;
     private final Path file;
@@ -77,7 +80,7 @@ final class Importer {
     private long maxBody;
     private long imported;
     private long duplicates;
-    private boolean hasIds;
+    private long heapToTry;
 
     Importer(Terminal terminal, Path file, String fileName, @Nullable String topic, long firstLine) {
         this.terminal = terminal;
@@ -90,12 +93,13 @@ final class Importer {
     /** Checks the whole file, changing nothing. */
     Importer check(OpenStore mq) {
         targets.clear();
+        heapToTry = 0;
         maxBody = Long.parseLong(Objects.requireNonNull(mq.admin().settings().get("maxBodyBytes")));
         Map<String, TopicInfo> existing =
                 mq.admin().topics().stream().collect(Collectors.toMap(TopicInfo::name, info -> info));
         Map<String, String> spellings = new HashMap<>();
         existing.keySet().forEach(name -> spellings.put(fold(name), name));
-        pass("Checking", number -> "Nothing was imported.", this::notePlaceOfSkipped, line -> {
+        pass("Checking", true, number -> "Nothing was imported.", this::notePlaceOfSkipped, line -> {
             Checks.bytes("body", line.message().bodyLength(), maxBody);
             String name = line.message().topic();
             TopicInfo info = existing.get(name);
@@ -106,7 +110,7 @@ final class Importer {
             if (info == null && topic == null && target.messages == 0) {
                 checkSpelling(name, spellings);
             }
-            hasIds |= line.message().deduplicationId() != null;
+            heapToTry += ApiAccess.payload(line.message()).length() + HEAP_BESIDE_PAYLOAD;
             target.messages++;
             target.notePlace(line);
         });
@@ -142,8 +146,16 @@ final class Importer {
         return name.toLowerCase(Locale.ROOT).replaceAll("^\\p{Punct}+|\\p{Punct}+$", "");
     }
 
-    /** Creates the missing topics and, unless this is a dry run, sends the messages. */
+    /**
+     * Creates the missing topics and sends the messages. A dry run sends them to its snapshot, which keeps them on the heap,
+     * so it only counts the lines of a file that would not fit there.
+     */
     void send(OpenStore mq, Report report, boolean byKey, boolean dropIds, boolean dryRun) {
+        long lines =
+                targets.values().stream().mapToLong(target -> target.messages).sum();
+        boolean sends = !dryRun || heapToTry <= Runtime.getRuntime().maxMemory() / 3;
+        imported = 0;
+        duplicates = 0;
         Report.Table table = report.table("topics", "Topic", "Messages", "Queues", "Created", "Placed By");
         Set<String> keepingQueues = new HashSet<>();
         targets.forEach((name, target) -> {
@@ -157,11 +169,14 @@ final class Importer {
             }
             table.row(name, target.messages, width, missing, keepingQueues.contains(name) ? "queue" : "key");
         });
-        if (!dryRun) {
+        if (sends) {
             pass(
-                    "Importing",
-                    number -> Text.count(imported, "message") + " before that line went in. To go on, add --fromLine "
-                            + number + ".",
+                    dryRun ? "Trying" : "Importing",
+                    dryRun,
+                    number -> Text.count(imported, "message")
+                            + (dryRun
+                                    ? " before that line would go in. This is a dry run, so nothing was changed."
+                                    : " before that line went in. To go on, add --fromLine " + number + "."),
                     skipped -> {},
                     line -> {
                         Message message = dropIds
@@ -177,31 +192,28 @@ final class Importer {
                         imported += sent.isDuplicate() ? 0 : 1;
                     });
         }
-        long total = dryRun
-                ? targets.values().stream().mapToLong(target -> target.messages).sum()
-                : imported;
+        long total = sends ? imported : lines;
         report.data("imported", total);
-        if (dryRun
-                && Stream.concat(
-                                Stream.of(mq.admin().retention()),
-                                targets.keySet().stream().flatMap(name -> mq.topic(name).retention().stream()))
-                        .anyMatch(retention -> retention.whenFull() == Retention.WhenFull.DROP_OLDEST)) {
-            report.say("Under DROP_OLDEST the import may push out unread messages, which a dry run does not count.");
-        }
         report.line("Imported " + Text.count(total, "message") + ".");
         if (duplicates > 0) {
             report.data("duplicates", duplicates);
             report.say("Left out " + Text.count(duplicates, "duplicate")
                     + ": the topic had been sent the same deduplicationId within the"
                     + " window, by this file or before it. With --dropIds, every line goes in, without its id.");
-        } else if (dryRun && !dropIds && hasIds) {
-            report.say(
-                    "That includes any line that would be left out for its deduplicationId, which a dry run does not check.");
+        } else if (!sends) {
+            report.data("tried", false);
+            report.say("The file is too large to try in memory, so this dry run only checked its lines. It does not say"
+                    + " whether they fit, which are duplicates, or what DROP_OLDEST would push out. To find out, give"
+                    + " mqadmin more memory, as in JAVA_OPTS=-Xmx" + (3 * (heapToTry >> 30) + 4) + "g.");
         }
     }
 
     private void pass(
-            String label, Function<Long, String> outcome, Consumer<String> skipped, Consumer<ImportLine> action) {
+            String label,
+            boolean onSnapshot,
+            Function<Long, String> outcome,
+            Consumer<String> skipped,
+            Consumer<ImportLine> action) {
         try (Lines lines = new Lines(file, maxBody / 3 * 4 + ROOM_BESIDE_BODY);
                 ProgressBar progress = new ProgressBar(terminal, label, Files.size(file))) {
             try {
@@ -214,6 +226,10 @@ final class Importer {
                     progress.show(lines.bytesRead());
                 }
             } catch (IllegalArgumentException | IllegalStateException | PocketMQException | OutOfMemoryError e) {
+                if (onSnapshot && e instanceof MissingFileException missing) {
+                    // The application has deleted a file under the snapshot, so the pass starts again on a new one.
+                    throw missing;
+                }
                 String problem = e instanceof OutOfMemoryError
                         ? "It does not fit in memory. Give mqadmin more, as in JAVA_OPTS=-Xmx4g."
                         : String.valueOf(e.getMessage()).replaceFirst("\\.?$", ".");

@@ -95,7 +95,7 @@ public final class UnblockCommands {
                     @Nullable
                     String given,
             @Mixin ChangeOptions call) {
-        return call.apply((mq, report) -> {
+        return call.applyWriting((mq, report) -> {
             String cause = given != null
                     ? given
                     : mq.admin().failing(group.name, FAILING_SEARCHED).stream()

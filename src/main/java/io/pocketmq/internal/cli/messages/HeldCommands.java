@@ -62,7 +62,7 @@ public final class HeldCommands {
             if (all == (named != null)) {
                 throw new UsageException("Name the dead letters with -i <id>, or give --all, but not both");
             }
-            return call.apply((mq, report) -> {
+            return call.applyWriting((mq, report) -> {
                 long done = named == null ? every.applyAsLong(mq.admin()) : 0;
                 for (MessageId id : named == null ? Set.<MessageId>of() : new LinkedHashSet<>(named)) {
                     if (one.apply(mq.admin(), id)) {
@@ -236,7 +236,7 @@ public final class HeldCommands {
         } else if (group == null || (commit != null && rollback != null)) {
             throw new UsageException("To decide a transaction, give -g and one of --commit and --rollback");
         }
-        return call.apply((mq, report) -> {
+        return call.applyWriting((mq, report) -> {
             long messages = mq.admin().transactions().stream()
                     .filter(pending -> pending.group().equals(group)
                             && pending.transactionId().equals(decided))

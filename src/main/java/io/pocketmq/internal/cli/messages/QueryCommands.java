@@ -107,7 +107,7 @@ public final class QueryCommands {
             } else if (target == null) {
                 throw new UsageException("-d needs -g, the member's group");
             }
-            return call.apply((mq, report) -> find(mq).forEach(message -> {
+            return call.applyWriting((mq, report) -> find(mq).forEach(message -> {
                 if (mq.admin().redrive(target, message.id())) {
                     report.say("Redrove " + message.id() + " to " + target + ". The owner of " + message.queue()
                             + " gets it, whichever member -d names.");
@@ -139,7 +139,7 @@ public final class QueryCommands {
         } else if (query.group.name != null || query.member != null) {
             throw new UsageException("-s sends a copy to all of the topic's groups, so it takes neither -g nor -d");
         }
-        return call.apply((mq, report) -> {
+        return call.applyWriting((mq, report) -> {
             List<Message> copies = query.find(mq).stream()
                     .map(message ->
                             Message.builder(message.topic()).content(message).build())

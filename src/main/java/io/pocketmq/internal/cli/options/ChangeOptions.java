@@ -42,9 +42,14 @@ public final class ChangeOptions extends CommonOptions {
         return finish(run(store(), command, true));
     }
 
-    /** Does what {@link #apply} does, for a command that only sends messages, which the history leaves out. */
+    /** Does what {@link #apply} does, for a command that writes messages, and so may push others out. */
+    public int applyWriting(BiConsumer<OpenStore, Report> command) {
+        return apply(Losses.watching(command));
+    }
+
+    /** Does what {@link #applyWriting} does, for a command that only sends. The history has it only if it dropped something. */
     public int send(BiConsumer<OpenStore, Report> command) {
-        return finish(run(store(), command, false));
+        return finish(run(store(), Losses.watching(command), false));
     }
 
     /** Does what {@link #apply} does, in the running application. A dry run reaches it too, so the command must look at that. */
@@ -117,7 +122,7 @@ public final class ChangeOptions extends CommonOptions {
         try (OpenStore connection = OpenStore.forChanges(directory, terminal.clock())) {
             Report report = report(connection, command);
             connection.store().flush();
-            if (inHistory) {
+            if (inHistory || !report.dropped().isEmpty()) {
                 remember(connection, report);
             }
             return report;

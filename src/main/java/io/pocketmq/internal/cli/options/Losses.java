@@ -10,8 +10,10 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Reports what retention deletes because of a change, or will go on to. A group's count is before its filter. */
 public final class Losses {
@@ -83,6 +85,25 @@ public final class Losses {
             report.say("Retention deleted " + Text.count(gone.deletedInAll(), "message") + " meanwhile"
                     + (report.dropped().isEmpty() ? ", which every group had finished." : ", finished ones included."));
         }
+    }
+
+    /** Returns a command that also reports what its writes push out, in a store where they can push out unread messages. */
+    static BiConsumer<OpenStore, Report> watching(BiConsumer<OpenStore, Report> command) {
+        return (mq, report) -> {
+            if (dropsOldest(mq)) {
+                watch(mq, report, () -> command.accept(mq, report));
+            } else {
+                command.accept(mq, report);
+            }
+        };
+    }
+
+    /** Returns whether the store, or any topic, may delete unread messages to make room. */
+    private static boolean dropsOldest(OpenStore mq) {
+        return Stream.concat(
+                        Stream.of(mq.admin().retention()),
+                        mq.admin().topics().stream().flatMap(topic -> topic.retention().stream()))
+                .anyMatch(retention -> retention.whenFull() == Retention.WhenFull.DROP_OLDEST);
     }
 
     /** Returns whether a retention has a limit, and deletes unread messages at it. */
