@@ -72,7 +72,7 @@ final class StoreAdmin {
             } else if (damage != null) {
                 return status(ids, Health.DAMAGED, damage);
             }
-            if (ids >= store.config().idCap()) {
+            if (ids >= store.limits().idCap()) {
                 return status(ids, Health.FULL, Deduplicator.atCap(store));
             }
             String held = store.limits().heldCap().whyFull();

@@ -54,8 +54,11 @@ public final class Deduplicator {
     /** Says that the cap has been reached, and what to do. It needs no lock. */
     public static String atCap(Store store) {
         return "The de-duplication ids of the last " + store.config().deduplicationWindow() + " are at their cap of "
-                + store.config().idCap() + ", so a new one is refused until older ones have left that window. Shorten "
-                + "deduplicationWindow, or raise maxDeduplicationIds and the byte budget, which allows one for each KiB.";
+                + store.limits().idCap() + ", so a new one is refused until older ones have left that window. Shorten "
+                + "deduplicationWindow, or raise maxDeduplicationIds and the byte budget, which allows one for each KiB."
+                + (store.config().maxDeduplicationIds() == 0
+                        ? " The default cap also follows this process's heap."
+                        : "");
     }
 
     /** Returns what the first send of an id was told, if there was one within the window. */
@@ -141,7 +144,7 @@ public final class Deduplicator {
         @Override
         public boolean provide() {
             return store.write(WriteKind.SYSTEM, batch -> {
-                long cap = store.config().idCap();
+                long cap = store.limits().idCap();
                 long excess = ids.size() + Math.min(adding, cap) - cap;
                 long roomAt = excess <= 0 ? 0 : ids.timeAt((int) excess - 1) + windowMillis(store);
                 if (roomAt > store.recordMillis()) {

@@ -66,7 +66,7 @@ public final class LiveLimits {
             store.maintenance().reconfigured();
         }
         largestBody = (int) Math.min(next.maxBodyBytes(), next.shareOfBudget());
-        idCap = next.idCap();
+        idCap = next.idCap(store.isInspecting());
         idWindowMillis = next.deduplicationWindow().toMillis();
         store.log().configure(next.segmentSize(), next.budget() != Space.UNLIMITED);
         store.files().space().configure(next.budget(), next.segmentSize());

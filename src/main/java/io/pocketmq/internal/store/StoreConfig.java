@@ -48,8 +48,9 @@ public record StoreConfig(
 
     private static final long MIN_BUDGET_BYTES = 8 << 20;
     private static final long MEMORY_BUDGET_BYTES = 256 << 20;
+    private static final long MOST_DEFAULT_IDS = 10_000_000;
     private static final long DEFAULT_IDS =
-            Math.min(10_000_000, Runtime.getRuntime().maxMemory() / 8 / SentIds.HEAP_BYTES);
+            Math.min(MOST_DEFAULT_IDS, Runtime.getRuntime().maxMemory() / 8 / SentIds.HEAP_BYTES);
 
     /**
      * Under a byte budget, the number of de-duplication ids is at most the budget divided by this. The ids then take at
@@ -170,10 +171,15 @@ public record StoreConfig(
         });
     }
 
-    /** Returns how many de-duplication ids may be remembered. */
-    public long idCap() {
+    /**
+     * Returns how many de-duplication ids may be remembered.
+     *
+     * @param inspecting whether this process only looks at the store, so that its heap says nothing about the cap
+     */
+    long idCap(boolean inspecting) {
+        long byDefault = inspecting ? MOST_DEFAULT_IDS : DEFAULT_IDS;
         return Math.min(
-                maxDeduplicationIds == 0 ? DEFAULT_IDS : maxDeduplicationIds, budget() / BUDGET_BYTES_FOR_EACH_ID);
+                maxDeduplicationIds == 0 ? byDefault : maxDeduplicationIds, budget() / BUDGET_BYTES_FOR_EACH_ID);
     }
 
     public long budget() {

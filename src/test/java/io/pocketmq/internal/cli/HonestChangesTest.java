@@ -654,6 +654,54 @@ final class HonestChangesTest extends StoreFixture {
     }
 
     @Test
+    void anImportThatStopsPartOfTheWayStillReportsWhatItDropped() throws IOException {
+        seedBacklog(Retention.ofAge(Duration.ofDays(9999))
+                .withMaxBytes(16 << 20)
+                .withWhenFull(Retention.WhenFull.DROP_OLDEST));
+        run("updateBrokerConfig -k maxDeduplicationIds -v 600").ok();
+        Path file = Files.write(
+                temp.resolve("ids.jsonl"),
+                IntStream.range(0, 601)
+                        .mapToObj(id -> "{\"deduplicationId\":\"" + id + "\",\"body\":\"" + "y".repeat(10_000) + "\"}")
+                        .toList());
+
+        Result foreseen = run("import --dry-run -t wider -f", file);
+        Result result = run("import -t wider -f", file);
+
+        assertThat(result.refused(1)).contains("--fromLine 601");
+        long lost = inspect(mq -> mq.admin().lag("billing").lost());
+        String dropped = Text.count(lost, "message") + " that billing had not reached";
+        assertThat(List.of(foreseen.out(), result.out()))
+                .allSatisfy(out -> assertThat(out).contains("Imported 600 messages", "Dropped: " + dropped));
+        assertThat(run("history").prose()).contains("import", dropped);
+    }
+
+    @Test
+    void aCommitCountsWhatItPushesOutOfAQuota() {
+        try (PocketMQ mq = builder().open()) {
+            mq.admin().createTopic("orders", 1);
+            mq.offsets().commit("billing", QUEUE_0, 0);
+            mq.admin()
+                    .setRetention(
+                            "orders",
+                            Retention.ofAge(Duration.ofDays(9999))
+                                    .withMaxBytes(12 << 20)
+                                    .withWhenFull(Retention.WhenFull.DROP_OLDEST));
+            mq.producer().prepare("shop", "tx", Collections.nCopies(30, order("k", "x".repeat(100_000))));
+            IntStream.range(0, 1000).forEach(i -> mq.producer().send(order("k", "x".repeat(10_000))));
+            assertThat(mq.admin().lag("billing").lost()).isZero();
+        }
+
+        String reported = dropped("transactions -g shop --commit tx");
+
+        long lost = inspect(mq -> {
+            ((Operator) mq.admin()).cleanUp();
+            return mq.admin().lag("billing").lost();
+        });
+        assertThat(reported).isEqualTo("Dropped: " + Text.count(lost, "message") + " that billing had not reached.");
+    }
+
+    @Test
     void aDryRunOfAnImportLeavesOutDuplicatesAsTheImportDoes() throws IOException {
         seed();
         Path file = lines(3, "\"body\":\"x\",\"deduplicationId\":\"once\"");

@@ -187,7 +187,22 @@ class MqAdminJarIT {
                 .contains("Imported 200 messages")
                 .doesNotContain("too large");
         assertThat(mqadmin("import", "--dry-run", "-f", large.toString()).prose())
-                .contains("Imported 700 messages", "too large to try in memory", "only checked its lines");
+                .contains("Checked 700 messages", "too large to try in memory", "only checked its lines");
+    }
+
+    @Test
+    void aSmallHeapDoesNotMakeAStoreLookFullOfDeduplicationIds() throws Exception {
+        try (PocketMQ mq = PocketMQ.open(temp.resolve("store"))) {
+            for (int i = 0; i < 70_000; i++) {
+                mq.producer()
+                        .send(Message.builder("orders")
+                                .deduplicationId("id" + i)
+                                .build());
+            }
+        }
+        environment.put("JAVA_OPTS", "-Xmx32m");
+
+        assertThat(mqadmin("brokerStatus").prose()).contains("HEALTHY").doesNotContain("FULL");
     }
 
     @Test

@@ -82,6 +82,9 @@ final class Importer {
     private long duplicates;
     private long heapToTry;
 
+    /** A line is copied several times on its way into the store. */
+    private long largestPayload;
+
     Importer(Terminal terminal, Path file, String fileName, @Nullable String topic, long firstLine) {
         this.terminal = terminal;
         this.file = file;
@@ -110,7 +113,9 @@ final class Importer {
             if (info == null && topic == null && target.messages == 0) {
                 checkSpelling(name, spellings);
             }
-            heapToTry += ApiAccess.payload(line.message()).length() + HEAP_BESIDE_PAYLOAD;
+            int payload = ApiAccess.payload(line.message()).length();
+            heapToTry += payload + HEAP_BESIDE_PAYLOAD;
+            largestPayload = Math.max(largestPayload, payload);
             target.messages++;
             target.notePlace(line);
         });
@@ -153,7 +158,8 @@ final class Importer {
     void send(OpenStore mq, Report report, boolean byKey, boolean dropIds, boolean dryRun) {
         long lines =
                 targets.values().stream().mapToLong(target -> target.messages).sum();
-        boolean sends = !dryRun || heapToTry <= Runtime.getRuntime().maxMemory() / 3;
+        boolean sends = !dryRun
+                || heapToTry + 2 * largestPayload <= Runtime.getRuntime().maxMemory() / 3;
         imported = 0;
         duplicates = 0;
         Report.Table table = report.table("topics", "Topic", "Messages", "Queues", "Created", "Placed By");
@@ -170,41 +176,50 @@ final class Importer {
             table.row(name, target.messages, width, missing, keepingQueues.contains(name) ? "queue" : "key");
         });
         if (sends) {
-            pass(
-                    dryRun ? "Trying" : "Importing",
-                    dryRun,
-                    number -> Text.count(imported, "message")
-                            + (dryRun
-                                    ? " before that line would go in. This is a dry run, so nothing was changed."
-                                    : " before that line went in. To go on, add --fromLine " + number + "."),
-                    skipped -> {},
-                    line -> {
-                        Message message = dropIds
-                                ? line.message().toBuilder()
-                                        .deduplicationId(null)
-                                        .build()
-                                : line.message();
-                        Integer queue = line.queue();
-                        SendResult sent = queue == null || !keepingQueues.contains(message.topic())
-                                ? mq.producer().send(message)
-                                : mq.store().append(new MessageQueue(message.topic(), queue), message);
-                        duplicates += sent.isDuplicate() ? 1 : 0;
-                        imported += sent.isDuplicate() ? 0 : 1;
-                    });
+            try {
+                sendLines(mq, keepingQueues, dropIds, dryRun);
+            } finally {
+                reportCounts(report, "Imported", imported);
+            }
+        } else {
+            reportCounts(report, "Checked", lines);
+            report.data("tried", false);
+            report.say("The file is too large to try in memory, so this dry run only checked its lines. It does not say"
+                    + " whether they fit, which are duplicates, or what DROP_OLDEST would push out. To find out, give"
+                    + " mqadmin more memory, as in JAVA_OPTS=-Xmx" + (3 * (heapToTry >> 30) + 4) + "g.");
         }
-        long total = sends ? imported : lines;
+    }
+
+    private void sendLines(OpenStore mq, Set<String> keepingQueues, boolean dropIds, boolean dryRun) {
+        pass(
+                dryRun ? "Trying" : "Importing",
+                dryRun,
+                number -> Text.count(imported, "message")
+                        + (dryRun
+                                ? " before that line would go in. This is a dry run, so nothing was changed."
+                                : " before that line went in. To go on, add --fromLine " + number + "."),
+                skipped -> {},
+                line -> {
+                    Message message = dropIds
+                            ? line.message().toBuilder().deduplicationId(null).build()
+                            : line.message();
+                    Integer queue = line.queue();
+                    SendResult sent = queue == null || !keepingQueues.contains(message.topic())
+                            ? mq.producer().send(message)
+                            : mq.store().append(new MessageQueue(message.topic(), queue), message);
+                    duplicates += sent.isDuplicate() ? 1 : 0;
+                    imported += sent.isDuplicate() ? 0 : 1;
+                });
+    }
+
+    private void reportCounts(Report report, String verb, long total) {
         report.data("imported", total);
-        report.line("Imported " + Text.count(total, "message") + ".");
+        report.line(verb + " " + Text.count(total, "message") + ".");
         if (duplicates > 0) {
             report.data("duplicates", duplicates);
             report.say("Left out " + Text.count(duplicates, "duplicate")
                     + ": the topic had been sent the same deduplicationId within the"
                     + " window, by this file or before it. With --dropIds, every line goes in, without its id.");
-        } else if (!sends) {
-            report.data("tried", false);
-            report.say("The file is too large to try in memory, so this dry run only checked its lines. It does not say"
-                    + " whether they fit, which are duplicates, or what DROP_OLDEST would push out. To find out, give"
-                    + " mqadmin more memory, as in JAVA_OPTS=-Xmx" + (3 * (heapToTry >> 30) + 4) + "g.");
         }
     }
 

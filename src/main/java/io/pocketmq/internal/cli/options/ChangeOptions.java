@@ -42,14 +42,17 @@ public final class ChangeOptions extends CommonOptions {
         return finish(run(store(), command, true));
     }
 
-    /** Does what {@link #apply} does, for a command that writes messages, and so may push others out. */
+    /**
+     * Does what {@link #apply} does, for a command that writes messages again, and so may push others out. Such
+     * a write may pass a limit first, so retention is applied at once, and not after the report.
+     */
     public int applyWriting(BiConsumer<OpenStore, Report> command) {
-        return apply(Losses.watching(command));
+        return apply(Losses.watching(command, true));
     }
 
-    /** Does what {@link #applyWriting} does, for a command that only sends. The history has it only if it dropped something. */
+    /** Does what {@link #apply} does, for a command that only sends. The history has it only if it pushed messages out. */
     public int send(BiConsumer<OpenStore, Report> command) {
-        return finish(run(store(), Losses.watching(command), false));
+        return finish(run(store(), Losses.watching(command, false), false));
     }
 
     /** Does what {@link #apply} does, in the running application. A dry run reaches it too, so the command must look at that. */
@@ -121,7 +124,12 @@ public final class ChangeOptions extends CommonOptions {
         }
         try (OpenStore connection = OpenStore.forChanges(directory, terminal.clock())) {
             Report report = report(connection, command);
-            connection.store().flush();
+            try {
+                connection.store().flush();
+            } catch (PocketMQException | IllegalStateException e) {
+                report.throwIfStopped();
+                throw e;
+            }
             if (inHistory || !report.dropped().isEmpty()) {
                 remember(connection, report);
             }
@@ -158,7 +166,7 @@ public final class ChangeOptions extends CommonOptions {
         return line.toString();
     }
 
-    /** Prints a report, marked as a dry run if it is one. */
+    /** Prints a report, marked as a dry run if it is one, and then throws any error that stopped the change. */
     public int finish(Report report) {
         if (!report.dropped().isEmpty()) {
             report.line("Dropped: " + report.dropped() + ".");
@@ -167,6 +175,8 @@ public final class ChangeOptions extends CommonOptions {
             report.line("Dry run: that is what would happen. Nothing was changed.");
             report.data("dryRun", true);
         }
-        return print(report);
+        int exit = print(report);
+        report.throwIfStopped();
+        return exit;
     }
 }

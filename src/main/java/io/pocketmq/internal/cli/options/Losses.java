@@ -3,8 +3,10 @@ package io.pocketmq.internal.cli.options;
 import io.pocketmq.admin.GroupInfo;
 import io.pocketmq.admin.GroupLag;
 import io.pocketmq.admin.TopicInfo;
+import io.pocketmq.error.PocketMQException;
 import io.pocketmq.internal.cli.text.Report;
 import io.pocketmq.internal.cli.text.Text;
+import io.pocketmq.internal.disk.MissingFileException;
 import io.pocketmq.store.Retention;
 import java.time.Duration;
 import java.util.Collection;
@@ -17,9 +19,22 @@ import java.util.stream.Stream;
 
 /** Reports what retention deletes because of a change, or will go on to. A group's count is before its filter. */
 public final class Losses {
-    /** What has gone so far: by topic all messages, and by group those that it had not finished. */
+    /** What has gone: by topic all messages, and by group those that it had not finished. */
     private record Tally(Map<String, Long> deleted, Map<String, Long> unfinished) {
-        static Tally take(OpenStore mq) {
+        static Tally during(OpenStore mq, Runnable work) {
+            // Retention may run between two readings. In this order, no deletion is counted without what it cost
+            // groups.
+            Map<String, Long> unfinishedBefore = unfinishedSoFar(mq);
+            Map<String, Long> deletedBefore = deletedSoFar(mq);
+            work.run();
+            Map<String, Long> deleted = deletedSoFar(mq);
+            Map<String, Long> unfinished = unfinishedSoFar(mq);
+            deleted.replaceAll((topic, count) -> count - deletedBefore.getOrDefault(topic, 0L));
+            unfinished.replaceAll((group, count) -> count - unfinishedBefore.getOrDefault(group, count));
+            return new Tally(deleted, unfinished);
+        }
+
+        private static Map<String, Long> deletedSoFar(OpenStore mq) {
             Map<String, Long> deleted = new TreeMap<>();
             for (TopicInfo topic : mq.admin().topics()) {
                 deleted.put(
@@ -28,21 +43,16 @@ public final class Losses {
                                 .mapToLong(mq.store()::minOffset)
                                 .sum());
             }
+            return deleted;
+        }
+
+        private static Map<String, Long> unfinishedSoFar(OpenStore mq) {
             Map<String, Long> unfinished = new TreeMap<>();
             for (GroupInfo group : mq.admin().groups()) {
                 GroupLag lag = mq.admin().lag(group.name());
                 unfinished.put(group.name(), lag.lost() + lag.expired());
             }
-            return new Tally(deleted, unfinished);
-        }
-
-        static Tally during(OpenStore mq, Runnable work) {
-            Tally before = take(mq);
-            work.run();
-            Tally after = take(mq);
-            after.deleted.replaceAll((topic, count) -> count - before.deleted.getOrDefault(topic, 0L));
-            after.unfinished.replaceAll((group, count) -> count - before.unfinished.getOrDefault(group, count));
-            return after;
+            return unfinished;
         }
 
         long deletedInAll() {
@@ -73,7 +83,13 @@ public final class Losses {
      * Does something that writes messages, and reports what was deleted to make room for them. Finished messages, such as the originals of a relay, do not count as dropped.
      */
     public static void watch(OpenStore mq, Report report, Runnable work) {
-        Tally gone = Tally.during(mq, work);
+        Tally gone;
+        try {
+            gone = Tally.during(mq, () -> runOrStop(report, work));
+        } catch (PocketMQException | IllegalStateException e) {
+            report.throwIfStopped();
+            throw e;
+        }
         gone.deleted.forEach((topic, count) -> {
             if (count > 0 && mq.admin().groupsOf(topic).isEmpty()) {
                 report.dropped("unconsumed." + topic, count, "message", " of " + topic + " that no group had read");
@@ -85,13 +101,32 @@ public final class Losses {
             report.say("Retention deleted " + Text.count(gone.deletedInAll(), "message") + " meanwhile"
                     + (report.dropped().isEmpty() ? ", which every group had finished." : ", finished ones included."));
         }
+        if (report.isOnlyAnError()) {
+            report.throwIfStopped();
+        }
+    }
+
+    private static void runOrStop(Report report, Runnable work) {
+        try {
+            work.run();
+        } catch (MissingFileException e) {
+            // The application has deleted a file under a dry run, which starts again on a new snapshot.
+            throw e;
+        } catch (PocketMQException | IllegalStateException e) {
+            report.stoppedBy(e);
+        }
     }
 
     /** Returns a command that also reports what its writes push out, in a store where they can push out unread messages. */
-    static BiConsumer<OpenStore, Report> watching(BiConsumer<OpenStore, Report> command) {
+    static BiConsumer<OpenStore, Report> watching(BiConsumer<OpenStore, Report> command, boolean thenCleanUp) {
         return (mq, report) -> {
             if (dropsOldest(mq)) {
-                watch(mq, report, () -> command.accept(mq, report));
+                watch(mq, report, () -> {
+                    command.accept(mq, report);
+                    if (thenCleanUp) {
+                        mq.admin().cleanUp();
+                    }
+                });
             } else {
                 command.accept(mq, report);
             }

@@ -26,6 +26,7 @@ public final class Report {
     private final List<String> dropped = new ArrayList<>();
     private int labelWidth;
     private boolean failed;
+    private @Nullable RuntimeException interruption;
 
     public Report(ZoneId zone) {
         this.zone = zone;
@@ -117,6 +118,24 @@ public final class Report {
     /** Makes the exit code 1, although there is a result to print. */
     public void fail() {
         failed = true;
+    }
+
+    /** Notes the error that stopped a change part of the way. The report still says what was done until then. */
+    public void stoppedBy(RuntimeException error) {
+        interruption = error;
+        data("stopped", true);
+    }
+
+    /** Returns whether the change was stopped before it had anything to report. */
+    public boolean isOnlyAnError() {
+        return interruption != null && text.isEmpty() && dropped.isEmpty();
+    }
+
+    /** Throws the error that stopped the change, if one did. */
+    public void throwIfStopped() {
+        if (interruption != null) {
+            throw interruption;
+        }
     }
 
     /** Prints the report, and returns the exit code. */

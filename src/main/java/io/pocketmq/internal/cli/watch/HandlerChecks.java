@@ -169,7 +169,10 @@ final class HandlerChecks {
 
     /** Causes that differ only in their numbers and ids count as one. */
     private static String causes(List<Operator.Failing> letters, long total) {
-        if (letters.size() == 1) {
+        if (letters.isEmpty()) {
+            // They were redriven or discarded after they were counted.
+            return "";
+        } else if (letters.size() == 1) {
             Operator.Failing only = letters.get(0);
             return " " + subject(only.message()) + " failed " + Text.count(only.attempts(), "time") + ": "
                     + Text.sentence(only.cause());
