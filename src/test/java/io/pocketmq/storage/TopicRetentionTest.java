@@ -29,6 +29,7 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -296,6 +297,29 @@ class TopicRetentionTest extends OnVirtualStore {
         mq.producer().send(Message.builder("clicks").timeToLive(ofHours(1)).build());
 
         assertThat(format()).isEqualTo(2);
+    }
+
+    @Test
+    void passingOverDroppedMessagesInAResizedTopicLeavesAStoreInFormatOne() {
+        open(Medium.DISK, StoreConfig.DEFAULTS.withRetention(QUOTA.withWhenFull(Retention.WhenFull.DROP_OLDEST)));
+        admin().createTopic("clicks", 2);
+        admin().resizeTopic("clicks", 1);
+        CompletableFuture<Void> firstCall = new CompletableFuture<>();
+        List<Long> handled = new ArrayList<>();
+        sendLarge("clicks", 5);
+        mq.consumer("readers").subscribe("clicks").startAsync(delivery -> {
+            handled.add(delivery.message().offset());
+            return firstCall;
+        });
+        time.runUntilIdle();
+        sendLarge("clicks", 1000);
+
+        firstCall.complete(null);
+        time.runUntilIdle();
+
+        assertThat(handled).contains(0L, 1004L).doesNotContain(1L, 2L, 3L, 4L);
+        assertThat(admin().lag("readers").lost()).isEqualTo(1005 - handled.size());
+        assertThat(format()).isOne();
     }
 
     @Test

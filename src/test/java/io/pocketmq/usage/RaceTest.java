@@ -9,6 +9,7 @@ import io.pocketmq.consumer.Lease;
 import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.Receiver;
 import io.pocketmq.consumer.RetryPolicy;
+import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.internal.disk.MappedDisk;
 import io.pocketmq.internal.engine.Engine;
 import io.pocketmq.internal.run.ThreadRunner;
@@ -35,6 +36,8 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicReference;
@@ -81,6 +84,45 @@ class RaceTest extends OnThreads {
             }
         } finally {
             operator.shutdown();
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"QUEUE, 1", "QUEUE, 2", "KEY, 1", "KEY, 2"})
+    void aRewindThatRacesWithAKeysNextMessageDoesNotLetItPassTheDeadLetter(Ordering ordering, int queues)
+            throws InterruptedException {
+        Random random = new Random(queues);
+        AtomicBoolean fails = new AtomicBoolean();
+        Semaphore dead = new Semaphore(0);
+        try (PocketMQ mq = PocketMQ.inMemory()) {
+            mq.consumer(GROUP)
+                    .subscribe(TOPIC)
+                    .ordering(ordering)
+                    .onDeadLetter(letter -> dead.release())
+                    .start(delivery -> {
+                        if (fails.getAndSet(false)) {
+                            delivery.deadLetter("not yet");
+                        } else {
+                            note(delivery);
+                        }
+                    });
+            for (int round = 0; round < 300; round++) {
+                mq.admin().createTopic(TOPIC, 1);
+                fails.set(true);
+                mq.store().append(Q0, message("a1").build());
+                dead.acquire();
+                mq.admin().resizeTopic(TOPIC, queues);
+
+                mq.store().append(queue(queues - 1), message("a2").build());
+                for (int spins = random.nextInt(2000); spins > 0; spins--) {
+                    Thread.onSpinWait();
+                }
+                mq.admin().rewindOffsets(GROUP, TOPIC, StartPosition.earliest());
+
+                assertThat(mq.admin().awaitCaughtUp(GROUP, ofMinutes(1))).isTrue();
+                assertThat(takeSeen()).as("round %d", round).containsExactly("a1", "a2");
+                mq.admin().deleteTopic(TOPIC);
+            }
         }
     }
 

@@ -520,4 +520,20 @@ class ReceiverTest extends OnVirtualTime {
         assertThat(lease.ack()).isTrue();
         assertThat(admin().group(GROUP).members().get(0).stuck()).isEmpty();
     }
+
+    @Test
+    void aQueueStopsBlamingTheHeldCapOnceThereIsRoomAlthoughNoReceiverHasAsked() {
+        startOver(1, builder -> builder.maxHeldMessages(1));
+        send("a1", "a2");
+        try (Receiver receiver = member().receiver()) {
+            receiver.receive(1, Duration.ZERO, Duration.ofMinutes(1)).get(0).deadLetter("poison");
+            assertThat(receiver.receive(1, Duration.ZERO, Duration.ofMinutes(1)))
+                    .isEmpty();
+            assertThat(admin().group(GROUP).pausedBecause()).get().asString().contains("at their cap");
+
+            admin().discardAll(GROUP);
+
+            assertThat(admin().group(GROUP).pausedBecause()).isEmpty();
+        }
+    }
 }

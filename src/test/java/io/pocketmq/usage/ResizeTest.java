@@ -336,6 +336,22 @@ class ResizeTest extends OnVirtualTime {
         assertThat(lag().lost()).isEqualTo(sent - handled.get());
     }
 
+    @Test
+    void anOperatorsDeadLetterFreesTheKeysNextMessageInAnotherQueue() {
+        member().ordering(Ordering.KEY)
+                .continueAfterDeadLetter()
+                .retry(RetryPolicy.fixed(ofDays(1), 5))
+                .start(failingOn("a1"));
+        send("a1");
+        admin().resizeTopic(TOPIC, 2);
+        mq().store().append(Q1, message("a2").build());
+        assertThat(run()).containsExactly("a1");
+
+        admin().deadLetter(GROUP, Q0, 0, "poison");
+
+        assertThat(run()).containsExactly("a2");
+    }
+
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEY"})
     void aMemberThatWaitsAtAResizeGoesOnWhenAnothersHandlerPublishesItsLastMessage(Ordering ordering) {

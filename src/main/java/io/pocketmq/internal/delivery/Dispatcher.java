@@ -84,7 +84,7 @@ public final class Dispatcher {
         this.sources = made;
         this.markDamaged = made::markDamaged;
         this.settlement = new Settlement(commons, state, ledger, sources, leases);
-        Screening screening = new Screening(store, state, commons.suspects());
+        Screening screening = new Screening(store, state, sources, commons.suspects());
         this.grants = new Grants(commons.suspects(), screening, sources, settlement, ledger, alarm);
         this.supervision = new Supervision(store, state, ledger, sources, settlement, leases, alarm);
     }

@@ -88,7 +88,9 @@ final class Grants {
             }
             Screening.Decision decision = screening.decide(work);
             boolean alone = decision == Screening.Decision.LEASE_ALONE;
-            if (work.maxBatch() <= taken.size() || (alone && !taken.isEmpty())) {
+            if (decision == Screening.Decision.FOLLOW_RESET
+                    || work.maxBatch() <= taken.size()
+                    || (alone && !taken.isEmpty())) {
                 break;
             } else if (decision == Screening.Decision.LEASE || (alone && suspects.tryIsolate(work))) {
                 take(work);
@@ -131,10 +133,14 @@ final class Grants {
             case COUNT_CRASH -> Outcome.Retry.crashed(work.attempt());
             default -> null;
         };
-        if (outcome != null) {
+        if (outcome != null || decision == Screening.Decision.FORGET) {
             rota.remove(source);
             take(work);
-            settlement.conclude(holder, List.of(work), List.of(outcome), false);
+            if (outcome == null) {
+                settlement.forget(work);
+            } else {
+                settlement.conclude(holder, List.of(work), List.of(outcome), false);
+            }
             sources.offer(source, holder.seat(), false);
             sources.openBarriers();
             return;

@@ -134,10 +134,7 @@ final class LaneCursor {
         return barrier != null && topic.wasResized() && offset < progress.committed();
     }
 
-    /**
-     * Notes that an offset is finished without a delivery, because its message has expired or was overtaken. One that
-     * was overtaken stays counted as lost.
-     */
+    /** Notes that an offset is finished without a delivery, because its message has expired. */
     void passOver(long offset) {
         expired.add(offset, offset + 1);
     }

@@ -401,6 +401,10 @@ abstract class LeaseSource {
             return obstacle;
         }
         String reason = needsHold && !mayHold() ? Screening.HELD_AT_CAP : holdsBackBecause();
+        // A message is screened again only when a member asks for one, so the cap may have eased long ago.
+        if (Screening.HELD_AT_CAP.equals(reason) && mayHold()) {
+            return null;
+        }
         return reason == null ? null : lane().queue().name + " " + reason;
     }
 }

@@ -31,6 +31,7 @@ import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +51,15 @@ final class Ledger {
     private static final long GATHER_BYTES = 192 << 10;
 
     static final long GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(40);
+
+    /** What came of {@link #record}. */
+    enum Recorded {
+        WRITTEN,
+        LANE_WAS_RESET,
+
+        /** A message was not parked, because the hold that it was to wait behind has ended. It must be screened again. */
+        KEY_IS_FREE
+    }
 
     private final Store store;
     private final MessageStager stager;
@@ -194,15 +204,26 @@ final class Ledger {
     }
 
     /**
-     * Writes the decided outcomes of some messages of one lane. Returns false if the lane has been reset.
+     * Writes the decided outcomes of some messages of one lane. A message that is to be parked comes alone.
      *
      * @throws RuntimeException if nothing could be written
      */
-    boolean record(Member member, LaneCursor cursor, List<Work> works, List<Outcome> outcomes) {
+    Recorded record(Member member, LaneCursor cursor, List<Work> works, List<Outcome> outcomes) {
         Suspects.Watch watch = suspects.watch(cursor.progress());
         Instant now = store.runner().now();
         Ranges finished = new Ranges();
+        boolean[] keyIsFree = {false};
         StagedSends written = store.<@Nullable StagedSends>write(kindOf(works, outcomes), batch -> {
+            keyIsFree[0] = outcomes.get(0) instanceof Outcome.Parked
+                    && !store.state()
+                            .held
+                            .isBlocked(
+                                    cursor.progress(),
+                                    Objects.requireNonNull(
+                                            works.get(0).message().key()));
+            if (keyIsFree[0]) {
+                return null;
+            }
             for (int i = 0; watch != null && i < works.size(); i++) {
                 long offset = works.get(i).offset();
                 if (watch.mark(offset) != null) {
@@ -211,6 +232,9 @@ final class Ledger {
             }
             return cursor.isOutdated() ? null : write(batch, member.spec(), works, outcomes, finished, now);
         });
+        if (keyIsFree[0]) {
+            return Recorded.KEY_IS_FREE;
+        }
         boolean counted = written != null;
         if (written != null) {
             written.countDuplicates();
@@ -230,7 +254,7 @@ final class Ledger {
                 holdExpiry.expect(deadline(work));
             }
         }
-        return counted;
+        return counted ? Recorded.WRITTEN : Recorded.LANE_WAS_RESET;
     }
 
     private long deadline(Work work) {
@@ -400,6 +424,9 @@ final class Ledger {
                 Ranges finished = new Ranges();
                 finished.add(message.offset(), message.offset() + 1);
                 Records.ack(batch, progress, finished);
+            } else {
+                // The hold may stop blocking its key, whose next message can be in another queue.
+                store.state().touch();
             }
             return true;
         });

@@ -20,8 +20,16 @@ final class Screening {
         /** Lease it by itself, once no other suspect of a crash is running. */
         LEASE_ALONE("waits for another message that is suspected of having stopped the process"),
 
-        /** Pass over it: its time to live has run out, or it would now come after later messages with its key. */
+        /** Pass over it: its time to live has run out. */
         EXPIRE(null),
+
+        /** Forget it: see {@link Work#isOvertaken}. */
+        FORGET(null),
+
+        /**
+         * Decide again once the group has followed a reset. The reset may have ended the hold that blocked this message's key, and put that message back in its queue.
+         */
+        FOLLOW_RESET(null),
         /** Hold it behind the earlier held message with its key. */
         PARK(null),
 
@@ -44,17 +52,22 @@ final class Screening {
 
     private final Store store;
     private final Group group;
+    private final Sources sources;
     private final Suspects suspects;
 
-    Screening(Store store, Group group, Suspects suspects) {
+    Screening(Store store, Group group, Sources sources, Suspects suspects) {
         this.store = store;
         this.group = group;
+        this.sources = sources;
         this.suspects = suspects;
     }
 
     /** Returns whether every later message of a run may be leased unless it has expired. */
     boolean passesAllAfter(Work first) {
-        return !group.blocksKeys() && first.source().busyKeys().isEmpty() && !isWatchedFrom(first);
+        return !group.blocksKeys()
+                && first.source().busyKeys().isEmpty()
+                && !isWatchedFrom(first)
+                && !sources.missedAReset();
     }
 
     /** Returns whether this message or a later one may need a crash mark (see {@link Suspects}) before its call. */
@@ -67,8 +80,10 @@ final class Screening {
         LeaseSource source = work.source();
         Progress progress = source.cursor().progress();
         BusyKeys busy = source.busyKeys();
-        if (work.hasExpired() || work.isOvertaken()) {
+        if (work.hasExpired()) {
             return Decision.EXPIRE;
+        } else if (work.isOvertaken()) {
+            return Decision.FORGET;
         } else if (source.ordering() == Ordering.QUEUE
                 && !busy.isEmpty()
                 && (busy.mustWaitFor(progress.queue.id)
@@ -79,6 +94,8 @@ final class Screening {
                 && source.ordering() != Ordering.NONE
                 && isBlocked(progress, work)) {
             return source.mayHold() ? Decision.PARK : Decision.WAIT_FOR_ROOM;
+        } else if (sources.missedAReset()) {
+            return Decision.FOLLOW_RESET;
         } else if (busy.mustWaitFor(work.key())) {
             return Decision.WAIT_FOR_KEY;
         }

@@ -177,6 +177,14 @@ final class Settlement {
         free(source, work.key());
     }
 
+    /** Lets go of an overtaken message. Its offset is not acknowledged, so it stays counted as lost. */
+    void forget(Work work) {
+        LeaseSource source = work.source();
+        gather(source, source.cursor().progress().committed(), work.end(), 0);
+        source.drop(work);
+        free(source, work.key());
+    }
+
     private void free(LeaseSource source, @Nullable Object name) {
         if (name != null && source.busyKeys().remove(name)) {
             sources.wakeSleepers();
@@ -236,7 +244,13 @@ final class Settlement {
         boolean marked = works.size() == 1 && ledger.isMarked(works.get(0));
         boolean counted = !source.isRetired();
         try {
-            counted = writes ? ledger.record(holder.member(), source.cursor(), works, outcomes) : counted;
+            if (writes) {
+                Ledger.Recorded recorded = ledger.record(holder.member(), source.cursor(), works, outcomes);
+                counted = recorded == Ledger.Recorded.WRITTEN;
+                if (recorded == Ledger.Recorded.KEY_IS_FREE) {
+                    outcomes.set(0, Outcome.Released.AS_IT_WAS);
+                }
+            }
         } catch (RuntimeException e) {
             ledger.markStopped(works);
             rest(works, e);

@@ -52,6 +52,7 @@ final class Sources {
     /** What pull members have polled and not committed, which keeps a lane from moving as a lease does. */
     private final Map<LeaseSource, Ranges> polled = new LinkedHashMap<>();
 
+    private int followedResets;
     private volatile boolean damaged;
 
     Sources(
@@ -81,7 +82,7 @@ final class Sources {
 
     /** Catches up with the store, the members and the senders. Each thread does this on taking the lock. */
     void catchUp() {
-        if (damaged || group.isOutdated()) {
+        if (damaged || group.isOutdated() || missedAReset()) {
             try {
                 if (damaged) {
                     damaged = false;
@@ -96,6 +97,11 @@ final class Sources {
         for (Lane lane = group.pollRung(); lane != null; lane = group.pollRung()) {
             offer(lane.progress());
         }
+    }
+
+    /** Returns whether a queue of the group has been reset or deleted since the last {@link #catchUp()}. */
+    boolean missedAReset() {
+        return followedResets != group.state().resets();
     }
 
     private void rebuild() {
@@ -122,12 +128,16 @@ final class Sources {
         List<GrantedLease> open = leases.copy();
         for (GrantedLease lease : open) {
             lease.stop();
+        }
+        // Note what is being followed before looking at it, so that a change meanwhile is followed again.
+        List<Lane> lanes = group.refresh();
+        followedResets = group.state().resets();
+        for (GrantedLease lease : open) {
             if (lease.source(0).ordering() == Ordering.QUEUE
                     && lease.call().stream().anyMatch(Work::isOvertaken)) {
                 fence(lease);
             }
         }
-        List<Lane> lanes = group.refresh();
         barriers.keySet().removeIf(Topic::isDeleted);
         for (ResizeBarrier barrier : barriers.values()) {
             barrier.restart();

@@ -17,6 +17,7 @@ public final class Group {
     final AtomicInteger blocking = new AtomicInteger();
 
     final AtomicLong consumed = new AtomicLong();
+    final AtomicInteger resets = new AtomicInteger();
 
     int held;
 
@@ -40,6 +41,11 @@ public final class Group {
 
     public boolean blocksKeys() {
         return blocking.get() > 0;
+    }
+
+    /** Returns a number that changes when one of the group's queues is reset or deleted, before any of its holds end. */
+    public int resets() {
+        return resets.get();
     }
 
     /** Returns how many retrying, parked and dead messages it has. This alone needs the append lock. */

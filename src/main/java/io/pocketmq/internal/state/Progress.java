@@ -196,5 +196,6 @@ public final class Progress {
     /** Makes a live group drop what it has read ahead of this queue, and read it again. */
     public void invalidate() {
         epoch.incrementAndGet();
+        group.resets.incrementAndGet();
     }
 }
