@@ -673,7 +673,7 @@ final class HonestChangesTest extends StoreFixture {
         String dropped = Text.count(lost, "message") + " that billing had not reached";
         assertThat(List.of(foreseen.out(), result.out()))
                 .allSatisfy(out -> assertThat(out).contains("Imported 600 messages", "Dropped: " + dropped));
-        assertThat(run("history").prose()).contains("import", dropped);
+        assertThat(run("history").prose()).contains("import", "(stopped by an error)", dropped);
     }
 
     @Test

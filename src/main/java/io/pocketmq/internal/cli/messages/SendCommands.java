@@ -145,9 +145,9 @@ public final class SendCommands {
                     int count,
             @Mixin ChangeOptions call) {
         return call.send((mq, report) -> {
+            List<Timed> sends = probe(mq, probeTopic(mq), size, count);
             Report.Table table = report.table("sends", "RT(ms)=rtMillis", "Send Result", "MsgId=id");
-            probe(mq, probeTopic(mq), size, count)
-                    .forEach(send -> table.row(send.millis(), OK, send.result().id()));
+            sends.forEach(send -> table.row(send.millis(), OK, send.result().id()));
         });
     }
 

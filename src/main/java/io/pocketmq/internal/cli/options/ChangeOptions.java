@@ -141,9 +141,14 @@ public final class ChangeOptions extends CommonOptions {
         String user = System.getProperty("user.name", "?");
         String behind = terminal.environment().get("SUDO_USER");
         try {
-            mq.admin().addToHistory(behind == null ? user : behind + " as " + user, commandLine(), report.dropped());
+            mq.admin()
+                    .addToHistory(
+                            behind == null ? user : behind + " as " + user,
+                            commandLine() + (report.wasStopped() ? " (stopped by an error)" : ""),
+                            report.dropped());
         } catch (PocketMQException e) {
-            terminal.note("The change was made, but is not in the store's history: " + e.getMessage());
+            terminal.note((report.wasStopped() ? "This attempt" : "The change was made, but")
+                    + " is not in the store's history: " + e.getMessage());
         }
     }
 

@@ -126,6 +126,10 @@ public final class Report {
         data("stopped", true);
     }
 
+    public boolean wasStopped() {
+        return interruption != null;
+    }
+
     /** Returns whether the change was stopped before it had anything to report. */
     public boolean isOnlyAnError() {
         return interruption != null && text.isEmpty() && dropped.isEmpty();
