@@ -37,6 +37,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
@@ -123,6 +124,31 @@ class RaceTest extends OnThreads {
                 assertThat(takeSeen()).as("round %d", round).containsExactly("a1", "a2");
                 mq.admin().deleteTopic(TOPIC);
             }
+        }
+    }
+
+    @Test
+    void aRetryThatExpiresDuringAFailedAttemptFreesItsKeyAtOnce() throws InterruptedException {
+        Duration life = ofMillis(8);
+        Semaphore next = new Semaphore(0);
+        member().ordering(Ordering.KEY).start(delivery -> {
+            if (delivery.message().bodyAsString().equals("a2")) {
+                next.release();
+            } else if (delivery.attempt() == 1) {
+                delivery.retryAfter(Duration.ZERO);
+            } else {
+                Instant longExpired = delivery.message().storedAt().plus(life.multipliedBy(2));
+                await().pollInSameThread().until(() -> Instant.now().isAfter(longExpired));
+                delivery.retryAfter(Duration.ofHours(1));
+            }
+        });
+
+        for (int round = 0; round < 100; round++) {
+            producer().send(message("a1").timeToLive(life).build());
+            send("a2");
+            assertThat(next.tryAcquire(45, TimeUnit.SECONDS))
+                    .as("round %d", round)
+                    .isTrue();
         }
     }
 

@@ -250,11 +250,16 @@ final class Ledger {
             if (counted && outcome instanceof Outcome.Dead dead) {
                 report(member, new GivenUp(work.message(), work.attempt(), dead.cause()));
             } else if (outcome instanceof Outcome.Parked
-                    || (outcome instanceof Outcome.Retry && !retriesInPlace(work, outcome))) {
-                holdExpiry.expect(deadline(work));
+                    || (outcome instanceof Outcome.Retry && !work.isHeld() && !retriesInPlace(work, outcome))) {
+                expectExpiry(work);
             }
         }
         return counted ? Recorded.WRITTEN : Recorded.LANE_WAS_RESET;
+    }
+
+    /** Has a held message passed over when its time to live runs out, if it has one. */
+    void expectExpiry(Work work) {
+        holdExpiry.expect(deadline(work));
     }
 
     private long deadline(Work work) {

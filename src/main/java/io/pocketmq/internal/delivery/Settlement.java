@@ -290,6 +290,10 @@ final class Settlement {
                 source.drop(work);
                 source.cursor().recovered();
                 unclaim(work);
+                if (work.isHeld() && outcomes.get(i) instanceof Outcome.Retry) {
+                    // Only now, because a pass puts off a message that is still claimed.
+                    ledger.expectExpiry(work);
+                }
             }
             free(source, work.key());
         }
