@@ -166,7 +166,10 @@ public interface Admin {
      */
     Map<MessageQueue, Long> resetOffsets(String group, String topic, StartPosition position);
 
-    /** Does what {@link #resetOffsets} does, but only in queues where that moves the group back. */
+    /**
+     * Does what {@link #resetOffsets} does, but only in queues where that moves the group back. In a resized topic, an ordered
+     * group may also repeat what it has done past its committed offset in the other queues, so that each key keeps its order.
+     */
     Map<MessageQueue, Long> rewindOffsets(String group, String topic, StartPosition position);
 
     /**

@@ -337,6 +337,35 @@ class ResizeTest extends OnVirtualTime {
     }
 
     @Test
+    void aRewindReplaysAKeyInOrderAlthoughItsLaterMessageIsParkedBeyondAGap() {
+        CompletableFuture<Void> slowCall = new CompletableFuture<>();
+        AtomicBoolean broken = new AtomicBoolean(true);
+        member().ordering(Ordering.KEY).startAsync(delivery -> {
+            if (delivery.message().key().equals("b")) {
+                return slowCall;
+            } else if (broken.get()) {
+                delivery.deadLetter("not yet");
+            } else {
+                note(delivery);
+            }
+            return CompletableFuture.completedFuture(null);
+        });
+        send("a1");
+        admin().resizeTopic(TOPIC, 2);
+        mq().store().append(Q1, message("b1").build());
+        mq().store().append(Q1, message("a2").build());
+        test.runUntilIdle();
+        assertThat(lag().parked()).isOne();
+        broken.set(false);
+
+        admin().rewindOffsets(GROUP, TOPIC, StartPosition.earliest());
+
+        assertThat(run()).containsExactly("a1", "a2");
+        slowCall.complete(null);
+        assertThat(admin().awaitCaughtUp(GROUP, ofSeconds(1))).isTrue();
+    }
+
+    @Test
     void anOperatorsDeadLetterFreesTheKeysNextMessageInAnotherQueue() {
         member().ordering(Ordering.KEY)
                 .continueAfterDeadLetter()

@@ -1,5 +1,6 @@
 package io.pocketmq.internal.admin;
 
+import io.pocketmq.consumer.Ordering;
 import io.pocketmq.consumer.StartPosition;
 import io.pocketmq.error.PocketMQException;
 import io.pocketmq.error.UnknownTopicException;
@@ -123,21 +124,40 @@ final class GroupMoves {
                 throw new UnknownTopicException("Topic " + topic.name + " was deleted");
             }
 
+            boolean replaysAcrossResize = waiting == Waiting.KEEP
+                    && group.config().ordering() != Ordering.NONE
+                    && !topic.barriers().isEmpty()
+                    && group.progress(topic).stream()
+                            .anyMatch(progress -> isBehind(targets.get(progress.queue), progress));
             List<Operator.Move> made = new ArrayList<>();
             targets.forEach((queue, wanted) -> {
                 long target = Math.max(wanted, queue.min());
                 Progress progress = group.progress(queue);
                 long committed = progress == null ? queue.min() : progress.committed();
-                boolean drops = waiting == Waiting.DROP || target > committed;
-                made.add(
-                        waiting == Waiting.KEEP && target >= committed
-                                ? new Operator.Move(queue.name, committed, committed, 0, 0, 0, 0, 0)
-                                : move(batch, group, queue, target, drops, held));
+                if (waiting != Waiting.KEEP || target < committed) {
+                    made.add(move(batch, group, queue, target, waiting == Waiting.DROP || target > committed, held));
+                } else if (replaysAcrossResize && progress != null && hasTakenAnyFrom(target, progress)) {
+                    // What is finished or held beyond a gap must come again too, behind its key's replayed messages.
+                    made.add(move(batch, group, queue, committed, false, held));
+                } else {
+                    made.add(new Operator.Move(queue.name, committed, committed, 0, 0, 0, 0, 0));
+                }
             });
             return made;
         });
         store.flush();
         return moves;
+    }
+
+    private static boolean isBehind(@Nullable Long target, Progress progress) {
+        return target != null && Math.max(target, progress.queue.min()) < progress.committed();
+    }
+
+    /** Returns whether an offset at or after this one is finished or held. */
+    private static boolean hasTakenAnyFrom(long offset, Progress progress) {
+        long end = progress.queue.end();
+        Ranges unfinished = progress.unfinishedBefore(end);
+        return unfinished.countBelow(end) - unfinished.countBelow(offset) < end - offset;
     }
 
     /** Copies the offsets of one topic, or of all if that is null. */
